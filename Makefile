@@ -7,7 +7,7 @@ SOURCES = $(shell find $(wildcard include src cli tests examples bench) -name '*
 
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all deps configure demo test test-sanitized conformance fuzz lint format bench install clean
+.PHONY: all deps configure demo test test-sanitized conformance fuzz lint format bench bench-engine install clean
 
 all: configure
 	cmake --build $(BUILD) -j $(JOBS)
@@ -54,8 +54,11 @@ lint: configure
 format:
 	@clang-format -i $(SOURCES)
 
-bench: configure
-	cmake --build $(BUILD) -j $(JOBS) --target bench
+bench: bench-engine
+
+bench-engine: configure
+	cmake --build $(BUILD) -j $(JOBS) --target engine_bench
+	$(BUILD)/bench/engine/engine_bench $(BENCH_FLAGS)
 
 install: all
 	cmake --install $(BUILD) --prefix $(PREFIX)
