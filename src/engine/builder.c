@@ -2,6 +2,20 @@
 
 #include "engine/code_cache.h"
 
+static void use_own_registers(struct builder *builder)
+{
+    builder->scratch = SCRATCH;
+    builder->log_index = recipe_logs(builder->recipe) ? LOG_INDEX : NO_REGISTER;
+}
+
+struct builder builder_start(struct engine *engine, uintptr_t pc)
+{
+    struct arena *arena = code_cache_make_room(engine, pc);
+    struct builder builder = {.engine = engine, .recipe = &engine->recipe, .arena = arena, .code = &arena->code};
+    builder_stand_at(&builder, pc);
+    return builder;
+}
+
 void builder_mark(struct builder *builder)
 {
     struct arena *arena = builder->arena;
@@ -14,7 +28,14 @@ void builder_mark(struct builder *builder)
 
 void builder_stand_at(struct builder *builder, uintptr_t pc)
 {
-    builder->now = (struct point){.pc = pc, .block = NO_BLOCK};
+    use_own_registers(builder);
+    builder->now.spilled = recipe_registers(builder->recipe);
+    builder_enter(builder, NO_BLOCK, pc, 0);
+}
+
+void builder_enter(struct builder *builder, uint32_t block, uintptr_t pc, unsigned steps_done)
+{
+    builder->now = (struct point){.pc = pc, .spilled = builder->now.spilled, .block = block, .steps_done = steps_done};
     builder_mark(builder);
 }
 
@@ -25,30 +46,81 @@ void builder_step_done(struct builder *builder, uintptr_t pc)
     builder_mark(builder);
 }
 
-static struct address slot_of(enum reg reg)
+struct address builder_slot(enum reg reg)
 {
     return address_of(SEGMENT_GS, NO_REGISTER, REGISTERS_AT + (int64_t)sizeof(uint64_t) * reg);
 }
 
 void builder_spill(struct builder *builder, enum reg reg)
 {
-    emit_store(builder->code, slot_of(reg), reg);
+    emit_store(builder->code, builder_slot(reg), reg);
     builder->now.spilled |= REGISTER_BIT(reg);
     builder_mark(builder);
 }
 
 void builder_restore(struct builder *builder, enum reg reg)
 {
-    emit_load(builder->code, reg, slot_of(reg), 8);
+    emit_load(builder->code, reg, builder_slot(reg), 8);
     builder->now.spilled &= ~REGISTER_BIT(reg);
     builder_mark(builder);
+}
+
+static enum reg borrow(struct builder *builder, unsigned used)
+{
+    enum reg reg = R15;
+    while ((used | builder->now.spilled) & REGISTER_BIT(reg))
+        reg--;
+    builder_spill(builder, reg);
+    return reg;
+}
+
+void builder_lend(struct builder *builder, unsigned used)
+{
+    bool logs = recipe_logs(builder->recipe);
+    if (logs && (used & REGISTER_BIT(LOG_INDEX))) {
+        builder->log_index = borrow(builder, used);
+        emit_move(builder->code, builder->log_index, LOG_INDEX);
+        builder_restore(builder, LOG_INDEX);
+    }
+    if (used & REGISTER_BIT(SCRATCH)) {
+        builder->scratch = logs ? borrow(builder, used) : NO_REGISTER;
+        builder_restore(builder, SCRATCH);
+    }
+}
+
+void builder_take_back(struct builder *builder, unsigned written)
+{
+    unsigned own = recipe_registers(builder->recipe);
+    for (unsigned lent = own & written & ~builder->now.spilled; lent; lent &= lent - 1)
+        builder_spill(builder, __builtin_ctz(lent));
+    builder->now.spilled |= own; /* the others' slots are still right */
+    builder_mark(builder);
+    if (builder->log_index != NO_REGISTER && builder->log_index != LOG_INDEX)
+        emit_move(builder->code, LOG_INDEX, builder->log_index);
+    for (unsigned borrowed = builder->now.spilled & ~own; borrowed; borrowed &= borrowed - 1)
+        builder_restore(builder, __builtin_ctz(borrowed));
+    use_own_registers(builder);
+}
+
+enum reg builder_take_scratch(struct builder *builder)
+{
+    if (builder->scratch != NO_REGISTER)
+        return builder->scratch;
+    builder_spill(builder, SCRATCH);
+    return SCRATCH;
+}
+
+void builder_drop_scratch(struct builder *builder)
+{
+    if (builder->scratch == NO_REGISTER)
+        builder_restore(builder, SCRATCH);
 }
 
 struct exit *builder_exit(struct builder *builder, struct far_fixup jump, uintptr_t pc,
                           enum exit_kind kind)
 {
     struct exit *exit = &builder->engine->exits[builder->engine->exit_count++];
-    *exit = (struct exit){.pc = pc, .jump = jump, .kind = kind};
+    *exit = (struct exit){.pc = pc, .jump = jump, .kind = kind, .depth = builder->depth};
     return exit;
 }
 
@@ -56,9 +128,15 @@ void builder_link(struct builder *builder, struct far_fixup jump, uintptr_t pc)
 {
     const struct trace *trace = code_cache_find(builder->engine, pc);
     if (trace && emit_can_reach(jump.distance, (uintptr_t)trace->entry))
-        emit_fix_far(jump, trace->entry);
+        emit_fix_far(jump, trace_entry(trace, builder->depth));
     else
         builder_exit(builder, jump, pc, EXIT_BRANCH);
+}
+
+void builder_leave_for(struct builder *builder, uintptr_t pc)
+{
+    builder_stand_at(builder, pc);
+    builder_link(builder, emit_jump(builder->code), pc);
 }
 
 void builder_write_stubs(struct builder *builder, uint32_t first)
@@ -87,7 +165,7 @@ static void finish_copy(struct builder *builder, const struct instruction *instr
 static enum reg free_base(const struct builder *builder, const struct instruction *instruction)
 {
     unsigned taken = instruction->registers | REGISTER_BIT(RSP) | REGISTER_BIT(R12) |
-                     REGISTER_BIT(builder->log_pointer);
+                     REGISTER_BIT(builder->log_index);
     enum reg reg = instruction->relative.extends_base ? R8 : RAX;
     while (taken & REGISTER_BIT(reg))
         reg++;
@@ -110,12 +188,26 @@ static void copy_through_register(struct builder *builder, const struct instruct
         builder_restore(builder, reg);
 }
 
+/* lea scratch, [return address]; push scratch */
+static void push_return_address(struct builder *builder, const struct instruction *call)
+{
+    enum reg scratch = builder_take_scratch(builder);
+    emit_constant(builder->code, scratch, instruction_end(call));
+    emit_push(builder->code, scratch);
+    builder_step_done(builder, call->target);
+    builder_drop_scratch(builder);
+}
+
 void builder_copy(struct builder *builder, const struct instruction *instruction)
 {
     struct code *code = builder->code;
     size_t modrm_offset = instruction->relative.modrm_offset;
     uintptr_t address = instruction->relative.address;
-    if (modrm_offset == 0) {
+    if (instruction->flow == FLOW_JUMP) {
+        builder_step_done(builder, instruction->target);
+    } else if (instruction->flow == FLOW_CALL) {
+        push_return_address(builder, instruction);
+    } else if (modrm_offset == 0) {
         emit_bytes(code, instruction->bytes, instruction->length);
         builder_step_done(builder, instruction_end(instruction));
     } else if (emit_can_reach(code->next, address)) {

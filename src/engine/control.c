@@ -2,21 +2,17 @@
 
 #include <string.h>
 
-static void jump_to_rdx(struct builder *builder)
+#include "engine/logger.h"
+
+static void jump_to_scratch(struct builder *builder)
 {
-    builder->now.pc_is_in_rdx = true;
+    builder->now.pc_is_in_r11 = true;
     builder_step_done(builder, 0);
     struct address entry = ENGINE_FIELD(lookup);
     entry.index = RCX;
     entry.scale = sizeof(void *);
-    emit_low_word(builder->code, RCX, RDX);
+    emit_low_word(builder->code, RCX, SCRATCH);
     emit_jump_through(builder->code, entry);
-}
-
-static void spill_for_lookup(struct builder *builder)
-{
-    builder_spill(builder, RCX);
-    builder_spill(builder, RDX);
 }
 
 static void load_anywhere(struct code *code, enum reg to, struct address from, unsigned size)
@@ -28,51 +24,42 @@ static void load_anywhere(struct code *code, enum reg to, struct address from, u
     emit_load(code, to, from, size);
 }
 
+/* Where the application's `reg` can be had: in itself, or else loaded into `*spare`. */
+static enum reg value_of(struct builder *builder, enum reg reg, enum reg *spare)
+{
+    if (!(recipe_registers(builder->recipe) & REGISTER_BIT(reg)))
+        return reg;
+    enum reg place = *spare;
+    emit_load(builder->code, place, builder_slot(reg), 8);
+    *spare = RCX; /* free, if an address has two of the engine's registers */
+    return place;
+}
+
 static void load_target(struct builder *builder, const struct instruction *instruction)
 {
-    spill_for_lookup(builder);
-    if (instruction->target_register == NO_REGISTER)
-        load_anywhere(builder->code, RDX, instruction->target_address, 8);
-    else
-        emit_move(builder->code, RDX, instruction->target_register);
-}
-
-/* The return address lies just after the jump that ends the call. */
-static void place_return_address(struct builder *builder, struct far_fixup push,
-                                 const struct instruction *call)
-{
-    uintptr_t address = instruction_end(call);
-    emit_fix_far(push, builder->code->next);
-    emit_bytes(builder->code, &address, sizeof address);
-}
-
-static void translate_call(struct builder *builder, const struct instruction *call)
-{
-    struct far_fixup push = emit_push_literal(builder->code);
-    builder_step_done(builder, call->target);
-    builder_link(builder, emit_jump(builder->code), call->target);
-    place_return_address(builder, push, call);
-}
-
-static void translate_indirect_call(struct builder *builder, const struct instruction *call)
-{
-    load_target(builder, call);
-    struct far_fixup push = emit_push_literal(builder->code);
-    jump_to_rdx(builder);
-    place_return_address(builder, push, call);
+    enum reg spare = SCRATCH;
+    struct address address = instruction->target_address;
+    builder_spill(builder, RCX);
+    if (instruction->target_register == NO_REGISTER) {
+        address.base = value_of(builder, address.base, &spare);
+        address.index = value_of(builder, address.index, &spare);
+        load_anywhere(builder->code, SCRATCH, address, 8);
+    } else if (value_of(builder, instruction->target_register, &spare) != SCRATCH) {
+        emit_move(builder->code, SCRATCH, instruction->target_register);
+    }
 }
 
 static void translate_return(struct builder *builder, const struct instruction *instruction)
 {
-    spill_for_lookup(builder);
+    builder_spill(builder, RCX);
     if (instruction->popped_bytes == 0) {
-        emit_pop(builder->code, RDX);
+        emit_pop(builder->code, SCRATCH);
     } else {
-        emit_load(builder->code, RDX, address_of(SEGMENT_NONE, RSP, 0), 8);
+        emit_load(builder->code, SCRATCH, address_of(SEGMENT_NONE, RSP, 0), 8);
         emit_address(builder->code, RSP,
                      address_of(SEGMENT_NONE, RSP, 8 + instruction->popped_bytes));
     }
-    jump_to_rdx(builder);
+    jump_to_scratch(builder);
 }
 
 /* loop taken; jmp short on; taken: jmp target; on: */
@@ -82,14 +69,32 @@ static void translate_count_branch(struct builder *builder, const struct instruc
     emit_bytes(code, instruction->bytes, instruction->length);
     struct near_fixup taken = {code->next - 1};
     /* The block that a branch falls into is always the next to be numbered. */
-    builder->now =
-        (struct point){.pc = instruction_end(instruction), .block = builder->engine->block_count};
-    builder_mark(builder);
+    builder_enter(builder, builder->engine->block_count, instruction_end(instruction), 0);
     struct near_fixup on = emit_short_jump(code);
     emit_fix_near(taken, code->next);
-    builder_stand_at(builder, instruction->target);
-    builder_link(builder, emit_jump(code), instruction->target);
+    builder_leave_for(builder, instruction->target);
     emit_fix_near(on, code->next);
+}
+
+/* For an instruction after which the kernel or a hypervisor may look at any register. */
+static void copy_with_all_registers(struct builder *builder, const struct instruction *instruction)
+{
+    bool logs = recipe_logs(builder->recipe);
+    if (logs) {
+        emit_store(builder->code, ENGINE_FIELD(log_index), LOG_INDEX);
+        builder_restore(builder, LOG_INDEX);
+    }
+    builder_restore(builder, SCRATCH);
+    builder->scratch = NO_REGISTER;
+    builder_copy(builder, instruction);
+    builder->scratch = SCRATCH;
+    if (instruction->flow == FLOW_SYSCALL) /* as the processor leaves it */
+        emit_constant(builder->code, RCX, instruction_end(instruction));
+    builder_spill(builder, SCRATCH);
+    if (logs) {
+        builder_spill(builder, LOG_INDEX);
+        emit_load(builder->code, LOG_INDEX, ENGINE_FIELD(log_index), 8);
+    }
 }
 
 void control_transfer(struct builder *builder, const struct instruction *instruction)
@@ -100,11 +105,8 @@ void control_transfer(struct builder *builder, const struct instruction *instruc
         break;
     case FLOW_OPAQUE:
     case FLOW_TRAP:
-        builder_copy(builder, instruction);
-        break;
     case FLOW_SYSCALL:
-        builder_copy(builder, instruction);
-        emit_constant(code, RCX, instruction_end(instruction)); /* as the processor leaves it */
+        copy_with_all_registers(builder, instruction);
         break;
     case FLOW_BRANCH:
         builder_link(builder, emit_branch(code, instruction->condition), instruction->target);
@@ -113,17 +115,19 @@ void control_transfer(struct builder *builder, const struct instruction *instruc
         translate_count_branch(builder, instruction);
         break;
     case FLOW_JUMP:
-        builder_link(builder, emit_jump(code), instruction->target);
-        break;
     case FLOW_CALL:
-        translate_call(builder, instruction);
+        builder_copy(builder, instruction);
+        builder_link(builder, emit_jump(code), instruction->target);
         break;
     case FLOW_INDIRECT_JUMP:
         load_target(builder, instruction);
-        jump_to_rdx(builder);
+        jump_to_scratch(builder);
         break;
     case FLOW_INDIRECT_CALL:
-        translate_indirect_call(builder, instruction);
+        load_target(builder, instruction);
+        emit_constant(code, RCX, instruction_end(instruction));
+        emit_push(code, RCX);
+        jump_to_scratch(builder);
         break;
     case FLOW_RETURN:
         translate_return(builder, instruction);
@@ -131,7 +135,7 @@ void control_transfer(struct builder *builder, const struct instruction *instruc
     }
 }
 
-void control_filter_system_call(struct builder *builder, uintptr_t pc, uint32_t block)
+void control_filter_system_call(struct builder *builder, const struct instruction *call)
 {
     struct code *code = builder->code;
     struct address flag = ENGINE_FIELD(stops_at_system_call);
@@ -139,77 +143,100 @@ void control_filter_system_call(struct builder *builder, uintptr_t pc, uint32_t 
     emit_low_word(code, RCX, RAX);
     emit_load(code, RCX, flag, 1);
     struct near_fixup passes = emit_branch_if_rcx_zero(code);
-    builder_exit(builder, emit_jump(code), pc, EXIT_SYSTEM_CALL)->block = block;
+    struct exit *exit = builder_exit(builder, emit_jump(code), call->pc, EXIT_SYSTEM_CALL);
+    exit->block = builder->now.block;
+    exit->length = call->length;
     emit_fix_near(passes, code->next);
 }
 
-/* lea rcx, [rcx + rdx]; jrcxz: a comparison that leaves the flags alone */
-static struct near_fixup branch_if_sum_is_zero(struct code *code)
+/* mov rcx, -value; lea rcx, [rcx + r11]; jrcxz: a comparison that leaves the flags alone */
+static struct near_fixup branch_if_scratch_is(struct code *code, uint64_t value)
 {
-    emit_address(code, RCX, (struct address){.base = RCX, .index = RDX, .scale = 1});
+    if (value <= INT32_MAX) {
+        emit_address(code, RCX, address_of(SEGMENT_NONE, SCRATCH, -(int64_t)value));
+    } else {
+        emit_constant(code, RCX, -value);
+        emit_address(code, RCX, (struct address){.base = RCX, .index = SCRATCH, .scale = 1});
+    }
     return emit_branch_if_rcx_zero(code);
 }
 
-void control_landing(struct builder *builder, uintptr_t pc)
+/* Puts a landing at the head of its chain. Returns its branch on a match. */
+static struct near_fixup write_landing(struct builder *builder, uintptr_t pc)
 {
-    struct code *code = builder->code;
     const void **chain = &builder->engine->lookup[(uint16_t)pc];
-    const void *landing = code->next;
-    builder->now = (struct point){
-        .spilled = REGISTER_BIT(RCX) | REGISTER_BIT(RDX), .block = NO_BLOCK, .pc_is_in_rdx = true};
+    const void *next = *chain;
+    *chain = builder->code->next;
+    builder->now.spilled |= REGISTER_BIT(RCX);
+    builder->now.pc_is_in_r11 = true;
     builder_mark(builder);
-    emit_constant(code, RCX, -pc);
-    struct near_fixup match = branch_if_sum_is_zero(code);
-    emit_jump_to(code, (uintptr_t)*chain);
-    emit_fix_near(match, code->next);
-    builder->now.pc = pc;
-    builder->now.pc_is_in_rdx = false;
+    struct near_fixup match = branch_if_scratch_is(builder->code, pc);
+    emit_jump_to(builder->code, (uintptr_t)next);
+    builder->now.pc_is_in_r11 = false;
     builder_mark(builder);
-    builder_restore(builder, RCX);
-    builder_restore(builder, RDX);
-    *chain = landing;
+    return match;
 }
 
-void control_check_log(struct builder *builder, const uint8_t *log_full)
+/* A way to the dispatcher that a short branch can reach, from code that has RCX spilled. */
+static struct exit *write_way_out(struct builder *builder, enum exit_kind kind)
 {
-    /* The offset's third byte is all ones while the offset is negative, and then zero. */
-    struct address third_byte = ENGINE_FIELD(log_offset);
-    third_byte.displacement += 2;
-    builder_spill(builder, RCX);
-    emit_load(builder->code, RCX, third_byte, 1);
-    emit_fix_near(emit_branch_if_rcx_zero(builder->code), log_full);
+    builder->now.spilled |= REGISTER_BIT(RCX);
+    builder_mark(builder);
     builder_restore(builder, RCX);
+    return builder_exit(builder, emit_jump(builder->code), builder->now.pc, kind);
 }
 
-void control_check_source(struct builder *builder, uint32_t block, const uint8_t *bytes)
+void control_write_head(struct builder *builder, struct trace *trace)
 {
     struct code *code = builder->code;
-    uintptr_t pc = builder->engine->blocks[block].pc;
-    unsigned length = builder->engine->blocks[block].byte_length;
+    const uint8_t *full = code->next;
+    bool logs = recipe_logs(builder->recipe);
+    if (logs)
+        write_way_out(builder, EXIT_LOG_FULL);
+    struct near_fixup match = {0};
+    if (trace->is_in_lookup)
+        match = write_landing(builder, trace->pc);
+    if (logs) {
+        builder_stand_at(builder, trace->pc);
+        trace->entry = code->next;
+        builder_spill(builder, RCX);
+    }
+    if (trace->is_in_lookup)
+        emit_fix_near(match, code->next);
+    if (logs)
+        emit_fix_near(logger_branch_if_full(builder), full);
+    if (logs || trace->is_in_lookup)
+        builder_restore(builder, RCX);
+    if (!logs)
+        trace->entry = code->next;
+    trace->check_length = (uint8_t)(code->next - trace->entry);
+}
+
+void control_check_source(struct builder *builder, const struct source_block *source)
+{
+    struct code *code = builder->code;
+    uint8_t bytes[BLOCK_STEPS * MAX_INSTRUCTION_LENGTH];
+    for (unsigned i = 0; i < source->count; i++) {
+        const struct instruction *instruction = &source->instructions[i];
+        memcpy(bytes + (instruction->pc - source->pc), instruction->bytes, instruction->length);
+    }
+    unsigned length = (unsigned)(instruction_end(source_last(source)) - source->pc);
     unsigned width = length >= 8 ? 8 : length >= 4 ? 4 : length >= 2 ? 2 : 1;
 
-    spill_for_lookup(builder);
-    struct point checking = builder->now;
     struct near_fixup start = emit_short_jump(code);
     const uint8_t *changed = code->next;
-    builder_restore(builder, RCX);
-    builder_restore(builder, RDX);
-    builder_exit(builder, emit_jump(code), pc, EXIT_CODE_CHANGED)->block = block;
+    write_way_out(builder, EXIT_CODE_CHANGED)->block = builder->now.block;
     emit_fix_near(start, code->next);
-    builder->now = checking;
-    builder_mark(builder);
-
+    builder_spill(builder, RCX);
     for (unsigned next = 0; next < length; next += width) {
         unsigned offset = next + width <= length ? next : length - width;
         uint64_t expected = 0;
         memcpy(&expected, bytes + offset, width);
-        load_anywhere(code, RCX, address_of(SEGMENT_NONE, NO_REGISTER, (int64_t)(pc + offset)),
-                      width);
-        emit_constant(code, RDX, -expected);
-        struct near_fixup same = branch_if_sum_is_zero(code);
+        load_anywhere(code, SCRATCH,
+                      address_of(SEGMENT_NONE, NO_REGISTER, (int64_t)(source->pc + offset)), width);
+        struct near_fixup same = branch_if_scratch_is(code, expected);
         emit_jump_to(code, (uintptr_t)changed);
         emit_fix_near(same, code->next);
     }
     builder_restore(builder, RCX);
-    builder_restore(builder, RDX);
 }

@@ -1,4 +1,4 @@
-/* Turns block counts into totals, and keeps them exact when a block is cut short. */
+/* Turns what translated code has counted into totals, and keeps them exact when a block is cut short. */
 #ifndef ENGINE_COUNTS_H
 #define ENGINE_COUNTS_H
 
@@ -17,6 +17,13 @@ static inline void counts_add(uint64_t totals[ENGINE_COUNTERS], const struct wei
     if (weights->has_arithmetic)
         for (int counter = ENGINE_FIRST_ARITHMETIC; counter < ENGINE_EXACT_COUNTERS; counter++)
             totals[counter] += times * (uint64_t)weights->of[counter];
+}
+
+/* Takes every fetch and plain access for a hit in L1. The models move those that miss. */
+static inline void counts_add_plain_accesses(uint64_t totals[ENGINE_COUNTERS])
+{
+    for (int kind = 0; kind < ENGINE_ACCESS_KINDS; kind++)
+        totals[ENGINE_SERVED(kind, 0)] += totals[recipe_counter_of(kind)];
 }
 
 /* Makes the counts say that the thread ran just the steps that `point` says are done. `registers`

@@ -38,13 +38,9 @@ static bool overwrites_flags(ZydisMnemonic mnemonic)
 {
     switch (mnemonic) {
     case ZYDIS_MNEMONIC_ADD:
-    case ZYDIS_MNEMONIC_ADC:
     case ZYDIS_MNEMONIC_SUB:
-    case ZYDIS_MNEMONIC_SBB:
     case ZYDIS_MNEMONIC_CMP:
     case ZYDIS_MNEMONIC_NEG:
-    case ZYDIS_MNEMONIC_INC:
-    case ZYDIS_MNEMONIC_DEC:
     case ZYDIS_MNEMONIC_AND:
     case ZYDIS_MNEMONIC_OR:
     case ZYDIS_MNEMONIC_XOR:
@@ -174,11 +170,18 @@ static void note_memory(const struct decoded *decoded, const ZydisDecodedOperand
         instruction->weight.counters |= ENGINE_BIT(ENGINE_STORES);
     if (instruction->memory_count == MAX_MEMORY_OPERANDS)
         return;
+    engine_mask plain = ENGINE_BIT(reads ? ENGINE_PLAIN_READS : ENGINE_PLAIN_WRITES);
+    bool is_plain = !is_vector && !instruction->repeats && operand->size / 8 <= ENGINE_L1_LINE_SIZE &&
+                    !(address.segment == SEGMENT_FS && (address.is_32_bit || address.index != NO_REGISTER)) &&
+                    !(instruction->weight.counters & plain);
+    if (is_plain)
+        instruction->weight.counters |= plain;
     instruction->memory[instruction->memory_count++] = (struct memory_operand){
         .address = address,
         .lanes = is_vector ? lanes_in(decoded, operand) : (struct lanes){0},
         .size = operand->size >= 8 ? operand->size / 8 : 1,
         .access = reads ? ENGINE_READ : ENGINE_WRITE,
+        .is_plain = is_plain,
     };
 }
 
@@ -292,9 +295,55 @@ static void note_flow(const struct decoded *decoded, struct instruction *instruc
     default:
         return;
     }
-    bool is_conditional =
-        instruction->flow == FLOW_BRANCH || instruction->flow == FLOW_COUNT_BRANCH;
-    instruction->weight.counters |= ENGINE_BIT(is_conditional ? ENGINE_TAKEN : ENGINE_JUMPS);
+instruction->weight.counters |= ENGINE_BIT(instruction_is_conditional(instruction) ? ENGINE_TAKEN : ENGINE_JUMPS);
+}
+
+static enum reg whole_register(const ZydisDecodedOperand *operand)
+{
+    bool is_whole = operand->type == ZYDIS_OPERAND_TYPE_REGISTER && operand->size == 64;
+    return is_whole ? general_register(operand->reg.value) : NO_REGISTER;
+}
+
+static void note_stride(const struct decoded *decoded, struct instruction *instruction)
+{
+    const ZydisDecodedOperand *second = &decoded->operands[1];
+    ZydisMnemonic mnemonic = decoded->is.mnemonic;
+    enum reg reg = whole_register(&decoded->operands[0]), by = NO_REGISTER;
+    int64_t amount = 0;
+    switch (mnemonic) {
+    case ZYDIS_MNEMONIC_PUSH:
+    case ZYDIS_MNEMONIC_CALL:
+    case ZYDIS_MNEMONIC_POP:
+        if (decoded->is.operand_width != 64 || reg == RSP)
+            return;
+        reg = RSP;
+        amount = mnemonic == ZYDIS_MNEMONIC_POP ? 8 : -8;
+        break;
+    case ZYDIS_MNEMONIC_INC:
+    case ZYDIS_MNEMONIC_DEC:
+        amount = mnemonic == ZYDIS_MNEMONIC_INC ? 1 : -1;
+        break;
+    case ZYDIS_MNEMONIC_ADD:
+    case ZYDIS_MNEMONIC_SUB:
+        if (second->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
+            amount = mnemonic == ZYDIS_MNEMONIC_ADD ? second->imm.value.s : -second->imm.value.s;
+        else if (mnemonic == ZYDIS_MNEMONIC_SUB || (by = whole_register(second)) == NO_REGISTER)
+            return;
+        break;
+    case ZYDIS_MNEMONIC_LEA:
+        if (decoded->is.address_width != 64 || general_register(second->mem.base) != reg ||
+            second->mem.index != ZYDIS_REGISTER_NONE)
+            return;
+        amount = second->mem.disp.value;
+        break;
+    default:
+        return;
+    }
+    if (amount == (int32_t)amount) {
+        instruction->stride.reg = reg;
+        instruction->stride.by = by;
+        instruction->stride.amount = (int32_t)amount;
+    }
 }
 
 /* An exchange with memory is locked without the prefix. */
@@ -325,7 +374,7 @@ const char *decode_instruction(uintptr_t pc, uintptr_t limit, struct instruction
         .pc = pc,
         .length = decoded.is.length,
         .weight = arithmetic_weight(&decoded.is, decoded.operands),
-        .overwrites_flags = overwrites_flags(decoded.is.mnemonic),
+        .stride = {NO_REGISTER, NO_REGISTER, 0},
         .repeats = decoded.is.meta.category == ZYDIS_CATEGORY_STRINGOP &&
                    (decoded.is.attributes & any_rep),
     };
@@ -342,6 +391,8 @@ const char *decode_instruction(uintptr_t pc, uintptr_t limit, struct instruction
     instruction->weight.counters |= ENGINE_BIT(ENGINE_INSTRUCTIONS);
     if (synchronises(&decoded.is, instruction))
         instruction->weight.counters |= ENGINE_BIT(ENGINE_SYNCHRONISATIONS);
+    instruction->overwrites_flags = overwrites_flags(decoded.is.mnemonic) && !instruction->memory_count;
     note_flow(&decoded, instruction);
+    note_stride(&decoded, instruction);
     return NULL;
 }

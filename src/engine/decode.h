@@ -32,6 +32,7 @@ struct memory_operand {
     struct lanes lanes;
     uint16_t size;
     uint8_t access; /* ENGINE_READ, also if it then writes, or ENGINE_WRITE */
+    bool is_plain;  /* one address and at most a line, which the instruction's weight counts */
 };
 
 /* What one execution adds to the exact counters. A conditional branch is taken until the block that
@@ -43,7 +44,7 @@ struct weight {
 
 _Static_assert(ENGINE_EXACT_COUNTERS <= 24, "a weight has a bit for each");
 
-enum { MAX_INSTRUCTION_LENGTH = 15, MAX_MEMORY_OPERANDS = 3 };
+enum { SYSCALL_LENGTH = 2, MAX_INSTRUCTION_LENGTH = 15, MAX_MEMORY_OPERANDS = 3 };
 
 struct instruction {
     uintptr_t pc;
@@ -53,8 +54,14 @@ struct instruction {
     struct weight weight;
     uint16_t registers;    /* the general registers that it reads or writes */
     uint16_t written;      /* those that it may write */
-    bool overwrites_flags; /* every flag that `inc` changes, without reading them */
+    bool overwrites_flags; /* all that `add` changes, without reading them or touching memory */
     bool repeats;          /* a string instruction with a rep prefix */
+
+    /* It adds `amount`, or else register `by`, to all 64 bits of `reg`, and does no more to it. */
+    struct {
+        uint8_t reg, by;
+        int32_t amount;
+    } stride;
 
     uintptr_t target;        /* of a direct branch */
     uint8_t condition;       /* of FLOW_BRANCH */
@@ -78,6 +85,11 @@ const char *decode_instruction(uintptr_t pc, uintptr_t limit, struct instruction
 static inline uintptr_t instruction_end(const struct instruction *instruction)
 {
     return instruction->pc + instruction->length;
+}
+
+static inline bool instruction_is_conditional(const struct instruction *instruction)
+{
+    return instruction->flow == FLOW_BRANCH || instruction->flow == FLOW_COUNT_BRANCH;
 }
 
 static inline int weight_of(struct weight weight, enum engine_counter counter)

@@ -21,6 +21,7 @@ void dispatch_resume_blocked(struct engine *engine, const void *routine)
 {
     engine->signal_mask = ALL_SIGNALS;
     engine->resume = routine;
+    engine->resume_r10 = engine->registers[R10];
 }
 
 /* Unchecked, because this is below the frames that a sanitizer knows. */
@@ -51,10 +52,11 @@ void dispatch_hand_back(struct engine *engine, const char *reason)
 
 static void link_exit(const struct exit *exit, const struct trace *trace)
 {
-    if (emit_can_reach(exit->jump.distance, (uintptr_t)trace->entry))
-        emit_fix_far(exit->jump, trace->entry);
+    const uint8_t *entry = exit->kind == EXIT_BRANCH ? trace_entry(trace, exit->depth) : trace->entry;
+    if (emit_can_reach(exit->jump.distance, (uintptr_t)entry))
+        emit_fix_far(exit->jump, entry);
     else
-        emit_jump_to(&(struct code){exit->stub}, (uintptr_t)trace->entry);
+        emit_jump_to(&(struct code){exit->stub}, (uintptr_t)entry);
 }
 
 /* Resumes at next_pc. `exit` stays the way that the thread came unless the cache is flushed. */
@@ -82,6 +84,7 @@ static void find_translation(struct engine *engine, bool needs_landing)
         (exit->kind == EXIT_BRANCH || exit->kind == EXIT_CODE_CHANGED))
         link_exit(exit, trace);
     engine->resume = trace->entry;
+    engine->resume_r10 = recipe_logs(&engine->recipe) ? (uint64_t)engine->log_index : engine->registers[R10];
 }
 
 static void choose_resume(struct engine *engine, bool log_was_full)
@@ -106,7 +109,7 @@ static void choose_resume(struct engine *engine, bool log_was_full)
         engine->exit = EXIT_COMPUTED;
     }
     if (log_was_full)
-        uses_relax_mode(engine);
+        uses_relax_recipe(engine);
     code_cache_flush_if_changed(engine);
     find_translation(engine, is_computed);
 }
@@ -119,7 +122,7 @@ void dispatch(struct engine *engine)
         lifetime_bind(engine);
         lifetime_activate(engine);
     }
-    bool log_is_full = engine->log_offset >= 0;
+    bool log_is_full = log_catch_up(engine);
     if (log_is_full) {
         log_replay(engine);
         log_restart(engine);

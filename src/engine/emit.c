@@ -8,7 +8,10 @@ enum opcode {
     PREFIX_GS = 0x65,
     PREFIX_ADDRESS_SIZE = 0x67,
     PREFIX_REX = 0x40,
+    OPCODE_PUSH = 0x50,
     OPCODE_POP = 0x58,
+    OPCODE_GROUP_1 = 0x81,
+    OPCODE_GROUP_1_SHORT = 0x83,
     OPCODE_STORE = 0x89,
     OPCODE_LOAD = 0x8b,
     OPCODE_LEA = 0x8d,
@@ -23,8 +26,8 @@ enum opcode {
     OPCODE_MOVZX_WORD = 0x0fb7,
 };
 
-/* What ModRM's middle field selects in OPCODE_GROUP_5. */
-enum { GROUP_5_INC = 0, GROUP_5_JMP = 4, GROUP_5_PUSH = 6 };
+/* What ModRM's middle field selects in a group. */
+enum { GROUP_1_ADD = 0, GROUP_5_JMP = 4 };
 
 enum { MOD_NO_DISPLACEMENT, MOD_DISPLACEMENT_8, MOD_DISPLACEMENT_32, MOD_REGISTER };
 enum { RM_SIB = 4, RM_RIP = 5, SIB_NO_INDEX = 4, SIB_NO_BASE = 5 };
@@ -148,6 +151,10 @@ void emit_store_constant(struct code *code, struct address to, int32_t value, un
 void emit_constant(struct code *code, enum reg to, uint64_t value)
 {
     bool wide = value > UINT32_MAX;
+    if (wide && emit_can_reach(code->next, value)) {
+        emit_address(code, to, address_of(SEGMENT_NONE, NO_REGISTER, (int64_t)value));
+        return;
+    }
     put_opcode(code, OPCODE_CONSTANT + (to & 7), wide, NO_REGISTER, NO_REGISTER, to);
     put(code, value, wide ? 8 : 4);
 }
@@ -168,9 +175,16 @@ void emit_address(struct code *code, enum reg to, struct address address)
     put_memory_form(code, OPCODE_LEA, true, to, address, 0);
 }
 
-void emit_increment(struct code *code, struct address counter)
+void emit_add(struct code *code, struct address counter, int32_t amount)
 {
-    put_memory_form(code, OPCODE_GROUP_5, true, GROUP_5_INC, counter, 0);
+    size_t size = amount == (int8_t)amount ? 1 : 4;
+    put_memory_form(code, size == 1 ? OPCODE_GROUP_1_SHORT : OPCODE_GROUP_1, true, GROUP_1_ADD, counter, size);
+    put(code, (uint32_t)amount, size);
+}
+
+void emit_push(struct code *code, enum reg from)
+{
+    put_opcode(code, OPCODE_PUSH + (from & 7), false, NO_REGISTER, NO_REGISTER, from);
 }
 
 void emit_pop(struct code *code, enum reg to)
@@ -182,18 +196,6 @@ static struct far_fixup put_far_distance(struct code *code)
 {
     put(code, 0, 4);
     return (struct far_fixup){code->next - 4};
-}
-
-static struct far_fixup put_literal_form(struct code *code, unsigned operation)
-{
-    put(code, OPCODE_GROUP_5, 1);
-    put(code, fields(MOD_NO_DISPLACEMENT, operation, RM_RIP), 1);
-    return put_far_distance(code);
-}
-
-struct far_fixup emit_push_literal(struct code *code)
-{
-    return put_literal_form(code, GROUP_5_PUSH);
 }
 
 bool emit_store_vector(struct code *code, struct address to, unsigned zydis_register)
@@ -210,7 +212,8 @@ bool emit_store_vector(struct code *code, struct address to, unsigned zydis_regi
     };
     ZydisEncoderOperand *operand = request.operands;
     operand->type = ZYDIS_OPERAND_TYPE_MEMORY;
-    operand->mem.base = ZydisRegisterEncode(ZYDIS_REGCLASS_GPR64, to.base);
+    operand->mem.index = ZydisRegisterEncode(ZYDIS_REGCLASS_GPR64, to.index);
+    operand->mem.scale = to.scale;
     operand->mem.displacement = to.displacement;
     operand->mem.size =
         is_mask ? 2 : ZydisRegisterGetWidth(request.machine_mode, zydis_register) / 8;
@@ -239,7 +242,9 @@ void emit_jump_to(struct code *code, uintptr_t target)
         emit_fix_far(emit_jump(code), (const void *)target);
         return;
     }
-    put_literal_form(code, GROUP_5_JMP); /* jmp [rip + 0] */
+    put(code, OPCODE_GROUP_5, 1); /* jmp [rip + 0] */
+    put(code, fields(MOD_NO_DISPLACEMENT, GROUP_5_JMP, RM_RIP), 1);
+    put_far_distance(code);
     put(code, target, sizeof target);
 }
 

@@ -1,4 +1,4 @@
-/* A small x86-64 assembler. Nothing that it emits changes the flags, except emit_increment. */
+/* A small x86-64 assembler. Nothing that it emits changes the flags, except emit_add. */
 #ifndef ENGINE_EMIT_H
 #define ENGINE_EMIT_H
 
@@ -71,7 +71,7 @@ void emit_load(struct code *code, enum reg to, struct address from, unsigned siz
 void emit_store(struct code *code, struct address to, enum reg from);
 /* mov dword or qword [to], value */
 void emit_store_constant(struct code *code, struct address to, int32_t value, unsigned size);
-/* mov to, value */
+/* mov to, value; or lea to, [rip + distance] where that is shorter */
 void emit_constant(struct code *code, enum reg to, uint64_t value);
 /* mov to, from */
 void emit_move(struct code *code, enum reg to, enum reg from);
@@ -79,13 +79,12 @@ void emit_move(struct code *code, enum reg to, enum reg from);
 void emit_low_word(struct code *code, enum reg to, enum reg from);
 /* lea to, [address] */
 void emit_address(struct code *code, enum reg to, struct address address);
-/* inc qword [counter] */
-void emit_increment(struct code *code, struct address counter);
-/* pop to */
+/* add qword [counter], amount */
+void emit_add(struct code *code, struct address counter, int32_t amount);
+/* pop to, and push from */
 void emit_pop(struct code *code, enum reg to);
-/* push qword [rip + distance] */
-struct far_fixup emit_push_literal(struct code *code);
-/* vmovups [to], or kmovw [to], for a Zydis vector or mask register */
+void emit_push(struct code *code, enum reg from);
+/* vmovups [to], or kmovw [to], for a Zydis vector or mask register; `to` has an index but no base */
 bool emit_store_vector(struct code *code, struct address to, unsigned zydis_register);
 
 /* jmp qword [through] */

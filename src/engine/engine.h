@@ -14,6 +14,9 @@ enum engine_access { ENGINE_FETCH, ENGINE_READ, ENGINE_WRITE, ENGINE_ACCESS_KIND
 
 enum { ENGINE_CACHE_LEVELS = 3, ENGINE_TLB_LEVELS = 2, ENGINE_PAGE_SIZE = 4096 };
 
+/* What an L1 cache must be like. Its sets must also be a power of two. */
+enum { ENGINE_L1_LINE_SIZE = 64, ENGINE_L1_MOST_WAYS = 16, ENGINE_L1_MOST_SETS = 512 };
+
 enum engine_counter {
     /* Counted exactly. */
     ENGINE_INSTRUCTIONS,
@@ -23,6 +26,9 @@ enum engine_counter {
     ENGINE_TAKEN,
     ENGINE_NOT_TAKEN,
     ENGINE_SYNCHRONISATIONS,
+    /* The engine's own: most accesses to the caches are counted, and only the misses found. */
+    ENGINE_PLAIN_READS,
+    ENGINE_PLAIN_WRITES,
 
     /* Counted exactly too. A floating-point instruction is of one of these kinds. */
     ENGINE_ADDS,

@@ -2,7 +2,9 @@
 
 #include <asm/prctl.h>
 
+#include "engine/cache_batch.h"
 #include "engine/code_cache.h"
+#include "engine/log.h"
 #include "engine/signals.h"
 #include "engine/switch.h"
 #include "engine/system.h"
@@ -23,7 +25,9 @@ const char *lifetime_create(struct engine **created)
     engine->self = engine;
     engine->stack_top = engine->stack + sizeof engine->stack;
     engine->vector_mask = VECTOR_COMPONENTS;
-    engine->leave = engine_leave;
+    engine->leave = engine_leave_counting;
+    engine->has_vectors = cache_batch_is_possible();
+    log_create(engine);
     engine->gate = engine_gate;
     system_calls_filter(engine, false);
     const char *failure = code_cache_create(engine);

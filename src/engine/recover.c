@@ -3,26 +3,30 @@
 #include "base/text.h"
 #include "engine/code_cache.h"
 #include "engine/counts.h"
+#include "engine/log.h"
 #include "engine/signals.h"
 #include "engine/switch.h"
 
 enum {
-    BRANCH_REGISTERS = REGISTER_BIT(RCX) | REGISTER_BIT(RDX),
-    CALL_REGISTERS = BRANCH_REGISTERS | REGISTER_BIT(RAX) | REGISTER_BIT(RSI) | REGISTER_BIT(RDI) |
-                     REGISTER_BIT(R10) | REGISTER_BIT(R11),
+    KEPT_REGISTERS = REGISTER_BIT(R10) | REGISTER_BIT(R11),
+    CALL_REGISTERS = KEPT_REGISTERS | REGISTER_BIT(RAX) | REGISTER_BIT(RCX) | REGISTER_BIT(RDX) |
+                     REGISTER_BIT(RSI) | REGISTER_BIT(RDI),
 };
 
 /* The stretches of switch.S that belong to the application's flow. */
-static const struct {
+static const struct window {
     const char *start, *end;
     uint16_t spilled;
-    bool pc_is_in_rdx; /* else the exit has it */
+    bool has_recipe_registers; /* spilled too */
+    uint8_t pc_register;       /* NO_REGISTER if the exit has it */
 } windows[] = {
-    {engine_lookup_miss, engine_leave, BRANCH_REGISTERS, true},
-    {engine_leave, engine_leave_saved, 0, false},
-    {engine_leave_saved, engine_leave_blocked, CALL_REGISTERS, false},
-    {engine_enter_unblocked, engine_enter_end, CALL_REGISTERS, false},
-    {engine_gate_jump, engine_gate_end, 0, true},
+    {engine_lookup_miss, engine_leave, REGISTER_BIT(RCX), true, R11},
+    {engine_leave, engine_leave_counting, 0, false, NO_REGISTER},
+    {engine_leave_counting, engine_leave_logging, REGISTER_BIT(R11), false, NO_REGISTER},
+    {engine_leave_logging, engine_leave_saved, KEPT_REGISTERS, false, NO_REGISTER},
+    {engine_leave_saved, engine_leave_blocked, CALL_REGISTERS, false, NO_REGISTER},
+    {engine_enter_unblocked, engine_enter_end, CALL_REGISTERS, false, NO_REGISTER},
+    {engine_gate_jump, engine_gate_end, 0, false, RDX},
 };
 
 static const uint8_t context_index[REGISTERS] = {
@@ -40,38 +44,41 @@ static uint64_t library_mark(const mcontext_t *machine)
            (uint64_t)machine->gregs[REG_RSP] << 16;
 }
 
-static bool find_point(const struct engine *engine, uintptr_t address, struct point *point)
+/* Finds where the application stands, if the thread is in its flow. */
+static bool find_point(const struct engine *engine, const mcontext_t *machine, struct point *point,
+                       uintptr_t *pc)
 {
+    uintptr_t address = (uintptr_t)machine->gregs[REG_RIP];
     const struct point *found = code_cache_point_at(engine, address);
     if (found) {
         *point = *found;
+        *pc = found->pc_is_in_r11 ? (uintptr_t)machine->gregs[REG_R11] : found->pc;
         return true;
     }
-    for (size_t i = 0; i < COUNT_OF(windows); i++) {
-        if (address_between(address, windows[i].start, windows[i].end)) {
-            *point = (struct point){.spilled = windows[i].spilled,
-                                    .block = NO_BLOCK,
-                                    .pc_is_in_rdx = windows[i].pc_is_in_rdx};
-            return true;
-        }
+    for (const struct window *window = windows; window < windows + COUNT_OF(windows); window++) {
+        if (!address_between(address, window->start, window->end))
+            continue;
+        unsigned kept = window->has_recipe_registers ? recipe_registers(&engine->recipe) : 0;
+        *point = (struct point){.spilled = window->spilled | kept, .block = NO_BLOCK};
+        if (window->pc_register != NO_REGISTER)
+            *pc = (uintptr_t)machine->gregs[context_index[window->pc_register]];
+        else
+            *pc = engine->exit == EXIT_COMPUTED ? engine->next_pc : engine->exits[engine->exit].pc;
+        return true;
     }
     return false;
 }
 
-static uintptr_t pc_at(const struct engine *engine, const struct point *point,
-                       const mcontext_t *machine)
+static void apply_point(struct engine *engine, const struct point *point, uintptr_t pc,
+                        mcontext_t *machine)
 {
-    if (point->pc_is_in_rdx)
-        return (uintptr_t)machine->gregs[REG_RDX];
-    if (!address_in_library((uintptr_t)machine->gregs[REG_RIP]))
-        return point->pc;
-    return engine->exit == EXIT_COMPUTED ? engine->next_pc : engine->exits[engine->exit].pc;
-}
+    /* A system call leaves its end in %rcx, and is backed over if it is to restart. */
+    uint64_t past = (uint64_t)machine->gregs[REG_RCX] - (uint64_t)machine->gregs[REG_RIP];
+    if ((past == 0 || past == SYSCALL_LENGTH) && !address_in_library((uintptr_t)machine->gregs[REG_RIP]))
+        machine->gregs[REG_RCX] = (greg_t)(pc + past);
 
-static void apply_point(struct engine *engine, const struct point *point, mcontext_t *machine)
-{
     uint64_t registers[REGISTERS];
-    machine->gregs[REG_RIP] = (greg_t)pc_at(engine, point, machine);
+    machine->gregs[REG_RIP] = (greg_t)pc;
     for (enum reg reg = 0; reg < REGISTERS; reg++) {
         greg_t *value = &machine->gregs[context_index[reg]];
         if (point->spilled & REGISTER_BIT(reg))
@@ -79,6 +86,7 @@ static void apply_point(struct engine *engine, const struct point *point, mconte
         registers[reg] = (uint64_t)*value;
     }
     counts_cut_short(engine, point, registers);
+    log_catch_up(engine);
 }
 
 /* If `machine` stands in signal_entry.S for an earlier signal, moves it on to that signal's
@@ -111,9 +119,10 @@ bool recover_context(struct engine *engine, ucontext_t *context)
     mcontext_t *machine = &context->uc_mcontext;
     uintptr_t address = (uintptr_t)machine->gregs[REG_RIP];
     struct point point;
+    uintptr_t pc;
     machine->__reserved1[MARK_WORD] = 0;
-    if (find_point(engine, address, &point)) {
-        apply_point(engine, &point, machine);
+    if (find_point(engine, machine, &point, &pc)) {
+        apply_point(engine, &point, pc, machine);
         return true;
     }
     if (address_between(address, engine_gate_tail, engine_gate_jump))

@@ -2,13 +2,15 @@
 
 #include <string.h>
 
+#include "engine/counts.h"
+
 enum { WORDS_AT_ONCE = 64 };
 
 size_t repeats_count(const struct engine *engine, const uint64_t *record, const uint64_t *end)
 {
-    if (*record >= MAX_BLOCKS || !engine->blocks[*record].is_plain)
+    if (*record >= MAX_BLOCKS)
         return 0;
-    size_t words = engine->blocks[*record].record_words;
+    size_t words = engine->blocks[*record].words;
     const uint64_t *next = record + words;
     if (next >= end || *next != *record)
         return 0;
@@ -39,7 +41,7 @@ static int64_t sum_of(const int64_t gains[ENGINE_COUNTERS], engine_mask counters
 size_t repeats_skip(struct engine *engine, uint32_t block, const uint64_t before[ENGINE_COUNTERS],
                     size_t most)
 {
-    bool predicts = (engine->wanted & ENGINE_PREDICTOR_MASK) && engine->blocks[block].branch_length;
+    bool predicts = (engine->wanted & ENGINE_PREDICTOR_MASK) && engine->blocks[block].ends_with_branch;
     if (predicts && !predictor_is_settled(&engine->predictor))
         return 0;
     int64_t gains[ENGINE_COUNTERS];
@@ -51,15 +53,19 @@ size_t repeats_skip(struct engine *engine, uint32_t block, const uint64_t before
             return 0;
     }
 
+    /* Translated code has counted the rounds and their plain accesses, but watches must hear. */
+    int64_t seen[ENGINE_COUNTERS];
+    memcpy(seen, gains, sizeof seen);
+    counts_add_plain_accesses((uint64_t *)seen);
+
     int64_t rounds = (int64_t)most;
     for (const struct engine_watch *watch = engine->watches; watch; watch = watch->next) {
-        int64_t gain = sum_of(gains, watch->counters);
+        int64_t gain = sum_of(seen, watch->counters);
         if (gain > 0 && (watch->remaining - 1) / gain < rounds)
             rounds = (watch->remaining - 1) / gain;
     }
     for (struct engine_watch *watch = engine->watches; watch; watch = watch->next)
-        watch->remaining -= rounds * sum_of(gains, watch->counters);
-    engine->block_counts[block] += (uint64_t)rounds;
+        watch->remaining -= rounds * sum_of(seen, watch->counters);
     for (int counter = ENGINE_EXACT_COUNTERS; counter < ENGINE_COUNTERS; counter++)
         engine->totals[counter] += (uint64_t)(rounds * gains[counter]);
     return (size_t)rounds;

@@ -7,21 +7,19 @@
 
 #include "engine/cache_model.h"
 #include "engine/code_map.h"
+#include "engine/labels.h"
 #include "engine/layout.h"
 #include "engine/predictor.h"
+#include "engine/recipe.h"
 #include "engine/tables.h"
 #include "engine/tlb_model.h"
 
-/* What translated code does beside running the application. Each mode can serve those before it. */
-enum mode {
-    MODE_COUNT,         /* increments a counter for each block */
-    MODE_LOG_BLOCKS,    /* appends each block's number to the log */
-    MODE_LOG_ADDRESSES, /* and the addresses that the block touched */
-};
-
 enum {
     LOOKUP_ENTRIES = 1 << 16,
-    LOG_BYTES = 1 << 16,
+    LOG_WORDS = 1 << 13,
+    LOG_ROOM = LOG_WORDS + (TRACE_DEPTHS + 1) * TRACE_LOG_WORDS,
+    /* A running total is the sum of this many cells, so that additions need not wait for each other. */
+    STRIPES = 16,
     ENGINE_STACK_BYTES = 256 << 10,
 };
 
@@ -46,14 +44,20 @@ struct engine {
     void *stack_top;
     uint32_t vector_mask;
     uint32_t exit;
+    uint64_t resume_r10;
+    const void *leave;
+    int64_t log_index; /* from the log's limit; translated code has it in LOG_INDEX */
 
     /* Used by translated code. */
-    const void *leave, *gate;
-    int64_t log_offset; /* from the log's limit: the log is full once this is not negative */
+    const void *gate;
     alignas(64) uint8_t vector_state[LOOKUP_AT - VECTOR_STATE_AT];
     const void *lookup[LOOKUP_ENTRIES]; /* by the low 16 bits of an indirect branch's target */
     uint8_t stops_at_system_call[1 << 16];
-    uint64_t log[(LOG_BYTES + TRACE_LOG_BYTES) / sizeof(uint64_t)];
+    struct {
+        uint64_t words[LOG_ROOM];
+        uint8_t labels[LOG_ROOM];
+    } log;
+    uint64_t running[ENGINE_EXACT_COUNTERS][STRIPES];
     uint64_t block_counts[MAX_BLOCKS];
 
     atomic_flag lock;
@@ -75,12 +79,17 @@ struct engine {
     bool
         frees_itself; /* when it hands its thread back: the library may never hear of that thread */
 
-    enum mode mode;
-    unsigned needless_logs;           /* filled since the uses last needed this mode */
-    uint64_t totals[ENGINE_COUNTERS]; /* apart from what block_counts and the log hold */
-    int64_t log_replayed;
+    struct recipe recipe;
+    int64_t recipe_chosen_ns;
+    unsigned needless_logs; /* filled since the uses last needed all of the recipe */
+    unsigned close_reads;   /* in a row, with little work between them */
+    bool reads_are_frequent;
+    uint64_t instructions_at_read;
+
+    uint64_t totals[ENGINE_COUNTERS]; /* apart from what translated code's counters and the log hold */
+    size_t log_start, log_replayed;
     uintptr_t open_branch; /* the pc of a replayed branch whose direction is still unknown */
-    unsigned line_size;    /* the most that the models take for one access */
+    bool has_vectors;      /* for cache_batch.h */
     struct cache_model caches;
     struct tlb_model tlbs;
     struct predictor predictor;
@@ -128,6 +137,9 @@ ASSERT_AT(engine, self, SELF_AT);
 ASSERT_AT(engine, stack_top, STACK_TOP_AT);
 ASSERT_AT(engine, vector_mask, VECTOR_MASK_AT);
 ASSERT_AT(engine, exit, EXIT_AT);
+ASSERT_AT(engine, resume_r10, RESUME_R10_AT);
+ASSERT_AT(engine, leave, LEAVE_AT);
+ASSERT_AT(engine, log_index, LOG_INDEX_AT);
 ASSERT_AT(engine, vector_state, VECTOR_STATE_AT);
 ASSERT_AT(engine, lookup, LOOKUP_AT);
 ASSERT_AT(engine_thread, active, ACTIVE_AT);

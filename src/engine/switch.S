@@ -18,18 +18,13 @@
     mov SLOT(\number), %\name
 .endm
 
-/* Those that set_signal_mask needs, other than the two of an indirect branch. */
+/* Those that set_signal_mask needs, other than the two that translated code may keep. */
 .macro for_call_registers do
     \do rax, 0
-    \do rsi, 6
-    \do rdi, 7
-    \do r10, 10
-    \do r11, 11
-.endm
-
-.macro for_branch_registers do
     \do rcx, 1
     \do rdx, 2
+    \do rsi, 6
+    \do rdi, 7
 .endm
 
 .macro for_other_registers do
@@ -44,16 +39,20 @@
     \do r15, 15
 .endm
 
-/* An indirect branch to %rdx found no translation. %rcx and %rdx are in their slots. */
+/* An indirect branch to %r11 found no translation. %rcx is in its slot. */
 label engine_lookup_miss
-    mov %rdx, %gs:NEXT_PC_AT
+    mov %r11, %gs:NEXT_PC_AT
     movl $EXIT_COMPUTED, %gs:EXIT_AT
-    for_call_registers save_register
-    jmp engine_leave_saved
+    load_register rcx, 1
+    jmp *%gs:LEAVE_AT
 
-/* Every register is the application's, and the engine's `exit` says why the thread is here. */
+/* The engine's `exit` says why the thread is here. At the first label every register is the
+ * application's; the others are for code that has %r11, or %r10 too, in its slot. */
 label engine_leave
-    for_branch_registers save_register
+    save_register r11, 11
+label engine_leave_counting
+    save_register r10, 10
+label engine_leave_logging
     for_call_registers save_register
 label engine_leave_saved
     lea all_signals(%rip), %rsi
@@ -85,7 +84,8 @@ label engine_leave_blocked
     set_signal_mask
 label engine_enter_unblocked
     for_call_registers load_register
-    for_branch_registers load_register
+    mov %gs:RESUME_R10_AT, %r10
+    load_register r11, 11
     jmp *%gs:RESUME_AT
 label engine_enter_end
 
@@ -175,10 +175,12 @@ label engine_gate_tail
 2:  mov (%rsp), %rdx
     movzwl %dx, %ecx
     mov %gs:LOOKUP_AT(, %rcx, 8), %rcx
+    mov %gs:LOG_INDEX_AT, %r10
     add $8, %rsp
     .cfi_def_cfa_offset 0
     .cfi_register rip, rdx
 label engine_gate_jump
+    mov %rdx, %r11
     jmp *%rcx
 label engine_gate_end
     .cfi_endproc

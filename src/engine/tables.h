@@ -25,39 +25,41 @@ enum {
     TRACE_BLOCKS = 16,
     TRACE_STEPS = 192,
     TRACE_EXITS = 2 * TRACE_BLOCKS + 4,
-    TRACE_ACCESSES = TRACE_STEPS * MAX_MEMORY_OPERANDS,
-    TRACE_ARENA_BYTES = 96 << 10,
-    TRACE_LOG_BYTES = 32 << 10,
+    TRACE_ACCESSES = TRACE_STEPS * (MAX_MEMORY_OPERANDS + 1),
+    TRACE_ARENA_BYTES = 128 << 10,
+    BLOCK_LOG_WORDS = 255,
+    TRACE_LOG_WORDS = 512,
 };
 
 /* One instruction of a block. */
 struct step {
     struct weight weight;
-    uint8_t length;
+    int32_t offset; /* from the block's pc; a block runs on through direct jumps and calls */
 };
 
-/* How an access's addresses are found in a block's record in the log. */
+/* An access's words in the log. All but the first form begin with the access's number. */
 enum access_form {
-    ACCESS_FIXED,  /* the origin alone */
-    ACCESS_SLOT,   /* the origin plus one word */
-    ACCESS_SHARED, /* the same, but an earlier access brought the word */
-    ACCESS_STRING, /* from one word up to the next: a pointer before and after a rep instruction */
+    ACCESS_PLAIN,  /* the address */
+    ACCESS_WIDE,   /* the address, less the origin */
+    ACCESS_STRING, /* for each operand of a rep instruction, its pointer before and after */
     ACCESS_LANES,  /* a base, then LANE_INDEX_WORDS of indexes, then LANE_MASK_WORDS of mask */
 };
 
-enum { LANE_INDEX_WORDS = 8, LANE_MASK_WORDS = 4 };
+enum { LANE_INDEX_WORDS = 8, LANE_MASK_WORDS = 4, STRING_OPERANDS = 2 };
 
 struct access {
-    uint64_t origin; /* the part of the address that never changes */
+    uint64_t origin; /* the part of the address that the log leaves out; all of a fetch's */
     uint16_t size;
     uint8_t form, kind;
     uint8_t step;
+    uint8_t word; /* its first, among its block's */
     union {
-        uint16_t word; /* of ACCESS_SLOT and ACCESS_SHARED, counting the header */
-        uint8_t string_register;
         struct {
-            uint8_t count : 5, has_wide_indexes : 1, mask_is_vector : 1;
-            uint8_t scale;
+            uint8_t count, registers[STRING_OPERANDS], kinds[STRING_OPERANDS];
+        } string;
+        struct {
+            uint8_t count, scale;
+            bool has_wide_indexes, mask_is_vector;
         } lanes;
     };
 };
@@ -65,13 +67,11 @@ struct access {
 struct block {
     uintptr_t pc;
     uint32_t first_step, first_access;
-    uint16_t byte_length;
-    uint16_t record_words; /* in the log, with the header */
-    uint8_t step_count, access_count, write_count;
-    bool is_plain;          /* each access is one address, of at most a line */
-    uint8_t repeats;        /* how many rounds of its steps one count stands for */
+    uint8_t step_count, access_count;
+    uint8_t words;          /* that one round of it logs */
+    uint8_t rounds;         /* of its steps, that one count stands for */
     bool follows_not_taken; /* it is reached only through a branch that was not taken */
-    uint8_t branch_length;  /* of the conditional branch that ends it; else 0 */
+    bool ends_with_branch;  /* a conditional one */
 };
 
 /* What a run of a block adds to the exact counters. */
@@ -93,27 +93,39 @@ struct exit {
     struct far_fixup jump; /* the branch to the stub, which linking redirects */
     uint8_t *stub;
     uint32_t block; /* the block that has the system call, or the first of a changed trace */
-    enum exit_kind kind;
+    uint8_t kind;
+    uint8_t depth;  /* of its trace */
+    uint8_t length; /* of the system call instruction */
 };
+
+enum { TRACE_DEPTHS = 8 };
 
 struct trace {
     uintptr_t pc;
     uint8_t *entry;
     uint32_t first_block;
+    /* A trace of lesser depth jumps past the check for room in the log. Every cycle still has a
+     * check, and at most TRACE_DEPTHS traces run between two. */
+    uint8_t depth, check_length;
     bool is_in_lookup;
 };
+
+static inline uint8_t *trace_entry(const struct trace *trace, unsigned from_depth)
+{
+    return trace->entry + (from_depth < trace->depth ? trace->check_length : 0);
+}
 
 /* Where the application stands when translated code is at or after `offset` in its arena. */
 struct point {
     uint64_t pc : 48;
     uint64_t spilled : 16; /* registers whose application values are in their slots */
-    uint32_t offset;
-    uint32_t block : 20; /* NO_BLOCK between blocks */
+    uint32_t offset : 24;
+    uint32_t tallies_done : 5; /* how many of the block's counters have had all of it added */
+    uint32_t block : 20;       /* NO_BLOCK between blocks */
     uint32_t steps_done : 9;
-    uint32_t is_counted : 1; /* the block has been counted, or logged, as a whole */
-    uint32_t pc_is_in_rdx : 1;
-    uint32_t in_string : 1; /* the log lacks the final pointers of the rep instruction that ends the
-                               block */
+    uint32_t is_logged : 1; /* the whole of this round is in the log */
+    uint32_t pc_is_in_r11 : 1;
+    uint32_t in_string : 1; /* the log lacks the final pointers of the block's rep instruction */
 };
 
 enum { NO_BLOCK = (1 << 20) - 1 };

@@ -2,7 +2,7 @@
 #ifndef ENGINE_TLB_MODEL_H
 #define ENGINE_TLB_MODEL_H
 
-#include "engine/cache_model.h"
+#include "engine/cache.h"
 
 struct tlb_model {
     struct cache instructions[ENGINE_TLB_LEVELS], data[ENGINE_TLB_LEVELS];
@@ -13,15 +13,14 @@ struct tlb_model {
 bool tlb_model_create(struct tlb_model *model, const struct engine_machine *machine);
 void tlb_model_destroy(struct tlb_model *model);
 
-unsigned tlb_model_search(struct cache levels[ENGINE_TLB_LEVELS], uint64_t address, unsigned size);
+unsigned tlb_model_search(const struct cache levels[ENGINE_TLB_LEVELS], uint64_t address, unsigned size);
 
 /* How many pages of an access, of at most a page's size, are in no level. */
-static inline unsigned tlb_model_walks(struct cache levels[ENGINE_TLB_LEVELS], uint64_t address,
+static inline unsigned tlb_model_walks(const struct cache levels[ENGINE_TLB_LEVELS], uint64_t address,
                                        unsigned size)
 {
-    uint64_t page = address / ENGINE_PAGE_SIZE;
-    bool is_most_recent =
-        *cache_set(levels, page) == page && (address + size - 1) / ENGINE_PAGE_SIZE == page;
+    struct cache_place place = cache_place_of(levels, address / ENGINE_PAGE_SIZE);
+    bool is_most_recent = *place.set == place.tag && address % ENGINE_PAGE_SIZE + size <= ENGINE_PAGE_SIZE;
     return is_most_recent ? 0 : tlb_model_search(levels, address, size);
 }
 

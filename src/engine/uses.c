@@ -2,32 +2,58 @@
 
 #include "engine/code_cache.h"
 #include "engine/log.h"
+#include "engine/switch.h"
+#include "engine/system.h"
 #include "engine/watch.h"
 
-enum { USUAL_LINE_SIZE = 64, NEEDLESS_LOGS_BEFORE_FLUSH = 256 };
+/* Sets that take turns faster than this share a recipe, since changing it flushes. */
+enum { QUICK_TURN_NS = 2000000, NEEDLESS_LOGS_BEFORE_FLUSH = 64 };
 
-static enum mode mode_for(engine_mask counters, bool is_watched)
+/* Reads are frequent after this many that each came within so many instructions for each block of
+ * the last. They are no longer so after a long run without one. */
+enum { CLOSE_READS = 8, CLOSE_INSTRUCTIONS = 8, FEWEST_BLOCKS = 16, LONG_RUN = 200000000 };
+
+static struct recipe needed_recipe(const struct engine *engine)
 {
-    if (counters & (ENGINE_CACHE_MASK | ENGINE_TLB_MASK))
-        return MODE_LOG_ADDRESSES;
-    return is_watched || (counters & ENGINE_PREDICTOR_MASK) ? MODE_LOG_BLOCKS : MODE_COUNT;
+    return recipe_for(engine->wanted, engine->caches.depth, engine->watches != NULL);
 }
 
-static void set_mode(struct engine *engine, enum mode mode)
+static void set_recipe(struct engine *engine, struct recipe recipe)
 {
-    code_cache_flush(engine);
-    engine->mode = mode;
+    if (engine->reads_are_frequent)
+        recipe.counters |= ENGINE_BIT(ENGINE_INSTRUCTIONS);
+    recipe = recipe_finish(recipe, engine->reads_are_frequent);
+    engine->needless_logs = 0;
+    if (!recipe_equals(recipe, engine->recipe)) {
+        code_cache_flush(engine);
+        engine->leave = recipe_logs(&recipe) ? engine_leave_logging : engine_leave_counting;
+        engine->recipe_chosen_ns = clock_ns(CLOCK_MONOTONIC);
+    }
+    engine->recipe = recipe;
+}
+
+static bool has_needed_recipe(const struct engine *engine)
+{
+    struct recipe recipe = needed_recipe(engine);
+    if (engine->reads_are_frequent)
+        recipe.counters |= ENGINE_BIT(ENGINE_INSTRUCTIONS);
+    recipe.counts_blocks = engine->recipe.counts_blocks;
+    return recipe.counters == engine->recipe.counters && recipe_equals(recipe, engine->recipe);
+}
+
+static void choose_recipe(struct engine *engine)
+{
+    if (has_needed_recipe(engine))
+        return;
+    struct recipe recipe = needed_recipe(engine);
+    if (clock_ns(CLOCK_MONOTONIC) - engine->recipe_chosen_ns < QUICK_TURN_NS)
+        recipe = recipe_union(recipe, engine->recipe);
+    set_recipe(engine, recipe);
 }
 
 static bool create_models(struct engine *engine, const struct engine_use *use)
 {
-    if (mode_for(use->counters, false) != MODE_LOG_ADDRESSES)
-        return true;
-    unsigned line_size = use->machine->data[0].line_size;
-    if (!engine->line_size)
-        engine->line_size = line_size ? line_size : USUAL_LINE_SIZE;
-    if ((use->counters & ENGINE_CACHE_MASK) && !engine->caches.memory &&
-        !cache_model_create(&engine->caches, use->machine))
+    if ((use->counters & ENGINE_CACHE_MASK) && !cache_model_prepare(&engine->caches, use->machine))
         return false;
     return !(use->counters & ENGINE_TLB_MASK) || engine->tlbs.memory ||
            tlb_model_create(&engine->tlbs, use->machine);
@@ -40,26 +66,29 @@ static void note_wants(struct engine *engine, const struct engine_use *use)
         engine->caches.depth = use->machine->cache_depth;
 }
 
+static bool models_code(const struct engine *engine)
+{
+    return recipe_needs_fetches(engine->wanted & ENGINE_CACHE_MASK, engine->caches.depth);
+}
+
 const char *uses_add(struct engine *engine, struct engine_use *use)
 {
     if (!create_models(engine, use))
         return "there is no memory for the models";
     log_replay(engine);
-    if ((use->counters & ENGINE_CACHE_MASK) && !(engine->wanted & ENGINE_CACHE_MASK))
-        cache_model_forget_code(&engine->caches);
-    enum mode mode = mode_for(use->counters, use->watch_count > 0);
-    if (mode > engine->mode || (mode < engine->mode && !engine->uses))
-        set_mode(engine, mode);
-    if (mode == engine->mode)
-        engine->needless_logs = 0;
-    for (size_t i = 0; i < use->watch_count; i++)
-        watch_add(engine, use->watches[i]);
-    log_restart(engine);
+    bool modelled_code = models_code(engine);
     use->engine = engine;
     use->next = engine->uses;
     use->losses_at_start = engine->losses;
     engine->uses = use;
     note_wants(engine, use);
+    if (models_code(engine) && !modelled_code) /* as the unseen code before the region would */
+        first_level_forget_code(&engine->caches.first);
+    for (size_t i = 0; i < use->watch_count; i++)
+        watch_add(engine, use->watches[i]);
+    choose_recipe(engine);
+    if (recipe_logs(&engine->recipe))
+        log_restart(engine);
     return NULL;
 }
 
@@ -89,11 +118,23 @@ void uses_forget(struct engine *engine)
     engine->open_branch = 0;
 }
 
-void uses_relax_mode(struct engine *engine)
+void uses_relax_recipe(struct engine *engine)
 {
-    enum mode mode = mode_for(engine->wanted, engine->watches != NULL);
-    if (mode == engine->mode || ++engine->needless_logs < NEEDLESS_LOGS_BEFORE_FLUSH)
+    if (!has_needed_recipe(engine) && ++engine->needless_logs == NEEDLESS_LOGS_BEFORE_FLUSH)
+        set_recipe(engine, needed_recipe(engine));
+}
+
+void uses_note_read(struct engine *engine, const uint64_t totals[ENGINE_COUNTERS])
+{
+    if (!engine->recipe.counts_blocks && !engine->reads_are_frequent)
         return;
-    engine->needless_logs = 0;
-    set_mode(engine, mode);
+    uint64_t work = totals[ENGINE_INSTRUCTIONS] - engine->instructions_at_read;
+    engine->instructions_at_read = totals[ENGINE_INSTRUCTIONS];
+    bool is_close = engine->block_count >= FEWEST_BLOCKS && work < (uint64_t)CLOSE_INSTRUCTIONS * engine->block_count;
+    engine->close_reads = is_close ? engine->close_reads + 1 : 0;
+    bool are_frequent = engine->reads_are_frequent ? work < LONG_RUN : engine->close_reads >= CLOSE_READS;
+    if (are_frequent != engine->reads_are_frequent) {
+        engine->reads_are_frequent = are_frequent;
+        set_recipe(engine, engine->recipe);
+    }
 }

@@ -1,4 +1,4 @@
-/* The claims on an engine, and the mode and models that follow from them. All need its lock. */
+/* The claims on an engine, and the recipe and models that follow from them. All need its lock. */
 #ifndef ENGINE_USES_H
 #define ENGINE_USES_H
 
@@ -14,8 +14,12 @@ void uses_remove(struct engine *engine, struct engine_use *use);
 /* Drops them all without touching them. */
 void uses_forget(struct engine *engine);
 
-/* For the dispatcher, when the log is full: goes back to a cheaper mode if the uses have allowed
+/* For the dispatcher, when the log is full: goes back to a cheaper recipe if the uses have allowed
  * that for long enough to repay translating again. May flush. */
-void uses_relax_mode(struct engine *engine);
+void uses_relax_recipe(struct engine *engine);
+
+/* After the engine's own thread has read these totals: changes how blocks are counted if reading
+ * costs more than counting, or no longer does. May flush. */
+void uses_note_read(struct engine *engine, const uint64_t totals[ENGINE_COUNTERS]);
 
 #endif

@@ -86,6 +86,8 @@ static int translated_add(struct group **handle, const struct counter *counter,
         return error_out_of_memory();
     members[group->count++] = member;
     group->use.counters |= member.counters;
+    if (member.counters & ENGINE_BIT(ENGINE_SINGLE_OPERATIONS))
+        group->use.counters |= ENGINE_BIT(ENGINE_TILE_PRODUCTS);
     group->misses_kernel = target->domain & PAPI_DOM_KERNEL;
     group->use.inherits = target->inherits;
     if (depth_for(member.counters) > group->cache_depth)

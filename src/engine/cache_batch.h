@@ -1,0 +1,17 @@
+/* Runs a stretch of the log through the caches with vector instructions, a level at a time. The
+ * outcome is that of cache_model_access on each entry in turn. */
+#ifndef ENGINE_CACHE_BATCH_H
+#define ENGINE_CACHE_BATCH_H
+
+#include "engine/cache_model.h"
+
+/* Whether the processor has the instructions. */
+bool cache_batch_is_possible(void);
+
+/* Stops before the first entry that is neither a plain access nor LABEL_SKIP, and returns how many
+ * it has passed. Moves each miss, in `totals`, from L1 to the level that served it. May read a few
+ * entries past the end. */
+size_t cache_batch_replay(struct cache_model *model, const uint64_t *words, const uint8_t *labels,
+                          size_t count, uint64_t totals[ENGINE_COUNTERS]);
+
+#endif

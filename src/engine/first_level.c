@@ -1,0 +1,88 @@
+#include "engine/first_level.h"
+
+#include <string.h>
+
+_Static_assert(1 << LINE_BITS == ENGINE_L1_LINE_SIZE && 1 << WAY_BITS == ENGINE_L1_MOST_WAYS,
+               "the bits match the sizes");
+
+static uint32_t end_of_side(const struct first_level *level, int side)
+{
+    return level->sides[side].first_cell + (level->sides[side].set_mask + 1) * SET_CELLS;
+}
+
+static void empty_side(struct first_level *level, int side)
+{
+    uint32_t empty[SET_CELLS] = {0};
+    for (uint32_t way = level->sides[side].ways; way < ENGINE_L1_MOST_WAYS; way++)
+        empty[TIMES_AT + way] = LATEST_TIME;
+    for (uint32_t cell = level->sides[side].first_cell; cell < end_of_side(level, side);
+         cell += SET_CELLS)
+        memcpy(level->cells + cell, empty, sizeof empty);
+}
+
+void first_level_create(struct first_level *level, const struct engine_machine *machine)
+{
+    const struct engine_cache_shape shapes[] = {machine->data[0], machine->instructions};
+    /* An unused hint leads to the first cell, and the key there never has that hint. */
+    level->cells[0] = KEY_OF_NO_LINE - 1;
+    level->hints[(uint16_t)level->cells[0]] = 1;
+    for (int side = 0; side < 2; side++) {
+        level->sides[side].first_cell = side ? end_of_side(level, 0) : SET_CELLS;
+        level->sides[side].set_mask = shapes[side].sets - 1;
+        level->sides[side].ways = shapes[side].ways;
+        empty_side(level, side);
+    }
+    level->now = 1;
+}
+
+void first_level_forget_code(struct first_level *level)
+{
+    empty_side(level, 1);
+}
+
+/* Only the order within a set matters. */
+static void rank_times(uint32_t *times, uint32_t ways)
+{
+    uint32_t ranks[ENGINE_L1_MOST_WAYS] = {0};
+    for (uint32_t way = 0; way < ways; way++)
+        for (uint32_t other = 0; other < ways; other++)
+            ranks[way] += times[other] < times[way];
+    memcpy(times, ranks, ways * sizeof *ranks);
+}
+
+void first_level_make_time(struct first_level *level, uint32_t accesses)
+{
+    if (level->now + accesses < LATEST_TIME)
+        return;
+    for (int side = 0; side < 2; side++)
+        for (uint32_t cell = level->sides[side].first_cell; cell < end_of_side(level, side);
+             cell += SET_CELLS)
+            rank_times(level->cells + cell + TIMES_AT, level->sides[side].ways);
+    level->now = ENGINE_L1_MOST_WAYS;
+}
+
+/* The cell that has the key, or else the one to put it in. */
+static uint32_t search(const struct first_level *level, uint64_t address, uint32_t key)
+{
+    uint32_t first = first_level_set(level, address), oldest = first;
+    for (uint32_t cell = first; cell < first + ENGINE_L1_MOST_WAYS; cell++) {
+        if (level->cells[cell] == key)
+            return cell;
+        if (level->cells[cell + TIMES_AT] < level->cells[oldest + TIMES_AT])
+            oldest = cell;
+    }
+    return oldest;
+}
+
+bool first_level_touch(struct first_level *level, uint64_t address)
+{
+    uint32_t key = first_level_key(address);
+    uint16_t *hint = &level->hints[(uint16_t)key];
+    if (level->cells[*hint] != key)
+        *hint = (uint16_t)search(level, address, key);
+    bool is_hit = level->cells[*hint] == key;
+    first_level_make_time(level, 1);
+    level->cells[*hint] = key;
+    level->cells[*hint + TIMES_AT] = level->now++;
+    return is_hit;
+}

@@ -1,0 +1,65 @@
+/* The two L1 caches, arranged so that any hit is cheap.
+ *
+ * A line is known by a 32-bit key, whose low half indexes a hint of where it lies. A hit confirms the
+ * hint and writes the time. Only a miss looks through the set, for the way with the oldest time. */
+#ifndef ENGINE_FIRST_LEVEL_H
+#define ENGINE_FIRST_LEVEL_H
+
+#include <stdalign.h>
+
+#include "engine/engine.h"
+
+/* Set in the address of a fetch, which gives it keys of its own. */
+#define FETCH_MARK ((uint64_t)1 << 63)
+
+/* No line has these two keys. */
+#define KEY_OF_EMPTY_WAY 0U
+#define KEY_OF_NO_LINE   UINT32_MAX
+
+#define KEY_FACTOR 0x9e3779b1U
+
+enum {
+    LINE_BITS = 6,
+    WAY_BITS = 4,
+    /* A set is its ways' keys, then their times. */
+    TIMES_AT = ENGINE_L1_MOST_WAYS,
+    SET_CELLS = 2 * ENGINE_L1_MOST_WAYS,
+    LATEST_TIME = (1 << (32 - WAY_BITS)) - 1, /* of the ways that a set lacks */
+};
+
+struct first_level {
+    alignas(64) uint32_t cells[(2 * ENGINE_L1_MOST_SETS + 1) * SET_CELLS];
+    uint16_t hints[1 << 16]; /* the cell that may have the key */
+    struct {
+        uint32_t first_cell, set_mask, ways;
+    } sides[2]; /* data, then instructions */
+    uint32_t now;
+};
+
+void first_level_create(struct first_level *level, const struct engine_machine *machine);
+
+/* Empties the instruction cache. */
+void first_level_forget_code(struct first_level *level);
+
+/* Makes sure that the clock can advance this far. */
+void first_level_make_time(struct first_level *level, uint32_t accesses);
+
+/* Makes the line at `address` the most recent, and says whether it was there. */
+bool first_level_touch(struct first_level *level, uint64_t address);
+
+/* The last step keeps arrays that lie a power of two apart from sharing hints. */
+static inline uint32_t first_level_key(uint64_t address)
+{
+    uint32_t key = ((uint32_t)address >> LINE_BITS) + (uint32_t)(address >> 32) * KEY_FACTOR;
+    key ^= key >> 16;
+    return key == KEY_OF_EMPTY_WAY || key == KEY_OF_NO_LINE ? KEY_FACTOR : key;
+}
+
+static inline uint32_t first_level_set(const struct first_level *level, uint64_t address)
+{
+    bool is_fetch = address & FETCH_MARK;
+    return level->sides[is_fetch].first_cell +
+           ((uint32_t)address >> LINE_BITS & level->sides[is_fetch].set_mask) * SET_CELLS;
+}
+
+#endif

@@ -1,0 +1,219 @@
+#include "engine/logger.h"
+
+#include <string.h>
+
+#include "engine/log.h"
+
+static struct block *current_block(const struct builder *builder)
+{
+    return &builder->engine->blocks[builder->now.block];
+}
+
+static struct address word_at(const struct builder *builder, unsigned word)
+{
+    struct address address = ENGINE_FIELD(log.words[LOG_WORDS]);
+    address.displacement += (int64_t)sizeof(uint64_t) * word;
+    address.index = builder->log_index;
+    address.scale = sizeof(uint64_t);
+    return address;
+}
+
+static struct address label_at(const struct builder *builder, unsigned word)
+{
+    struct address address = ENGINE_FIELD(log.labels[LOG_WORDS]);
+    address.displacement += word;
+    address.base = builder->log_index;
+    return address;
+}
+
+static struct address take_words(struct builder *builder, unsigned count)
+{
+    struct block *block = current_block(builder);
+    block->words += count;
+    return word_at(builder, block->words - count);
+}
+
+static void log_register(struct builder *builder, enum reg reg)
+{
+    emit_store(builder->code, take_words(builder, 1), reg);
+}
+
+static void log_constant(struct builder *builder, uint64_t value)
+{
+    if (value <= INT32_MAX) {
+        emit_store_constant(builder->code, take_words(builder, 1), (int32_t)value, 8);
+    } else {
+        emit_constant(builder->code, builder->scratch, value);
+        log_register(builder, builder->scratch);
+    }
+}
+
+/* Leaves out the segment's base. */
+static void log_address(struct builder *builder, struct address address)
+{
+    if (address.base == NO_REGISTER && address.index == NO_REGISTER) {
+        log_constant(builder, (uint64_t)address.displacement);
+    } else if (address.index == NO_REGISTER && !address.displacement && !address.is_32_bit) {
+        log_register(builder, address.base);
+    } else {
+        emit_address(builder->code, builder->scratch, address);
+        log_register(builder, builder->scratch);
+    }
+}
+
+static struct access *add_access(struct builder *builder, struct access access)
+{
+    struct engine *engine = builder->engine;
+    struct block *block = current_block(builder);
+    access.word = block->words;
+    if (access.form != ACCESS_PLAIN)
+        log_constant(builder, engine->access_count);
+    block->access_count++;
+    engine->accesses[engine->access_count] = access;
+    return &engine->accesses[engine->access_count++];
+}
+
+void logger_begin(struct builder *builder)
+{
+    /* A block that is written more than once describes its accesses afresh each time. */
+    struct block *block = current_block(builder);
+    builder->engine->access_count -= block->access_count;
+    block->first_access = builder->engine->access_count;
+    block->access_count = block->words = 0;
+    builder->now.is_logged = false;
+    builder_mark(builder);
+    if (builder->recipe->logs_records)
+        log_constant(builder, builder->now.block);
+}
+
+/* Only the first fetch from a line can miss. */
+void logger_fetches(struct builder *builder, const struct source_block *source)
+{
+    for (unsigned i = 0; builder->recipe->logs_fetches && i < source->count; i++) {
+        uintptr_t start = source->instructions[i].pc, end = instruction_end(&source->instructions[i]);
+        if (start / ENGINE_L1_LINE_SIZE == builder->fetched_line)
+            start = (builder->fetched_line + 1) * ENGINE_L1_LINE_SIZE;
+        if (start >= end)
+            continue;
+        builder->fetched_line = (end - 1) / ENGINE_L1_LINE_SIZE;
+        add_access(builder, (struct access){.origin = start | FETCH_MARK,
+                                            .size = (uint16_t)(end - start),
+                                            .kind = ENGINE_FETCH,
+                                            .step = (uint8_t)i});
+        log_constant(builder, start | FETCH_MARK);
+    }
+}
+
+static void log_lanes(struct builder *builder, const struct memory_operand *operand,
+                      struct access *access)
+{
+    access->origin += (uint64_t)operand->address.displacement;
+    access->lanes.count = operand->lanes.count;
+    access->lanes.has_wide_indexes = operand->lanes.index_size == 8;
+    access->lanes.mask_is_vector = operand->lanes.mask_is_vector;
+    access->lanes.scale = operand->address.scale;
+    log_address(builder, address_of(SEGMENT_NONE, operand->address.base, 0));
+    if (!emit_store_vector(builder->code, take_words(builder, LANE_INDEX_WORDS),
+                           operand->lanes.index_register) ||
+        !emit_store_vector(builder->code, take_words(builder, LANE_MASK_WORDS),
+                           operand->lanes.mask_register))
+        builder->failure = "the engine cannot record the addresses of a gather or scatter";
+}
+
+static uint64_t segment_base(const struct builder *builder, struct address address)
+{
+    return address.segment == SEGMENT_FS ? builder->engine->thread_pointer : 0;
+}
+
+static void log_string(struct builder *builder, const struct instruction *instruction,
+                       struct access *access)
+{
+    access->string.count = instruction->memory_count;
+    for (unsigned i = 0; i < instruction->memory_count; i++) {
+        const struct memory_operand *operand = &instruction->memory[i];
+        access->origin |= segment_base(builder, operand->address);
+        access->string.registers[i] = operand->address.base;
+        access->string.kinds[i] = operand->access;
+        emit_store(builder->code, take_words(builder, 2), operand->address.base);
+    }
+    builder->now.in_string = true;
+    builder_mark(builder);
+}
+
+void logger_finish_string(struct builder *builder)
+{
+    const struct access *access = &builder->engine->accesses[builder->engine->access_count - 1];
+    for (unsigned i = 0; i < access->string.count; i++)
+        emit_store(builder->code, word_at(builder, access->word + 2 + 2 * i),
+                   access->string.registers[i]);
+    builder->now.in_string = false;
+    builder_mark(builder);
+}
+
+static void log_plain(struct builder *builder, struct address address)
+{
+    if (address.base == NO_REGISTER) {
+        address.displacement += (int64_t)segment_base(builder, address);
+    } else if (address.segment == SEGMENT_FS) {
+        emit_constant(builder->code, builder->scratch, segment_base(builder, address));
+        address.index = builder->scratch;
+        address.scale = 1;
+    }
+    log_address(builder, address);
+}
+
+void logger_operands(struct builder *builder, const struct instruction *instruction, unsigned step,
+                     const bool is_needless[MAX_MEMORY_OPERANDS])
+{
+    for (unsigned i = 0; i < instruction->memory_count; i++) {
+        const struct memory_operand *operand = &instruction->memory[i];
+        if (is_needless[i])
+            continue;
+        struct access *access = add_access(
+            builder, (struct access){.origin = segment_base(builder, operand->address),
+                                     .size = operand->size,
+                                     .form = operand->is_plain      ? ACCESS_PLAIN
+                                             : instruction->repeats ? ACCESS_STRING
+                                             : operand->lanes.count ? ACCESS_LANES
+                                                                    : ACCESS_WIDE,
+                                     .kind = operand->access,
+                                     .step = (uint8_t)step});
+        if (access->form == ACCESS_STRING) {
+            log_string(builder, instruction, access);
+            return;
+        }
+        if (access->form == ACCESS_PLAIN)
+            log_plain(builder, operand->address);
+        else if (access->form == ACCESS_LANES)
+            log_lanes(builder, operand, access);
+        else
+            log_address(builder, operand->address);
+    }
+}
+
+/* The first label is written last, so that a reader sees all of the round or none. */
+void logger_publish(struct builder *builder)
+{
+    const struct block *block = current_block(builder);
+    if (block->words == 0)
+        return;
+    uint8_t labels[BLOCK_LOG_WORDS + LABELS_AT_ONCE];
+    memset(labels + block->words, LABEL_FREE, LABELS_AT_ONCE);
+    log_label_block(builder->engine, block, block->step_count, labels);
+    for (int word = (block->words - 1) & -LABELS_AT_ONCE; word >= 0; word -= LABELS_AT_ONCE) {
+        int32_t some;
+        memcpy(&some, labels + word, sizeof some);
+        emit_store_constant(builder->code, label_at(builder, (unsigned)word), some, sizeof some);
+    }
+    builder->now.is_logged = true;
+    builder_mark(builder);
+    emit_address(builder->code, builder->log_index,
+                 address_of(SEGMENT_NONE, builder->log_index, block->words));
+}
+
+/* Looks past the labels that the latest round may have written for padding. */
+struct near_fixup logger_branch_if_full(struct builder *builder)
+{
+    emit_load(builder->code, RCX, label_at(builder, LABELS_AT_ONCE), 1);
+    return emit_branch_if_rcx_zero(builder->code);
+}

@@ -1,0 +1,52 @@
+/* What translated code does beside running the application: no more than the uses need. No count
+ * depends on it. */
+#ifndef ENGINE_RECIPE_H
+#define ENGINE_RECIPE_H
+
+#include "engine/emit.h"
+#include "engine/engine.h"
+
+/* Translated code keeps these for itself, and the application's values in their slots. */
+#define SCRATCH   R11
+#define LOG_INDEX R10 /* only if it logs */
+
+struct recipe {
+    engine_mask counters; /* the exact ones that it keeps */
+    /* A counter for each block gives every exact counter for the price of one, but a read must go
+     * through them all. Otherwise each block adds to running totals. */
+    bool counts_blocks;
+    bool logs_data, logs_fetches;
+    bool logs_records; /* each block announces itself, and leaves no access out */
+};
+
+/* Whether the models that serve these counters must see instruction fetches. */
+bool recipe_needs_fetches(engine_mask counters, unsigned cache_depth);
+
+/* The least that serves these counters. */
+struct recipe recipe_for(engine_mask counters, unsigned cache_depth, bool is_watched);
+
+/* The least that serves both. */
+struct recipe recipe_union(struct recipe one, struct recipe other);
+
+/* Chooses how to count. */
+struct recipe recipe_finish(struct recipe recipe, bool reads_are_frequent);
+
+bool recipe_equals(struct recipe one, struct recipe other);
+
+/* The exact counter that has the plain accesses of a kind. */
+static inline enum engine_counter recipe_counter_of(enum engine_access kind)
+{
+    return kind == ENGINE_FETCH ? ENGINE_INSTRUCTIONS : kind == ENGINE_READ ? ENGINE_PLAIN_READS : ENGINE_PLAIN_WRITES;
+}
+
+static inline bool recipe_logs(const struct recipe *recipe)
+{
+    return recipe->logs_data || recipe->logs_records;
+}
+
+static inline unsigned recipe_registers(const struct recipe *recipe)
+{
+    return REGISTER_BIT(SCRATCH) | (recipe_logs(recipe) ? REGISTER_BIT(LOG_INDEX) : 0);
+}
+
+#endif

@@ -1,0 +1,15 @@
+/* Replays memory accesses through the caches and TLBs. */
+#ifndef ENGINE_TOUCHES_H
+#define ENGINE_TOUCHES_H
+
+#include "engine/state.h"
+
+/* One access, whose words begin at `words`, for the models among `models`. Watches hear of it as
+ * made by the instruction at `pc`. Returns the level that served it if it is plain. */
+unsigned touches_replay_access(struct engine *engine, engine_mask models,
+                               const struct access *access, const uint64_t *words, uintptr_t pc);
+
+/* A log without records, from one position up to another. */
+void touches_replay(struct engine *engine, size_t start, size_t end);
+
+#endif
