@@ -33,7 +33,7 @@ struct request {
 static void print_help(void)
 {
     printf("Usage: engine_bench [OPTION]... [WORKLOAD]...\n"
-           "Times the workloads. If none is named, times all, then threads, starts and reads.\n\n"
+           "Times the workloads. If none is named, times all, and starts, threads and reads.\n\n"
            "  --rounds N    take each median over N rounds (default %d)\n"
            "  --modes LIST  use only these modes, separated by commas\n"
            "  --calls       time only starts and reads\n\nModes:\n",
@@ -116,13 +116,17 @@ int main(int argc, char **argv)
     setvbuf(stdout, NULL, _IOLBF, 0);
     modes_start_library();
 
-    if (!request.only_calls)
+    if (named) {
         report_workloads(&request.plan, argv + optind, named);
-    if (named)
         return EXIT_SUCCESS;
-    if (!request.only_calls)
-        scaling_report(&request.plan);
+    }
+    /* Starts come first and reads last, so that neither the workloads' translations nor the
+     * reads' many blocks are part of another figure. */
     starts_report(&request.plan);
+    if (!request.only_calls) {
+        report_workloads(&request.plan, NULL, 0);
+        scaling_report(&request.plan);
+    }
     reads_report(&request.plan);
     return EXIT_SUCCESS;
 }

@@ -113,8 +113,8 @@ static struct row worst_cells(const struct row *rows, int count)
 
 static void print_heading(const struct plan *plan)
 {
-    printf("Warm thread time%s, median of %d\n%-16s", plan->modes[NATIVE] ? " against native" : "",
-           plan->rounds, "");
+    printf("\nWarm thread time%s, median of %d\n%-16s",
+           plan->modes[NATIVE] ? " against native" : "", plan->rounds, "");
     for (enum mode mode = 0; mode < MODE_COUNT; mode++)
         if (has_column(plan, (int)mode))
             printf(" %10s", mode_name(mode));

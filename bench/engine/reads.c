@@ -6,6 +6,7 @@
 
 #include "blocks.h"
 #include "fail.h"
+#include "starts.h"
 #include "timing.h"
 
 /* Calls each block in turn, and then begins again. */
@@ -41,16 +42,17 @@ static void report_mode(enum mode mode, int rounds)
     double alone = timing_step_ns(repeat_reads, set, rounds);
     double with_calls = timing_step_ns(repeat_calls_and_reads, set, rounds);
     mode_stop(set);
+    double region = timing_step_ns(starts_repeat_regions, set, rounds);
     mode_destroy_set(set);
-    printf("%-30s %12.0f ns %30.0f ns\n", mode_name(mode), alone, with_calls);
+    printf("%-19s %7.0f ns %33.0f ns %14.0f ns\n", mode_name(mode), alone, with_calls, region);
 }
 
 void reads_report(const struct plan *plan)
 {
     if (!plan->modes[COUNTED] && !plan->modes[COUNTED_FIVE])
         return;
-    printf("\nPAPI_read after %d blocks  %15s %33s\n", BLOCK_COUNT, "in a tight loop",
-           "plus a call to a different block");
+    printf("\nAfter %d blocks %10s %36s %17s\n", BLOCK_COUNT, "read",
+           "read and call a different block", "start and stop");
     if (plan->modes[COUNTED])
         report_mode(COUNTED, plan->rounds);
     if (plan->modes[COUNTED_FIVE])

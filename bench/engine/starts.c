@@ -42,7 +42,7 @@ static void empty_region(int set)
     fail_if_papi_did(stopped, "PAPI_stop");
 }
 
-static void repeat_regions(int set, long steps)
+void starts_repeat_regions(int set, long steps)
 {
     for (long step = 0; step < steps; step++)
         empty_region(set);
@@ -66,7 +66,7 @@ static void report_mode(enum mode mode, int rounds)
 {
     int set = mode_create_set(mode);
     double first = first_start_ns(mode);
-    double together = timing_step_ns(repeat_regions, set, rounds);
+    double together = timing_step_ns(starts_repeat_regions, set, rounds);
     double apart = timing_step_ns(repeat_regions_and_system_calls, set, rounds) -
                    timing_step_ns(repeat_system_calls, set, rounds);
     printf("%-16s %10.2f ms %17.0f ns %35.0f ns\n", mode_name(mode), first / 1e6, together, apart);

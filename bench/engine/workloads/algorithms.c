@@ -5,7 +5,7 @@
 #include "numbers.h"
 #include "workloads.h"
 
-enum { BUCKET_BITS = 16, BUCKETS = 1 << BUCKET_BITS, KEYS = 100000, TALLIES = 900000 };
+enum { BUCKET_BITS = 16, BUCKETS = 1 << BUCKET_BITS, KEYS = 100000, TALLIES = 1200000 };
 enum { FIBONACCI_INDEX = 34, SORTED = 170000 };
 
 struct entry {

@@ -9,7 +9,7 @@
 static const volatile size_t dense_order = 256, cube_edge = 64;
 
 enum { DENSE_PRODUCTS = 2, STENCIL_STEPS = 50 };
-enum { SPARSE_ROWS = 50000, LONGEST_ROW = 24, BAND = 2000, SPARSE_PRODUCTS = 20 };
+enum { SPARSE_ROWS = 50000, LONGEST_ROW = 24, BAND = 2000, SPARSE_PRODUCTS = 26 };
 
 static struct {
     double *left, *right, *product;

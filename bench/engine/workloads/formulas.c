@@ -4,7 +4,7 @@
 #include "numbers.h"
 #include "workloads.h"
 
-enum { EVALUATIONS = 120000 };
+enum { EVALUATIONS = 150000 };
 
 static double normal_distribution(double x)
 {

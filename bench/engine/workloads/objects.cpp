@@ -17,8 +17,8 @@ extern "C" {
 namespace
 {
 
-constexpr uint32_t employee_count = 4000, department_count = 60, week_count = 50;
-// About one time sheet in 250 is refused.
+constexpr uint32_t employee_count = 4000, department_count = 60, week_count = 65;
+// Only hourly contracts check, so one time sheet in 240 is refused.
 constexpr uint32_t most_hours = 60, faulty_one_in = 80;
 
 class Contract
