@@ -35,10 +35,14 @@ void engine_disinherit(struct engine_use *use)
     (void)use;
 }
 
-const struct engine_activity *engine_activity(void)
+struct engine_activity *engine_activity(void)
 {
-    static const struct engine_activity idle;
+    static struct engine_activity idle;
     return &idle;
+}
+
+void engine_end_standby(void)
+{
 }
 
 void engine_adopt_signal_handlers(void)

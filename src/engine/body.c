@@ -3,6 +3,7 @@
 #include "engine/control.h"
 #include "engine/footprint.h"
 #include "engine/logger.h"
+#include "engine/restartable.h"
 #include "engine/tally.h"
 
 void body_write(struct builder *builder, const struct source_block *source, unsigned parts)
@@ -30,7 +31,9 @@ void body_write(struct builder *builder, const struct source_block *source, unsi
         if (i + 2 == source->count && instruction->overwrites_flags &&
             instruction_is_conditional(source_last(source)))
             logger_publish(builder);
-        if (source_in_body(source, i))
+        if (builder->section)
+            restartable_copy(builder, source);
+        else if (source_in_body(source, i))
             builder_copy(builder, instruction);
         if (logs_data && instruction->repeats)
             logger_finish_string(builder);
@@ -49,14 +52,15 @@ void body_write_block(struct builder *builder, const struct source_block *source
     if (source->count && source_last(source)->flow == FLOW_SYSCALL)
         control_filter_system_call(builder, source_last(source));
 
-    unsigned parts = BODY_ALL;
-    if (tally_place(source) == source->count) { /* while the scratch register is at hand */
+    /* Without free flags, it is counted while the scratch register is at hand. */
+    bool is_counted_inside = !builder->section && tally_place(source) < source->count;
+    if (!is_counted_inside && !builder->section)
         tally_write(builder, false);
-        parts &= ~BODY_TALLY;
-    }
     builder_lend(builder, source->registers);
-    body_write(builder, source, parts);
+    body_write(builder, source, is_counted_inside ? BODY_ALL : BODY_FETCHES | BODY_DATA);
     builder_take_back(builder, source->written);
+    if (builder->section)
+        tally_write(builder, false);
     if (source->count)
         control_transfer(builder, source_last(source));
 }

@@ -17,6 +17,8 @@ struct builder {
     /* SCRATCH and LOG_INDEX, or what stands in while a block has those; else NO_REGISTER. */
     enum reg scratch, log_index;
     uintptr_t fetched_line; /* the latest that the trace has logged */
+    struct trace *trace;
+    const struct section *section; /* that the trace is in, or NULL */
     const char *failure;
 };
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "engine/counts.h"
+#include "engine/restartable.h"
 #include "engine/switch.h"
 #include "engine/system.h"
 
@@ -88,7 +89,7 @@ static struct arena *find_arena(struct engine *engine, uintptr_t pc)
 static bool tables_have_room(const struct engine *engine)
 {
     return engine->trace_count < MAX_TRACES &&
-           engine->block_count + TRACE_BLOCKS + 1 <= MAX_BLOCKS &&
+           engine->block_count + 2 * TRACE_BLOCKS <= MAX_BLOCKS &&
            engine->exit_count + TRACE_EXITS <= MAX_EXITS &&
            engine->step_count + TRACE_STEPS <= MAX_STEPS &&
            engine->access_count + TRACE_ACCESSES <= MAX_ACCESSES;
@@ -132,6 +133,7 @@ void code_cache_destroy(struct engine *engine)
 void code_cache_flush(struct engine *engine)
 {
     counts_settle(engine);
+    restartable_disarm(engine);
     for (uint32_t i = 0; i < engine->trace_count; i++)
         engine->lookup[(uint16_t)engine->traces[i].pc] = engine_lookup_miss;
     for (uint32_t i = 0; i < engine->arena_count; i++)
@@ -142,6 +144,37 @@ void code_cache_flush(struct engine *engine)
     engine->exit_count = EXIT_COMPUTED + 1;
     engine->exit = EXIT_COMPUTED;
     engine->rewrites = 0;
+    engine->changing_start = UINTPTR_MAX;
+    engine->changing_end = 0;
+    engine->has_loose_code = engine->has_unguarded_modules = false;
+}
+
+void code_cache_forget(struct engine *engine)
+{
+    code_cache_flush(engine);
+    engine->code_map.count = engine->sections.count = engine->sections.last_armed = 0;
+}
+
+void code_cache_revoke(struct engine *engine, uintptr_t start, size_t length)
+{
+    if (start >= engine->changing_end || start + length <= engine->changing_start)
+        return;
+    /* A trace of such code is one block. */
+    const uintptr_t reach = (uintptr_t)BLOCK_STEPS * MAX_INSTRUCTION_LENGTH;
+    for (struct trace *trace = engine->traces; trace < engine->traces + engine->trace_count; trace++)
+        if (trace->permit && trace->pc + reach > start && trace->pc < start + length)
+            *trace->permit = 0;
+}
+
+void code_cache_distrust(struct engine *engine, uint64_t unloads)
+{
+    if (engine->loader_generation != unloads || engine->has_loose_code)
+        code_cache_forget(engine);
+    engine->loader_generation = unloads;
+    if (engine->changing_end) {
+        code_cache_revoke(engine, 0, UINTPTR_MAX);
+        engine->code_map.count = 0;
+    }
 }
 
 void code_cache_announce_change(void)
@@ -149,15 +182,13 @@ void code_cache_announce_change(void)
     code_generation++;
 }
 
-bool code_cache_flush_if_changed(struct engine *engine)
+void code_cache_flush_if_changed(struct engine *engine)
 {
     uint64_t now = code_generation;
-    if (engine->code_generation == now)
-        return false;
+    if (engine->code_generation == now && !(engine->has_unguarded_modules && modules_have_other_users()))
+        return;
     engine->code_generation = now;
-    engine->code_map.count = 0;
-    code_cache_flush(engine);
-    return true;
+    code_cache_forget(engine);
 }
 
 static uint32_t *index_slot(struct engine *engine, uintptr_t pc)

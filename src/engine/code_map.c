@@ -11,9 +11,12 @@
 
 static const char unreadable[] = "the engine cannot read " MAPS;
 
+const char code_map_not_code[] = "the program jumped to memory that is not code";
+
 struct scan {
     struct code_map *map;
     uintptr_t wanted;
+    uintptr_t file_start; /* the latest mapping of a file's beginning */
 };
 
 static uintptr_t take_hexadecimal(const char **text)
@@ -24,21 +27,36 @@ static uintptr_t take_hexadecimal(const char **text)
     return value;
 }
 
+/* Without a fingerprint, only its code can show that a module has been replaced. */
+static void identify(struct code_range *range, uintptr_t file_start)
+{
+    if (range->may_change || modules_is_permanent(range->start))
+        return;
+    range->is_loose = !modules_fingerprint(file_start, &range->fingerprint);
+    range->lacks_fingerprint = !range->is_loose && !range->fingerprint.address;
+}
+
 /* A line is "start-end rwxp offset device inode path". */
 static bool note_mapping(char *line, void *context)
 {
     struct scan *scan = context;
     struct code_map *map = scan->map;
     const char *text = line;
-    struct code_range range;
+    struct code_range range = {0};
     range.start = take_hexadecimal(&text);
     range.limit = range.end = take_hexadecimal(&text);
-    if (text[0] != 'r' || text[2] != 'x')
+    const char *offset = text + strlen("rwxp ");
+    if (take_hexadecimal(&offset) == 0)
+        scan->file_start = range.start;
+    if (text[2] != 'x')
         return true;
+    range.is_readable = text[0] == 'r';
     bool is_file = strchr(text, '/') && !strstr(text, "/memfd:") && !strstr(text, "/dev/");
     range.may_change = text[1] == 'w' || text[3] == 's' || !(is_file || strstr(text, "[vdso]"));
 
-    if (map->count && map->ranges[map->count - 1].end == range.start)
+    identify(&range, scan->file_start);
+
+    if (range.is_readable && map->count && map->ranges[map->count - 1].end == range.start)
         map->ranges[map->count - 1].limit = range.end;
     if (map->count == CODE_MAP_RANGES) {
         if (range.start > scan->wanted)
@@ -77,13 +95,18 @@ const char *code_map_unavailable(void)
     return access(MAPS, R_OK) == 0 ? NULL : unreadable;
 }
 
+static const char *obstacle_in(const struct code_range *range)
+{
+    return range->is_readable ? NULL : "the program runs code that cannot be read";
+}
+
 const char *code_map_find(struct code_map *map, uintptr_t pc, struct code_range *range)
 {
     if (look_up(map, pc, range))
-        return NULL;
+        return obstacle_in(range);
     int saved_errno = errno;
     char buffer[4096];
-    struct scan scan = {map, pc};
+    struct scan scan = {map, pc, 0};
     map->count = 0;
     bool was_read = file_each_line(MAPS, buffer, sizeof buffer, note_mapping, &scan);
     bool lacks_descriptor = errno == EMFILE || errno == ENFILE;
@@ -91,8 +114,7 @@ const char *code_map_find(struct code_map *map, uintptr_t pc, struct code_range 
     if (!was_read)
         return lacks_descriptor ? "the engine found no free descriptor with which to read " MAPS
                                 : unreadable;
-    return look_up(map, pc, range) ? NULL
-                                   : "the program jumped to memory that is not readable code";
+    return look_up(map, pc, range) ? obstacle_in(range) : code_map_not_code;
 }
 
 bool code_map_forget(struct code_map *map, uintptr_t start, size_t length)

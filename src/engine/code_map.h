@@ -6,10 +6,16 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "engine/modules.h"
+
 struct code_range {
     uintptr_t start, end;
     uintptr_t limit; /* how far an instruction that starts here may extend */
     bool may_change; /* anything but a private, read-only mapping of a file */
+    bool is_readable;
+    bool is_loose;                  /* such a mapping, but not one of the loader's */
+    struct fingerprint fingerprint; /* of its module, if that can be unloaded */
+    bool lacks_fingerprint;         /* though it can */
 };
 
 enum { CODE_MAP_RANGES = 4096 };
@@ -21,6 +27,9 @@ struct code_map {
 
 /* Why the kernel cannot be asked, or NULL. */
 const char *code_map_unavailable(void);
+
+/* The reason that stands for memory in which the processor would find no code either. */
+extern const char code_map_not_code[];
 
 /* Asks the kernel again if `pc` is not known. Returns why the code cannot be read, or NULL. */
 const char *code_map_find(struct code_map *map, uintptr_t pc, struct code_range *range);

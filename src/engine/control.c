@@ -161,6 +161,27 @@ static struct near_fixup branch_if_scratch_is(struct code *code, uint64_t value)
     return emit_branch_if_rcx_zero(code);
 }
 
+/* A way to the dispatcher that a short branch can reach, from code that has RCX spilled. */
+static struct exit *write_way_out(struct builder *builder, enum exit_kind kind)
+{
+    builder->now.spilled |= REGISTER_BIT(RCX);
+    builder_mark(builder);
+    builder_restore(builder, RCX);
+    return builder_exit(builder, emit_jump(builder->code), builder->now.pc, kind);
+}
+
+/* With RCX spilled, jumps to `differs` unless the memory has these `width` bytes. */
+static void compare_memory(struct code *code, uintptr_t address, const void *bytes, unsigned width,
+                           const uint8_t *differs)
+{
+    uint64_t expected = 0;
+    memcpy(&expected, bytes, width);
+    load_anywhere(code, SCRATCH, address_of(SEGMENT_NONE, NO_REGISTER, (int64_t)address), width);
+    struct near_fixup same = branch_if_scratch_is(code, expected);
+    emit_jump_to(code, (uintptr_t)differs);
+    emit_fix_near(same, code->next);
+}
+
 /* Puts a landing at the head of its chain. Returns its branch on a match. */
 static struct near_fixup write_landing(struct builder *builder, uintptr_t pc)
 {
@@ -177,32 +198,45 @@ static struct near_fixup write_landing(struct builder *builder, uintptr_t pc)
     return match;
 }
 
-/* A way to the dispatcher that a short branch can reach, from code that has RCX spilled. */
-static struct exit *write_way_out(struct builder *builder, enum exit_kind kind)
-{
-    builder->now.spilled |= REGISTER_BIT(RCX);
-    builder_mark(builder);
-    builder_restore(builder, RCX);
-    return builder_exit(builder, emit_jump(builder->code), builder->now.pc, kind);
-}
-
-void control_write_head(struct builder *builder, struct trace *trace)
+/* Modules reach each other only by indirect branches. The code itself is compared first, since the
+ * fingerprint's page may be gone. */
+static struct far_fixup write_guarded_landing(struct builder *builder, uintptr_t pc,
+                                              struct fingerprint fingerprint)
 {
     struct code *code = builder->code;
-    const uint8_t *full = code->next;
+    const uint8_t *gone = code->next;
+    write_way_out(builder, EXIT_MODULE_GONE);
+    struct near_fixup match = write_landing(builder, pc);
+    emit_fix_near(match, code->next);
+    uintptr_t last_word = (pc | (ENGINE_PAGE_SIZE - 1)) + 1 - sizeof(uint64_t);
+    uintptr_t word = pc < last_word ? pc : last_word;
+    compare_memory(code, word, (const void *)word, sizeof(uint64_t), gone);
+    compare_memory(code, fingerprint.address, &fingerprint.value, sizeof(uint64_t), gone);
+    return emit_jump(code);
+}
+
+void control_write_head(struct builder *builder, struct trace *trace, struct fingerprint fingerprint)
+{
+    struct code *code = builder->code;
     bool logs = recipe_logs(builder->recipe);
+    struct far_fixup passed = {0};
+    struct near_fixup match = {0};
+    if (trace->is_in_lookup && fingerprint.address)
+        passed = write_guarded_landing(builder, trace->pc, fingerprint);
+    const uint8_t *full = code->next;
     if (logs)
         write_way_out(builder, EXIT_LOG_FULL);
-    struct near_fixup match = {0};
-    if (trace->is_in_lookup)
+    if (trace->is_in_lookup && !passed.distance)
         match = write_landing(builder, trace->pc);
     if (logs) {
         builder_stand_at(builder, trace->pc);
         trace->entry = code->next;
         builder_spill(builder, RCX);
     }
-    if (trace->is_in_lookup)
+    if (match.distance)
         emit_fix_near(match, code->next);
+    if (passed.distance)
+        emit_fix_far(passed, code->next);
     if (logs)
         emit_fix_near(logger_branch_if_full(builder), full);
     if (logs || trace->is_in_lookup)
@@ -223,20 +257,18 @@ void control_check_source(struct builder *builder, const struct source_block *so
     unsigned length = (unsigned)(instruction_end(source_last(source)) - source->pc);
     unsigned width = length >= 8 ? 8 : length >= 4 ? 4 : length >= 2 ? 2 : 1;
 
+    builder_spill(builder, RCX);
     struct near_fixup start = emit_short_jump(code);
     const uint8_t *changed = code->next;
     write_way_out(builder, EXIT_CODE_CHANGED)->block = builder->now.block;
     emit_fix_near(start, code->next);
-    builder_spill(builder, RCX);
+    builder->trace->permit = start.distance;
+    builder->trace->permit_distance = *start.distance;
+    builder->now.spilled |= REGISTER_BIT(RCX);
+    builder_mark(builder);
     for (unsigned next = 0; next < length; next += width) {
         unsigned offset = next + width <= length ? next : length - width;
-        uint64_t expected = 0;
-        memcpy(&expected, bytes + offset, width);
-        load_anywhere(code, SCRATCH,
-                      address_of(SEGMENT_NONE, NO_REGISTER, (int64_t)(source->pc + offset)), width);
-        struct near_fixup same = branch_if_scratch_is(code, expected);
-        emit_jump_to(code, (uintptr_t)changed);
-        emit_fix_near(same, code->next);
+        compare_memory(code, source->pc + offset, bytes + offset, width, changed);
     }
     builder_restore(builder, RCX);
 }

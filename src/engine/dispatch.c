@@ -4,11 +4,14 @@
 #include "engine/heirs.h"
 #include "engine/lifetime.h"
 #include "engine/log.h"
+#include "engine/restartable.h"
 #include "engine/signals.h"
+#include "engine/standby.h"
 #include "engine/system.h"
 #include "engine/system_calls.h"
 #include "engine/translate.h"
 #include "engine/uses.h"
+#include "engine/visit.h"
 
 ASSERT_AT(native_start, signal_mask, START_MASK_AT);
 ASSERT_AT(native_start, engine, START_ENGINE_AT);
@@ -59,6 +62,28 @@ static void link_exit(const struct exit *exit, const struct trace *trace)
         emit_jump_to(&(struct code){exit->stub}, (uintptr_t)entry);
 }
 
+/* The processor will raise the fault that it would have, and recover.c knows the address. */
+static void resume_at_fault(struct engine *engine)
+{
+    engine->faulting_pc = engine->next_pc;
+    engine->resume = (const void *)engine->next_pc;
+    engine->resume_r10 = engine->registers[R10];
+}
+
+/* For a trace that has found its source changed, or was revoked. False if it must be made anew. */
+static bool reinstate(struct engine *engine, struct trace *trace)
+{
+    struct code_range range;
+    if (*trace->permit == 0 && !code_map_find(&engine->code_map, trace->pc, &range)) {
+        *trace->permit = trace->permit_distance;
+        engine->exit = EXIT_COMPUTED;
+        return true;
+    }
+    if (++engine->rewrites == REWRITES_BEFORE_FLUSH)
+        code_cache_flush(engine);
+    return false;
+}
+
 /* Resumes at next_pc. `exit` stays the way that the thread came unless the cache is flushed. */
 static void find_translation(struct engine *engine, bool needs_landing)
 {
@@ -67,15 +92,17 @@ static void find_translation(struct engine *engine, bool needs_landing)
     const struct exit *exit = &engine->exits[engine->exit];
     if (trace && exit->kind == EXIT_CODE_CHANGED && trace->first_block == exit->block) {
         needs_landing = trace->is_in_lookup;
-        trace = NULL;
-        if (++engine->rewrites == REWRITES_BEFORE_FLUSH)
-            code_cache_flush(engine);
+        trace = reinstate(engine, trace) ? trace : NULL;
     }
     if (trace && needs_landing && !trace->is_in_lookup) {
         translate_landing(engine, pc);
         trace = code_cache_find(engine, pc);
     }
     const char *failure = trace ? NULL : translate_trace(engine, pc, needs_landing, &trace);
+    if (failure == code_map_not_code) {
+        resume_at_fault(engine);
+        return;
+    }
     if (failure) {
         dispatch_hand_back(engine, failure);
         return;
@@ -87,6 +114,13 @@ static void find_translation(struct engine *engine, bool needs_landing)
     engine->resume_r10 = recipe_logs(&engine->recipe) ? (uint64_t)engine->log_index : engine->registers[R10];
 }
 
+static bool is_wanted(const struct engine *engine, bool log_was_full)
+{
+    if (engine_thread.active != engine)
+        return false;
+    return engine->is_standby ? !standby_is_over(engine, log_was_full) : engine->uses != NULL;
+}
+
 static void choose_resume(struct engine *engine, bool log_was_full)
 {
     bool is_computed = engine->exit == EXIT_COMPUTED;
@@ -95,7 +129,7 @@ static void choose_resume(struct engine *engine, bool log_was_full)
         engine->next_pc = exit->pc;
     system_calls_finish_clone(engine);
     heirs_end_unwanted(engine);
-    if (!engine->uses || engine_thread.active != engine) {
+    if (!is_wanted(engine, log_was_full)) {
         dispatch_hand_back(engine, "the engine was stopped from outside the translated code");
         return;
     }
@@ -110,18 +144,24 @@ static void choose_resume(struct engine *engine, bool log_was_full)
     }
     if (log_was_full)
         uses_relax_recipe(engine);
+    if (engine->exits[engine->exit].kind == EXIT_MODULE_GONE)
+        code_cache_forget(engine);
+    if (restartable_notice(engine))
+        code_cache_flush(engine);
     code_cache_flush_if_changed(engine);
     find_translation(engine, is_computed);
 }
 
 void dispatch(struct engine *engine)
 {
-    int64_t start_ns = system_thread_ns();
+    int64_t start_ns = visit_start_clock();
     system_lock(&engine->lock);
     if (engine->thread_id == 0) { /* a new thread, which is an heir */
         lifetime_bind(engine);
         lifetime_activate(engine);
     }
+    engine->faulting_pc = NO_FAULT;
+    restartable_disarm(engine);
     bool log_is_full = log_catch_up(engine);
     if (log_is_full) {
         log_replay(engine);
@@ -130,5 +170,5 @@ void dispatch(struct engine *engine)
     choose_resume(engine, log_is_full);
     engine->exit = EXIT_COMPUTED;
     system_unlock(&engine->lock);
-    engine_thread.activity.overhead_ns += system_thread_ns() - start_ns;
+    visit_stop_clock(start_ns);
 }

@@ -12,6 +12,7 @@ enum opcode {
     OPCODE_POP = 0x58,
     OPCODE_GROUP_1 = 0x81,
     OPCODE_GROUP_1_SHORT = 0x83,
+    OPCODE_EXCHANGE = 0x87,
     OPCODE_STORE = 0x89,
     OPCODE_LOAD = 0x8b,
     OPCODE_LEA = 0x8d,
@@ -180,6 +181,11 @@ void emit_add(struct code *code, struct address counter, int32_t amount)
     size_t size = amount == (int8_t)amount ? 1 : 4;
     put_memory_form(code, size == 1 ? OPCODE_GROUP_1_SHORT : OPCODE_GROUP_1, true, GROUP_1_ADD, counter, size);
     put(code, (uint32_t)amount, size);
+}
+
+void emit_exchange(struct code *code, struct address memory, enum reg reg)
+{
+    put_memory_form(code, OPCODE_EXCHANGE, true, reg, memory, 0);
 }
 
 void emit_push(struct code *code, enum reg from)

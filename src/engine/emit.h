@@ -81,6 +81,8 @@ void emit_low_word(struct code *code, enum reg to, enum reg from);
 void emit_address(struct code *code, enum reg to, struct address address);
 /* add qword [counter], amount */
 void emit_add(struct code *code, struct address counter, int32_t amount);
+/* xchg [memory], reg */
+void emit_exchange(struct code *code, struct address memory, enum reg reg);
 /* pop to, and push from */
 void emit_pop(struct code *code, enum reg to);
 void emit_push(struct code *code, enum reg from);

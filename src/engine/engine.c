@@ -1,45 +1,27 @@
 /* The life of a thread's engine, as the rest of the library sees it. */
 #include "engine/engine.h"
 
-#include <asm/prctl.h>
 #include <cpuid.h>
-#include <link.h>
 
 #include "engine/cancellation.h"
 #include "engine/code_cache.h"
 #include "engine/counts.h"
 #include "engine/heirs.h"
 #include "engine/lifetime.h"
+#include "engine/restartable.h"
+#include "engine/segment.h"
 #include "engine/signals.h"
+#include "engine/standby.h"
 #include "engine/switch.h"
 #include "engine/system.h"
 #include "engine/system_calls.h"
 #include "engine/uses.h"
+#include "engine/visit.h"
 #include "engine/watch.h"
 
-/* Holds an engine's lock, and charges the time to the engine. */
-struct visit {
-    struct engine *engine;
-    uint64_t signal_mask;
-    int64_t start_ns;
-};
-
-static struct visit begin_visit(struct engine *engine)
-{
-    struct visit visit = {engine, system_set_signal_mask(ALL_SIGNALS), system_thread_ns()};
-    system_lock(&engine->lock);
-    return visit;
-}
-
-static void end_visit(struct visit visit)
-{
-    bool is_unwanted = visit.engine->is_orphan && !visit.engine->uses;
-    system_unlock(&visit.engine->lock);
-    if (is_unwanted)
-        lifetime_destroy(visit.engine);
-    engine_thread.activity.overhead_ns += system_thread_ns() - visit.start_ns;
-    system_set_signal_mask(visit.signal_mask);
-}
+/* While a thread stays translated, only other threads can change handlers and libraries unseen. A
+ * start looks for that this often. */
+enum { SURVEY_PERIOD_NS = 2000000 };
 
 static bool has_shadow_stack(void)
 {
@@ -69,6 +51,7 @@ const char *engine_unavailable(void)
 static const char *create(void)
 {
     cancellation_prepare();
+    modules_prepare();
     struct engine *engine;
     const char *failure = lifetime_create(&engine);
     if (!failure)
@@ -76,91 +59,82 @@ static const char *create(void)
     return failure;
 }
 
-static bool set_gs(const struct engine *engine)
-{
-    return system_call(SYS_arch_prctl, ARCH_SET_GS, (uintptr_t)engine, 0, 0) == 0;
-}
-
-static uintptr_t gs_base(void)
-{
-    uintptr_t base = 0;
-    system_call(SYS_arch_prctl, ARCH_GET_GS, (uintptr_t)&base, 0, 0);
-    return base;
-}
-
 static void clear_gs_if_own(const struct engine *engine)
 {
-    if (gs_base() == (uintptr_t)engine)
-        set_gs(NULL);
+    if (engine && segment_base() == engine)
+        segment_set_base(NULL);
 }
 
 static const char *activate(struct engine *engine)
 {
-    if (engine_thread.active)
+    if (engine_thread.active == engine)
         return NULL;
-    uintptr_t base = gs_base();
-    if (base != 0 && base != (uintptr_t)engine)
-        return "the program uses the GS segment, which the engine needs";
-    if (!set_gs(engine))
+    if (engine_thread.active) {
+        restartable_disarm(engine_thread.standby);
+    } else {
+        const void *base = segment_base();
+        if (base && base != engine && base != engine_thread.standby)
+            return "the program uses the GS segment, which the engine needs";
+        standby_note_cold_start(engine);
+    }
+    if (!segment_set_base(engine))
         return "the engine was not allowed to set the GS segment";
-    signals_thread_entered();
+    if (!engine_thread.active)
+        signals_thread_entered();
     lifetime_activate(engine);
     return NULL;
 }
 
 /* A thread that is translated reaches the library only through the gate or a wrapped handler. It
  * gets here otherwise if it is in a handler that the engine does not know, or has jumped out of one
- * that ran natively; `mask` is its signal mask. */
-static bool has_escaped(const struct engine *engine, uint64_t mask)
+ * that ran natively. Needs a visit. */
+static bool has_escaped(const struct engine *engine)
 {
-    if (engine_thread.active != engine)
+    if (!engine || engine_thread.active != engine)
         return false;
     int signal = engine_thread.own_signal;
     return (uintptr_t)__builtin_frame_address(0) > engine_thread.inside ||
-           (signal && !(mask >> (signal - 1) & 1));
+           (signal && !(visit_block_signals() >> (signal - 1) & 1));
 }
 
-static void hand_back_thread(struct engine *engine, uint64_t mask)
+static void hand_back_thread(struct engine *engine)
 {
-    if (engine_thread.active != engine)
+    if (!engine || engine_thread.active != engine)
         return;
+    visit_block_signals();
     /* After an escape, translated code may yet be returned to, and it needs %gs. */
-    if (has_escaped(engine, mask)) {
+    if (has_escaped(engine)) {
         engine_lose(engine, SIGNALS_ESCAPED);
         engine_thread.own_signal = 0;
         engine_thread.inside = 0;
     } else {
-        set_gs(NULL);
+        segment_set_base(NULL);
     }
     lifetime_deactivate(engine);
 }
 
-static int note_unloads(struct dl_phdr_info *module, size_t size, void *unloads)
+static bool survey_is_due(const struct engine *engine)
 {
-    (void)size;
-    *(uint64_t *)unloads = module->dlpi_subs;
-    return 1;
+    return !engine_thread.active ||
+           (modules_have_other_users() &&
+            clock_ns(CLOCK_MONOTONIC) - engine->surveyed_ns > SURVEY_PERIOD_NS);
 }
 
-/* The engine does not see a library being unloaded between two regions. */
-static void drop_unloaded_code(struct engine *engine, uint64_t unloads)
+/* Catches up with what native code has done. */
+static const char *survey(struct engine *engine, uint64_t unloads)
 {
-    if (engine->loader_generation != unloads) {
-        engine->loader_generation = unloads;
-        code_cache_flush(engine);
-        engine->code_map.count = 0;
-    }
-    code_cache_flush_if_changed(engine);
+    visit_block_signals();
+    engine->native_runs++;
+    code_cache_distrust(engine, unloads);
+    engine->surveyed_ns = clock_ns(CLOCK_MONOTONIC);
+    return signals_wrap_all() ? NULL
+                              : "the program has more signal handlers than the engine can follow";
 }
 
-static const char *add_use(struct engine *engine, struct engine_use *use)
+static void read_own(struct engine *engine, uint64_t totals[ENGINE_COUNTERS])
 {
-    const char *failure = activate(engine);
-    if (failure)
-        return failure;
-    if (!signals_wrap_all())
-        return "the program has more signal handlers than the engine can follow";
-    return uses_add(engine, use);
+    counts_read(engine, totals);
+    uses_note_read(engine, totals);
 }
 
 const char *engine_start(struct engine_use *use, uint64_t totals[ENGINE_COUNTERS])
@@ -170,55 +144,64 @@ const char *engine_start(struct engine_use *use, uint64_t totals[ENGINE_COUNTERS
         failure = heirs_open(use);
     if (failure)
         return failure;
-    uint64_t unloads = 0;
-    dl_iterate_phdr(note_unloads, &unloads);
-
     struct engine *engine = engine_thread.own;
-    struct visit visit = begin_visit(engine);
-    if (!engine_thread.inside || has_escaped(engine, visit.signal_mask)) {
+    bool surveys = survey_is_due(engine);
+    uint64_t unloads = surveys ? modules_unloads() : engine->loader_generation;
+
+    struct visit visit = visit_begin(engine);
+    surveys |= !engine_thread.active; /* a handler may have ended the standby meanwhile */
+    if (!engine_thread.inside || visit.is_nested || has_escaped(engine_thread.active))
         failure = SIGNALS_ESCAPED;
-    } else {
-        drop_unloaded_code(engine, unloads);
-        failure = add_use(engine, use);
-        counts_read(engine, totals);
+    if (!failure)
+        failure = activate(engine);
+    if (!failure && surveys)
+        failure = survey(engine, unloads);
+    if (!failure) {
+        code_cache_flush_if_changed(engine);
+        failure = uses_add(engine, use);
+        read_own(engine, totals);
     }
     if (!engine->uses)
-        hand_back_thread(engine, visit.signal_mask);
-    end_visit(visit);
+        hand_back_thread(engine_thread.active);
+    visit_end(visit);
     return failure;
 }
 
 const char *engine_read(struct engine_use *use, uint64_t totals[ENGINE_COUNTERS])
 {
     struct engine *engine = use->engine;
-    struct visit visit = begin_visit(engine);
-    if (has_escaped(engine, visit.signal_mask))
+    struct visit visit = visit_begin(engine);
+    if (visit.is_nested || has_escaped(engine))
         engine_lose(engine, SIGNALS_ESCAPED);
-    counts_read(engine, totals);
+    else if (engine == engine_thread.active)
+        read_own(engine, totals);
+    else
+        counts_read(engine, totals);
     const char *failure = engine->losses == use->losses_at_start ? NULL : engine->loss_reason;
-    end_visit(visit);
+    visit_end(visit);
     return failure || !use->inherits ? failure : heirs_read(use, totals);
 }
 
 size_t engine_take_samples(struct engine_use *use, struct engine_watch *watch,
                            struct engine_sample *samples, size_t room)
 {
-    struct visit visit = begin_visit(use->engine);
+    struct visit visit = visit_begin(use->engine);
     size_t count = watch_take_samples(watch, samples, room);
-    end_visit(visit);
+    visit_end(visit);
     return count;
 }
 
 void engine_stop(struct engine_use *use)
 {
     struct engine *engine = use->engine;
-    struct visit visit = begin_visit(engine);
+    struct visit visit = visit_begin(engine);
     uses_remove(engine, use);
     if (use->inherits)
         heirs_end_run(use);
-    if (!engine->uses)
-        hand_back_thread(engine, visit.signal_mask);
-    end_visit(visit);
+    if (!engine->uses && engine == engine_thread.active &&
+        (engine_thread.own_signal || engine->is_inherited || has_escaped(engine) || !standby_enter(engine)))
+        hand_back_thread(engine);
+    visit_end(visit);
 }
 
 void engine_disinherit(struct engine_use *use)
@@ -227,24 +210,35 @@ void engine_disinherit(struct engine_use *use)
         heirs_close(use);
 }
 
-const struct engine_activity *engine_activity(void)
+struct engine_activity *engine_activity(void)
 {
     return &engine_thread.activity;
+}
+
+void engine_end_standby(void)
+{
+    if (!engine_thread.active || engine_thread.active != engine_thread.standby)
+        return;
+    struct visit visit = visit_begin(engine_thread.own);
+    hand_back_thread(engine_thread.standby);
+    visit_end(visit);
 }
 
 void engine_adopt_signal_handlers(void)
 {
     if (!engine_thread.active)
         return;
-    struct visit visit = begin_visit(engine_thread.active);
-    signals_wrap_all();
-    end_visit(visit);
+    struct visit visit = visit_begin(engine_thread.own);
+    visit_block_signals();
+    if (engine_thread.active)
+        signals_wrap_all();
+    visit_end(visit);
 }
 
 bool engine_before_next_system_call(void (*hook)(void))
 {
     struct engine *engine = engine_thread.active;
-    if (!engine || !engine_thread.inside)
+    if (!engine || engine->is_standby || !engine_thread.inside)
         return false;
     engine->before_system_call = hook;
     system_calls_filter(engine, true);
@@ -256,35 +250,42 @@ void engine_release_thread(void)
     struct engine *engine = engine_thread.own;
     if (!engine || engine_thread.own_signal)
         return; /* the signal's return still needs it */
-    struct visit visit = begin_visit(engine);
-    bool is_lost = has_escaped(engine, visit.signal_mask);
+    struct visit visit = visit_begin(engine);
+    visit_block_signals();
+    hand_back_thread(engine_thread.standby);
+    clear_gs_if_own(engine_thread.standby);
+    standby_destroy();
+    bool is_lost = has_escaped(engine);
     if (heirs_any(engine) && !is_lost) {
-        end_visit(visit); /* an ancestor counts it to its last instruction */
+        visit_end(visit); /* an ancestor counts it to its last instruction */
         return;
     }
     if (is_lost)
         engine_lose(engine, SIGNALS_ESCAPED);
     heirs_end_thread(engine);
     engine_lose(engine, "the thread that was counted has ended");
-    hand_back_thread(engine, visit.signal_mask);
+    hand_back_thread(engine);
     clear_gs_if_own(engine);
     engine_thread.own = NULL;
     engine->is_orphan = true;
-    end_visit(visit);
+    visit_end(visit);
 }
 
 void engine_forget_after_fork(void)
 {
     struct engine *engine = engine_thread.own;
-    if (engine && engine->thread_id == system_thread_id())
+    if (engine && engine->thread_id == system_thread_id()) {
+        standby_destroy();
         return; /* the child is an heir, and has been put in order already */
-    uint64_t mask = system_set_signal_mask(ALL_SIGNALS);
-    if (engine) {
-        clear_gs_if_own(engine);
-        if (!engine_thread.own_signal)
-            lifetime_destroy(engine);
     }
-    engine_thread.active = engine_thread.own = NULL;
+    uint64_t mask = system_set_signal_mask(ALL_SIGNALS);
+    clear_gs_if_own(engine);
+    clear_gs_if_own(engine_thread.standby);
+    if (engine && !engine_thread.own_signal) {
+        lifetime_destroy(engine);
+        standby_destroy();
+    }
+    engine_thread.active = engine_thread.own = engine_thread.standby = NULL;
     engine_thread.activity.running = false;
     heirs_forget_after_fork();
     signals_forget_after_fork(0);

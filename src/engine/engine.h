@@ -131,6 +131,7 @@ struct engine_use {
 /* What the engine has done to one thread. */
 struct engine_activity {
     _Atomic int64_t overhead_ns; /* processor time spent translating and modelling */
+    _Atomic unsigned clocks;     /* how many need that; it is measured only while some do */
     _Atomic unsigned starts;
     _Atomic bool running;
 };
@@ -152,7 +153,11 @@ void engine_stop(struct engine_use *use);
 void engine_disinherit(struct engine_use *use);
 
 /* The calling thread's; valid until that thread ends. */
-const struct engine_activity *engine_activity(void);
+struct engine_activity *engine_activity(void);
+
+/* A thread may stay translated for a moment after its last stop. This ends that, for a caller that
+ * is about to measure time. */
+void engine_end_standby(void);
 
 /* To be called after the library installs a signal handler, so that it sees application addresses.
  */

@@ -5,6 +5,7 @@
 #include "engine/cache_batch.h"
 #include "engine/code_cache.h"
 #include "engine/log.h"
+#include "engine/restartable.h"
 #include "engine/signals.h"
 #include "engine/switch.h"
 #include "engine/system.h"
@@ -29,6 +30,7 @@ const char *lifetime_create(struct engine **created)
     engine->has_vectors = cache_batch_is_possible();
     log_create(engine);
     engine->gate = engine_gate;
+    engine->faulting_pc = NO_FAULT;
     system_calls_filter(engine, false);
     const char *failure = code_cache_create(engine);
     if (failure)
@@ -55,6 +57,7 @@ void lifetime_bind(struct engine *engine)
 {
     engine->thread_id = system_thread_id();
     system_call(SYS_arch_prctl, ARCH_GET_FS, (uintptr_t)&engine->thread_pointer, 0, 0);
+    sections_find_area(&engine->sections, engine->thread_pointer);
     engine_thread.own = engine;
 }
 
@@ -70,6 +73,7 @@ void lifetime_deactivate(struct engine *engine)
     if (engine_thread.active != engine)
         return;
     system_calls_run_hook(engine);
+    restartable_disarm(engine);
     engine_thread.active = NULL;
     engine_thread.activity.running = false;
     signals_thread_left();

@@ -120,7 +120,7 @@ static void log_lanes(struct builder *builder, const struct memory_operand *oper
         builder->failure = "the engine cannot record the addresses of a gather or scatter";
 }
 
-static uint64_t segment_base(const struct builder *builder, struct address address)
+static uint64_t segment_origin(const struct builder *builder, struct address address)
 {
     return address.segment == SEGMENT_FS ? builder->engine->thread_pointer : 0;
 }
@@ -131,7 +131,7 @@ static void log_string(struct builder *builder, const struct instruction *instru
     access->string.count = instruction->memory_count;
     for (unsigned i = 0; i < instruction->memory_count; i++) {
         const struct memory_operand *operand = &instruction->memory[i];
-        access->origin |= segment_base(builder, operand->address);
+        access->origin |= segment_origin(builder, operand->address);
         access->string.registers[i] = operand->address.base;
         access->string.kinds[i] = operand->access;
         emit_store(builder->code, take_words(builder, 2), operand->address.base);
@@ -153,9 +153,9 @@ void logger_finish_string(struct builder *builder)
 static void log_plain(struct builder *builder, struct address address)
 {
     if (address.base == NO_REGISTER) {
-        address.displacement += (int64_t)segment_base(builder, address);
+        address.displacement += (int64_t)segment_origin(builder, address);
     } else if (address.segment == SEGMENT_FS) {
-        emit_constant(builder->code, builder->scratch, segment_base(builder, address));
+        emit_constant(builder->code, builder->scratch, segment_origin(builder, address));
         address.index = builder->scratch;
         address.scale = 1;
     }
@@ -170,7 +170,7 @@ void logger_operands(struct builder *builder, const struct instruction *instruct
         if (is_needless[i])
             continue;
         struct access *access = add_access(
-            builder, (struct access){.origin = segment_base(builder, operand->address),
+            builder, (struct access){.origin = segment_origin(builder, operand->address),
                                      .size = operand->size,
                                      .form = operand->is_plain      ? ACCESS_PLAIN
                                              : instruction->repeats ? ACCESS_STRING

@@ -49,6 +49,11 @@ static bool find_point(const struct engine *engine, const mcontext_t *machine, s
                        uintptr_t *pc)
 {
     uintptr_t address = (uintptr_t)machine->gregs[REG_RIP];
+    if (address == engine->faulting_pc) {
+        *point = (struct point){.block = NO_BLOCK};
+        *pc = address;
+        return true;
+    }
     const struct point *found = code_cache_point_at(engine, address);
     if (found) {
         *point = *found;
@@ -78,7 +83,8 @@ static void apply_point(struct engine *engine, const struct point *point, uintpt
         machine->gregs[REG_RCX] = (greg_t)(pc + past);
 
     uint64_t registers[REGISTERS];
-    machine->gregs[REG_RIP] = (greg_t)pc;
+    const struct section *section = sections_at(&engine->sections, pc);
+    machine->gregs[REG_RIP] = (greg_t)(section ? section->abort : pc);
     for (enum reg reg = 0; reg < REGISTERS; reg++) {
         greg_t *value = &machine->gregs[context_index[reg]];
         if (point->spilled & REGISTER_BIT(reg))

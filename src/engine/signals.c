@@ -1,11 +1,11 @@
 #include "engine/signals.h"
 
-#include <errno.h>
 #include <string.h>
 
 #include "engine/recover.h"
 #include "engine/switch.h"
 #include "engine/system.h"
+#include "engine/visit.h"
 
 enum { LAST_SIGNAL = 64 };
 
@@ -127,10 +127,16 @@ void signals_forget_after_fork(unsigned translated_threads)
         unwrap_all();
 }
 
-/* The kernel reads an action before it refuses to change SIGKILL's. */
-bool signals_can_read(const void *address)
+/* Puts back a handler that its delivery has reset. False if that brought no information. */
+static bool undo_delivery(int signal, unsigned index)
 {
-    return address && kernel_action(SIGKILL, address, NULL) != -EFAULT;
+    struct action action = {0};
+    kernel_action(signal, NULL, &action);
+    if ((action.flags & SA_RESETHAND) && action.handler == (uintptr_t)SIG_DFL) {
+        action.handler = (uintptr_t)engine_trampolines + (uintptr_t)index * TRAMPOLINE_SIZE;
+        kernel_action(signal, &action, NULL);
+    }
+    return action.flags & SA_SIGINFO;
 }
 
 long signals_set_action(struct engine *engine, int signal, uintptr_t action, uintptr_t old_action,
@@ -138,7 +144,7 @@ long signals_set_action(struct engine *engine, int signal, uintptr_t action, uin
 {
     struct action wrapped;
     system_lock(&process.lock);
-    if (signal >= 1 && signal <= LAST_SIGNAL && signals_can_read((const void *)action)) {
+    if (signal >= 1 && signal <= LAST_SIGNAL && system_can_read((const void *)action)) {
         wrapped = *(const struct action *)action;
         wrapped.handler = wrap(wrapped.handler);
         if (needs_wrapper(wrapped.handler))
@@ -186,6 +192,10 @@ int signals_arrived(unsigned index, int signal, ucontext_t *context, uint64_t ma
 
     /* The child of vfork runs natively, but shares its parent's thread variables. */
     bool is_translated = engine->thread_id == system_thread_id();
+    if (is_translated && engine_thread.is_visiting) {
+        visit_postpone_signal(signal, undo_delivery(signal, index) ? info : NULL, context);
+        return ARRIVAL_HANDLED;
+    }
     if (is_translated) {
         system_lock(&engine->lock);
         is_translated = recover_context(engine, context);

@@ -13,7 +13,7 @@
 #define SIGNALS_ESCAPED                                                                            \
     "the thread left translated code, by way of a signal handler that the engine did not run"
 
-/* The next four need signals blocked. The first two count translated threads. */
+/* No handler may run during the next four. The first two count translated threads. */
 void signals_thread_entered(void);
 void signals_thread_left(void);
 /* False if there are more distinct handlers than can be wrapped. */
@@ -26,9 +26,6 @@ uintptr_t signals_unwrap(uintptr_t address);
 /* rt_sigaction for the application, which never sees a wrapper. */
 long signals_set_action(struct engine *engine, int signal, uintptr_t action, uintptr_t old_action,
                         size_t mask_size);
-
-/* Whether the application's pointer leads to at least 32 readable bytes. */
-bool signals_can_read(const void *address);
 
 /* Called by signal_entry.S with signals blocked; `mask` is the handler's. Returns an ARRIVAL_. */
 int signals_arrived(unsigned index, int signal, ucontext_t *context, uint64_t mask);

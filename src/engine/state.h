@@ -11,6 +11,7 @@
 #include "engine/layout.h"
 #include "engine/predictor.h"
 #include "engine/recipe.h"
+#include "engine/sections.h"
 #include "engine/tables.h"
 #include "engine/tlb_model.h"
 
@@ -32,6 +33,9 @@ struct heir {
 };
 
 enum { MAX_HEIRS = 16 };
+
+/* No signal can find a thread at this address, which is not canonical. */
+#define NO_FAULT ((uintptr_t)1 << 63)
 
 struct engine {
     /* Shared with the assembly. While code is translated, `registers` are its spill slots. */
@@ -73,6 +77,15 @@ struct engine {
     bool is_cloning;
     uint64_t mask_before_clone;
 
+    uintptr_t faulting_pc; /* where there was no code, and the thread has been sent natively */
+    int64_t surveyed_ns;   /* when a start last looked at the handlers and the libraries */
+    unsigned native_runs;  /* between its regions */
+
+    bool is_standby; /* these four are for standby.c */
+    unsigned quick_starts;
+    uint32_t traces_at_standby;
+    int64_t stopped_ns;
+
     struct heir heirs[MAX_HEIRS];
     struct engine *unborn; /* made for the thread that is being cloned */
     bool is_inherited;     /* it has had heirs */
@@ -99,11 +112,15 @@ struct engine {
 
     uint64_t code_generation, loader_generation;
     unsigned rewrites;
+    uintptr_t changing_start, changing_end; /* around the traces of code that may change */
+    bool has_loose_code;                    /* see struct code_range */
+    bool has_unguarded_modules;             /* which only this thread could have unloaded */
     uintptr_t crowded_zone; /* where there was no room for an arena */
     uint32_t arena_count, trace_count, block_count, exit_count, step_count, access_count;
     uint32_t index_mask;
     struct arena arenas[MAX_ARENAS];
     struct code_map code_map;
+    struct sections sections;
     uint32_t index[2 * MAX_TRACES]; /* a hash table of trace numbers plus one */
     struct trace traces[MAX_TRACES];
     struct block blocks[MAX_BLOCKS];
@@ -119,7 +136,9 @@ struct engine_thread {
     struct engine *active; /* set while the application is to run translated */
     uintptr_t
         inside; /* while it runs natively in the library: an address on the stack above that */
-    struct engine *own;
+    struct engine *own, *standby;
+    volatile bool is_visiting, has_blocked; /* see visit.h */
+    uint64_t mask_before_visit;
     int own_signal; /* the one whose handler of the library's is running */
     struct engine_activity activity;
 };

@@ -3,8 +3,10 @@
 #ifndef ENGINE_SYSTEM_H
 #define ENGINE_SYSTEM_H
 
+#include <errno.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/mman.h>
@@ -41,6 +43,13 @@ static inline uint64_t system_set_signal_mask(uint64_t mask)
     return old;
 }
 
+/* Whether a pointer leads to at least 32 readable bytes. The kernel reads an action before it
+ * refuses to change SIGKILL's. */
+static inline bool system_can_read(const void *address)
+{
+    return address && system_call(SYS_rt_sigaction, SIGKILL, (uintptr_t)address, 0, sizeof(uint64_t)) != -EFAULT;
+}
+
 static inline int system_thread_id(void)
 {
     return (int)system_call(SYS_gettid, 0, 0, 0, 0);
@@ -67,7 +76,7 @@ static inline void system_unmap(void *address, size_t size)
     system_call(SYS_munmap, (uintptr_t)address, size, 0, 0);
 }
 
-/* To be held only with every signal blocked. */
+/* To be held only where no signal handler can run. */
 static inline void system_lock(atomic_flag *lock)
 {
     static const struct timespec pause = {0, 1000};

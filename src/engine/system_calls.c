@@ -15,7 +15,7 @@
 #include "engine/switch.h"
 #include "engine/system.h"
 
-enum { SYSTEM_CALL_NUMBERS = 1024 };
+enum { SYSTEM_CALL_NUMBERS = 1024, UNREGISTER_SEQUENCES = 1 };
 
 /* Each of these is called once the instruction is counted and next_pc is past it, and returns as
  * system_calls_run does. */
@@ -31,6 +31,7 @@ static void forget_code(struct engine *engine, uintptr_t start, size_t length)
 {
     if (code_map_forget(&engine->code_map, start, length))
         code_cache_announce_change();
+    code_cache_revoke(engine, start, length);
 }
 
 static bool change_memory(struct engine *engine)
@@ -49,6 +50,16 @@ static bool remap_memory(struct engine *engine)
     if (engine->registers[R10] & MREMAP_FIXED)
         forget_code(engine, engine->registers[R8], engine->registers[RDX]);
     return change_memory(engine);
+}
+
+static bool register_sequences(struct engine *engine)
+{
+    uint64_t *r = engine->registers;
+    code_cache_flush(engine);
+    forward(engine);
+    if (r[RAX] == 0)
+        sections_set_area(&engine->sections, r[RDX] & UNREGISTER_SEQUENCES ? NULL : (const void *)r[RDI]);
+    return true;
 }
 
 static bool set_signal_action(struct engine *engine)
@@ -125,7 +136,7 @@ static bool clone_task(struct engine *engine)
 static bool clone_task_with_arguments(struct engine *engine)
 {
     const struct clone_args *arguments = (const struct clone_args *)engine->registers[RDI];
-    if (engine->registers[RSI] < CLONE_ARGS_SIZE_VER0 || !signals_can_read(arguments))
+    if (engine->registers[RSI] < CLONE_ARGS_SIZE_VER0 || !system_can_read(arguments))
         return forward(engine); /* which fails */
     return start_child(
         engine, arguments->flags,
@@ -183,6 +194,7 @@ static const struct {
     [SYS_exit_group] = {end_process, true},
     [SYS_execveat] = {replace_program, true},
     [SYS_pkey_mprotect] = {change_memory, false},
+    [SYS_rseq] = {register_sequences, false},
     [SYS_clone3] = {clone_task_with_arguments, false},
 };
 

@@ -24,7 +24,7 @@ enum {
     BLOCK_STEPS = 64,
     TRACE_BLOCKS = 16,
     TRACE_STEPS = 192,
-    TRACE_EXITS = 2 * TRACE_BLOCKS + 4,
+    TRACE_EXITS = 2 * TRACE_BLOCKS + 8,
     TRACE_ACCESSES = TRACE_STEPS * (MAX_MEMORY_OPERANDS + 1),
     TRACE_ARENA_BYTES = 128 << 10,
     BLOCK_LOG_WORDS = 255,
@@ -83,6 +83,7 @@ struct weights {
 enum exit_kind {
     EXIT_BRANCH,       /* to code that is not linked yet */
     EXIT_CODE_CHANGED, /* the application rewrote the trace's source */
+    EXIT_MODULE_GONE,
     EXIT_LOG_FULL,
     EXIT_SYSTEM_CALL,
 };
@@ -103,6 +104,10 @@ enum { TRACE_DEPTHS = 8 };
 struct trace {
     uintptr_t pc;
     uint8_t *entry;
+    /* If its code may change: the distance of a short jump that, made zero, sends it to the
+     * dispatcher as if that had happened. */
+    uint8_t *permit;
+    uint8_t permit_distance;
     uint32_t first_block;
     /* A trace of lesser depth jumps past the check for room in the log. Every cycle still has a
      * check, and at most TRACE_DEPTHS traces run between two. */

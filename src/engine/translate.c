@@ -6,43 +6,74 @@
 #include "engine/loop.h"
 #include "engine/switch.h"
 
+/* The code that a trace is made from. */
+struct origin {
+    struct code_range range;
+    const struct section *section;
+    struct source_block source; /* its first block, and then each of the rest */
+    bool has_new_section; /* so that this trace, and any other, may be wrong */
+};
+
 static bool may_go_on(const struct instruction *instruction)
 {
     return instruction->flow == FLOW_NEXT || instruction->flow == FLOW_OPAQUE ||
            instruction->flow == FLOW_SYSCALL || instruction_is_conditional(instruction);
 }
 
-/* Such a block is left to a trace of its own, which loop_write makes. */
-static bool is_loop(const struct source_block *source)
+static const char *read_block(struct engine *engine, struct origin *origin, uintptr_t pc)
 {
-    return source_last(source)->flow == FLOW_BRANCH && source_last(source)->target == source->pc;
+    const char *failure = source_read(&origin->source, &engine->recipe, &origin->range, pc,
+                                      origin->section ? 1 : BLOCK_STEPS);
+    for (unsigned i = 0; i < origin->source.count; i++) {
+        const struct instruction *instruction = &origin->source.instructions[i];
+        if (instruction->relative.modrm_offset && !instruction->memory_count)
+            origin->has_new_section |= sections_learn(&engine->sections, instruction->relative.address, pc);
+    }
+    return failure;
 }
 
-/* `source` holds the first block, and is then used for the rest. */
-static void write_blocks(struct builder *builder, const struct code_range *range,
-                         struct source_block *source)
+/* An exit cannot count the branch before it, so a system call does not follow one directly. A loop
+ * is left to a trace of its own. */
+static bool can_go_on_to(const struct source_block *source, bool follows_not_taken)
 {
+    if (source->count == 0)
+        return false;
+    const struct instruction *last = source_last(source);
+    return !(last->flow == FLOW_BRANCH && last->target == source->pc) &&
+           !(follows_not_taken && last->flow == FLOW_SYSCALL);
+}
+
+static void count_not_taken(struct builder *builder, uintptr_t pc)
+{
+    struct source_block empty;
+    source_clear(&empty, pc);
+    body_write_block(builder, &empty, true, false);
+}
+
+static void write_blocks(struct builder *builder, struct origin *origin)
+{
+    struct source_block *source = &origin->source;
+    const struct code_range *range = &origin->range;
     bool follows_not_taken = false;
     for (unsigned blocks = 1, steps = 0, words = 0;; blocks++) {
         body_write_block(builder, source, follows_not_taken, range->may_change);
         if (!may_go_on(source_last(source)))
             return;
         steps += source->count;
-        words += source->most_words;
+        words += source->most_words + 1;
         follows_not_taken = instruction_is_conditional(source_last(source));
         uintptr_t pc = instruction_end(source_last(source));
 
         source_clear(source, pc);
         if (!range->may_change && pc < range->end && blocks < TRACE_BLOCKS &&
             steps + BLOCK_STEPS <= TRACE_STEPS && words + BLOCK_LOG_WORDS < TRACE_LOG_WORDS)
-            source_read(source, builder->recipe, range, pc, BLOCK_STEPS);
-        /* An exit cannot count the branch before it, so a system call does not follow one directly.
-         */
-        if (source->count == 0 || is_loop(source) ||
-            (follows_not_taken && source_last(source)->flow == FLOW_SYSCALL)) {
-            source_clear(source, pc);
-            if (follows_not_taken)
-                body_write_block(builder, source, true, false);
+            read_block(builder->engine, origin, pc);
+        bool goes_on = can_go_on_to(source, follows_not_taken);
+        if (follows_not_taken && (!goes_on || origin->section)) { /* which may be aborted */
+            count_not_taken(builder, pc);
+            follows_not_taken = false;
+        }
+        if (!goes_on) {
             builder_leave_for(builder, pc);
             return;
         }
@@ -66,45 +97,92 @@ static uint8_t depth_after(const struct engine *engine)
     return (engine->exits[engine->exit].depth + 1) % TRACE_DEPTHS;
 }
 
-const char *translate_trace(struct engine *engine, uintptr_t pc, bool with_landing,
-                            struct trace **trace)
+/* Only another thread can replace a module unseen, and only then need traces look out for that. */
+static const char *find_range(struct engine *engine, uintptr_t pc, struct code_range *range)
 {
-    struct code_range range;
-    struct source_block source;
+    *range = (struct code_range){0};
+    if (address_in_library(pc))
+        return NULL;
+    const char *failure = code_map_find(&engine->code_map, pc, range);
+    if (failure || !modules_have_other_users())
+        return failure;
+    if (!modules_still_match(range->fingerprint)) {
+        code_cache_forget(engine);
+        failure = code_map_find(&engine->code_map, pc, range);
+    }
+    range->may_change |= range->lacks_fingerprint;
+    return failure;
+}
+
+static void write_head(struct builder *builder, struct trace *trace, const struct code_range *range)
+{
+    struct engine *engine = builder->engine;
+    bool is_guarded = modules_have_other_users();
+    engine->has_unguarded_modules |= !is_guarded && (range->fingerprint.address || range->lacks_fingerprint);
+    engine->has_loose_code |= range->is_loose;
+    if (range->may_change && trace->pc < engine->changing_start)
+        engine->changing_start = trace->pc;
+    if (range->may_change && range->limit > engine->changing_end)
+        engine->changing_end = range->limit;
+    control_write_head(builder, trace, is_guarded ? range->fingerprint : (struct fingerprint){0});
+}
+
+static const char *write_trace(struct engine *engine, uintptr_t pc, bool with_landing,
+                               struct origin *origin, struct trace **trace)
+{
     bool is_library = address_in_library(pc);
-    const char *failure = is_library ? NULL : code_map_find(&engine->code_map, pc, &range);
+    const char *failure = find_range(engine, pc, &origin->range);
+    origin->section = sections_at(&engine->sections, pc);
+    sections_narrow(&engine->sections, pc, &origin->range);
     if (!is_library && !failure)
-        failure = source_read(&source, &engine->recipe, &range, pc, BLOCK_STEPS);
+        failure = read_block(engine, origin, pc);
     if (failure)
         return failure;
 
     struct builder builder = builder_start(engine, pc);
     uint32_t first_exit = engine->exit_count;
     builder.depth = depth_after(engine);
-    *trace = code_cache_add(engine, (struct trace){.pc = pc,
-                                                   .first_block = engine->block_count,
-                                                   .depth = builder.depth,
-                                                   .is_in_lookup = with_landing});
-    control_write_head(&builder, *trace);
+    builder.section = origin->section;
+    *trace = builder.trace =
+        code_cache_add(engine, (struct trace){.pc = pc,
+                                              .first_block = engine->block_count,
+                                              .depth = builder.depth,
+                                              .is_in_lookup = with_landing});
+    write_head(&builder, *trace, &origin->range);
     if (is_library)
         write_library_call(&builder, pc);
-    else if (range.may_change || !loop_write(&builder, &source))
-        write_blocks(&builder, &range, &source);
+    else if (origin->range.may_change || origin->section || !loop_write(&builder, &origin->source))
+        write_blocks(&builder, origin);
     builder_write_stubs(&builder, first_exit);
-
-    if (builder.failure)
-        code_cache_flush(engine);
     return builder.failure;
+}
+
+const char *translate_trace(struct engine *engine, uintptr_t pc, bool with_landing,
+                            struct trace **trace)
+{
+    struct origin origin;
+    const char *failure;
+    uint32_t traces_before = engine->trace_count;
+    do {
+        origin.has_new_section = false;
+        failure = write_trace(engine, pc, with_landing, &origin, trace);
+        if (origin.has_new_section || (failure && engine->trace_count != traces_before))
+            code_cache_flush(engine);
+    } while (origin.has_new_section && !failure);
+    return failure;
 }
 
 void translate_landing(struct engine *engine, uintptr_t pc)
 {
+    struct code_range range;
+    if (find_range(engine, pc, &range))
+        return;
     struct builder builder = builder_start(engine, pc);
     struct trace *trace = code_cache_find(engine, pc);
     if (!trace)
         return;
     uint32_t first_exit = engine->exit_count;
-    control_write_head(&builder, &(struct trace){.pc = pc, .is_in_lookup = true});
+    write_head(&builder, &(struct trace){.pc = pc, .is_in_lookup = true}, &range);
     emit_jump_to(builder.code, (uintptr_t)trace->entry + trace->check_length);
     builder_write_stubs(&builder, first_exit);
     trace->is_in_lookup = true;

@@ -96,6 +96,8 @@ static int begin_run(struct eventset *set)
     if (!thread)
         return error_code();
 
+    if (!set->group_sizes[SOURCE_ENGINE])
+        engine_end_standby();
     reset_run(set, thread);
     result = sampling_prepare(set);
     if (result == PAPI_OK)

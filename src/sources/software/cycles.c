@@ -10,7 +10,7 @@ struct group {
     size_t count;
     int64_t khz;
     clockid_t clock;
-    const struct engine_activity *engine;
+    struct engine_activity *engine;
     int64_t ns_at_start;
     _Atomic int64_t most_ns;
 };
@@ -44,7 +44,14 @@ static int cycles_start(struct group *group)
     pthread_getcpuclockid(pthread_self(), &group->clock);
     group->engine = engine_activity();
     group->most_ns = 0;
-    return application_ns(group, &group->ns_at_start);
+    int result = application_ns(group, &group->ns_at_start);
+    group->engine->clocks += result == PAPI_OK;
+    return result;
+}
+
+static void cycles_stop(struct group *group)
+{
+    group->engine->clocks--;
 }
 
 static int cycles_read(struct group *group, long long *totals, unsigned *flags)
@@ -61,4 +68,4 @@ static int cycles_read(struct group *group, long long *totals, unsigned *flags)
 }
 
 const struct source cycles_source = {
-    .add = cycles_add, .close = cycles_close, .start = cycles_start, .read = cycles_read};
+    .add = cycles_add, .close = cycles_close, .start = cycles_start, .read = cycles_read, .stop = cycles_stop};
