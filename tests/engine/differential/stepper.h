@@ -1,0 +1,15 @@
+/* The independent count: the processor steps through a program, under ptrace. */
+#ifndef DIFFERENTIAL_STEPPER_H
+#define DIFFERENTIAL_STEPPER_H
+
+#include "engine/differential/program.h"
+
+enum count { INSTRUCTIONS, LOADING, STORING, TAKEN, NOT_TAKEN, UNCONDITIONAL, COUNTS };
+#define COUNT_EVENTS "PAPI_TOT_INS PAPI_LD_INS PAPI_SR_INS PAPI_BR_TKN PAPI_BR_NTK PAPI_BR_UCN"
+
+bool stepper_is_allowed(void);
+
+/* Runs the program in a child, from the sandbox as it is. `end` must be shared memory. */
+void stepper_run(const struct program *program, struct snapshot *end, long long counts[COUNTS]);
+
+#endif
