@@ -142,7 +142,7 @@ static bool has_register(const struct form *form, int blank)
     for (const char *at = form->text; (at = strchr(at, '<')); at++)
         if (at[1] == register_blanks[blank] && strchr(">1248", at[2]))
             return true;
-    return false;
+    return blank == 0 && strstr(form->text, "<slot>");
 }
 
 static bool fits(const struct form *form, const struct scope *scope)
