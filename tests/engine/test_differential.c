@@ -74,8 +74,11 @@ static void compare_seeds(comparison *agrees, unsigned features, uint64_t last)
         last = *chosen == '-' ? strtoul(chosen + 1, NULL, 10) : first;
     }
     for (uint64_t seed = first; seed <= last; seed++) {
-        compare_at(seed % 2 ? &high : &low, agrees, seed, features | processor_features());
-        compare_at(&apart, agrees, seed, features | processor_features());
+        unsigned all = features | processor_features();
+        if ((features & WITH_FAULTS) && seed % 3 == 0)
+            all |= WITH_BAD_STACKS;
+        compare_at(seed % 2 ? &high : &low, agrees, seed, all);
+        compare_at(&apart, agrees, seed, all);
     }
 }
 

@@ -279,12 +279,15 @@ static const struct form fault_forms[] = {
      8, 0},
     {EXPECT_FAULT "lea rdi, [rip + DATA + <n>]; mov ecx, 99; std; rep stosb #S; <1>:; cld", 8,
      RDI | RCX},
-    {EXPECT_FAULT "mov <b>, rsp; lea rsp, [rip + DATA]; call <1> #SU; <1>:; mov rsp, <b>", 8, 0},
-    {EXPECT_FAULT "mov <b>, rsp; lea rsp, [rip + DATA - 8];" RETURN "<1>:; mov rsp, <b>", 8, 0},
     {EXPECT_FAULT "mov <a4>, 0; mov edx, 0; <plain>; <1>:; div <a>", LONGS, RAX | RDX},
     {EXPECT_FAULT "<plain>; ud2; <1>:", 8, 0},
     {EXPECT_FAULT "<plain>; hlt; <1>:", 8, 0},
     {EXPECT_FAULT "<plain>; int3 #T; <1>:", 8, 0},
+};
+
+static const struct form bad_stack_forms[] = {
+    {EXPECT_FAULT "mov <b>, rsp; lea rsp, [rip + DATA]; call <1> #SU; <1>:; mov rsp, <b>", 8, 0},
+    {EXPECT_FAULT "mov <b>, rsp; lea rsp, [rip + DATA - 8];" RETURN "<1>:; mov rsp, <b>", 8, 0},
 };
 
 #define FORMS(list) list, sizeof(list) / sizeof *(list)
@@ -299,4 +302,5 @@ const struct family families[FAMILIES] = {
     {FORMS(branch_forms), 22, 0},
     {FORMS(loop_forms), 10, 0},
     {FORMS(fault_forms), 6, WITH_FAULTS},
+    {FORMS(bad_stack_forms), 1, WITH_BAD_STACKS},
 };

@@ -25,6 +25,7 @@ enum feature {
     WITH_AVX2 = 1, /* and FMA, BMI, ADX and MOVBE */
     WITH_AVX512 = 2,
     WITH_FAULTS = 4,
+    WITH_BAD_STACKS = 8,
 };
 
 enum { RAX = 1, RCX = 2, RDX = 4, RBX = 8, RSP = 16, RBP = 32, RSI = 64, RDI = 128, R11 = 2048 };
@@ -43,7 +44,7 @@ struct family {
 };
 
 /* Those that do not branch come first. */
-enum { PLAIN_FAMILIES = 6, FAMILIES = 9 };
+enum { PLAIN_FAMILIES = 6, FAMILIES = 10 };
 extern const struct family families[FAMILIES];
 
 #endif

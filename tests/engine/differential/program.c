@@ -150,7 +150,7 @@ void program_build(struct program *program, uint64_t seed, unsigned features,
     run_program((char *[]){"objcopy", "--dump-section", ".text=code", "--dump-section",
                            ".traits=traits", "program.o", NULL});
     size_t table_size = size_of_file("traits");
-    *program = (struct program){placement, size_of_file("code"), malloc(table_size),
+    *program = (struct program){placement, features, size_of_file("code"), malloc(table_size),
                                 table_size / sizeof *program->instructions};
     read_file("traits", program->instructions, table_size);
 }

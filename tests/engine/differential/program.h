@@ -9,6 +9,7 @@
 
 struct program {
     const struct placement *placement;
+    unsigned features; /* enum feature */
     size_t size;
     struct listed_instruction *instructions; /* in order of address */
     size_t instruction_count;

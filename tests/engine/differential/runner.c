@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "engine/assembly.h"
+#include "engine/differential/forms.h"
 #include "engine/differential/stepper.h"
 #include "support/measure.h"
 #include "support/process.h"
@@ -166,12 +167,19 @@ static bool steps_as_it_runs(struct trial *trial)
     return false;
 }
 
+/* A sample is a signal, which needs a stack whatever counts it. */
+static bool can_run(const struct program *program, const struct mode *mode)
+{
+    return PAPI_query_named_event(mode->needs) == PAPI_OK &&
+           !(mode->threshold && (program->features & WITH_BAD_STACKS));
+}
+
 static bool translations_agree(struct trial *trial)
 {
     for (int i = 0; i < BACKINGS * MODES; i++) {
         const struct mode *mode = &modes[i % MODES];
         enum backing backing = (enum backing)(i / MODES);
-        if (PAPI_query_named_event(mode->needs) != PAPI_OK)
+        if (!can_run(trial->program, mode))
             continue;
         pid_t child = fork_to_run(trial, backing);
         if (child == 0)
