@@ -25,16 +25,35 @@ add_test_folder(machine layers ${HWLOC_LIBRARY})
 add_test_folder(events layers)
 add_test_folder(api papi)
 if(PAPILLON_ENGINE)
-  add_test_folder(engine papi)
+  add_library(scenario STATIC engine/scenario.c)
+  target_link_libraries(scenario PUBLIC test_support)
+  add_test_folder(engine scenario papi)
   file(GLOB differential CONFIGURE_DEPENDS engine/differential/*.c)
   target_sources(engine_differential PRIVATE ${differential})
 
   foreach(value 1 2)
     add_library(plugin_${value} MODULE engine/plugin.c)
     target_compile_definitions(plugin_${value} PRIVATE VALUE=${value})
-    target_compile_definitions(engine_programs PRIVATE PLUGIN_${value}="$<TARGET_FILE:plugin_${value}>")
-    add_dependencies(engine_programs plugin_${value})
+    target_link_options(plugin_${value} PRIVATE LINKER:-z,lazy)
+    foreach(test engine_programs engine_changing_code)
+      target_compile_definitions(${test} PRIVATE PLUGIN_${value}="$<TARGET_FILE:plugin_${value}>")
+      add_dependencies(${test} plugin_${value})
+    endforeach()
   endforeach()
+
+  enable_language(CXX)
+  add_library(destructors STATIC engine/destructors.cpp)
+  target_include_directories(destructors PRIVATE .)
+  # The directory's options include warnings that exist only for C.
+  get_target_property(options destructors COMPILE_OPTIONS)
+  list(FILTER options EXCLUDE REGEX "^-W.*-prototypes$")
+  set_target_properties(destructors PROPERTIES COMPILE_OPTIONS "${options}" CXX_STANDARD 11 CXX_EXTENSIONS OFF)
+  target_link_libraries(engine_unwinding PRIVATE destructors)
+
+  # The one test here that goes below the public interface.
+  add_executable(engine_decoder engine/decoder.c)
+  target_link_libraries(engine_decoder PRIVATE test_support layers)
+  add_test(NAME engine_decoder COMMAND engine_decoder)
 
   # The engine must tell the library's code from the program's when both are in one executable.
   foreach(name single_step signals)
