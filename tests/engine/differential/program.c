@@ -160,6 +160,11 @@ void program_free(struct program *program)
     free(program->instructions);
 }
 
+void program_read(const struct program *program, void *code)
+{
+    read_file("code", code, program->size);
+}
+
 static void map_code(const struct program *program, enum backing backing)
 {
     void *code = (void *)program->placement->code;
@@ -170,7 +175,7 @@ static void map_code(const struct program *program, enum backing backing)
     if (backing == IN_A_FILE)
         close(file);
     else
-        read_file("code", code, program->size);
+        program_read(program, code);
 }
 
 void program_install(const struct program *program, enum backing backing)

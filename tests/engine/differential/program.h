@@ -24,6 +24,8 @@ void program_build(struct program *program, uint64_t seed, unsigned features,
                    const struct placement *placement);
 void program_free(struct program *program);
 
+void program_read(const struct program *program, void *code);
+
 /* Maps the code and installs its handler, both for good. */
 void program_install(const struct program *program, enum backing backing);
 

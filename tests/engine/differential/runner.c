@@ -159,7 +159,7 @@ static bool runs_natively(struct trial *trial)
 static bool steps_as_it_runs(struct trial *trial)
 {
     snapshot_load(&trial->start, trial->program->placement);
-    stepper_run(trial->program, &trial->found, trial->counts);
+    stepper_run(trial->program, &trial->found, trial->counts, NULL);
     trial->has_counts = true;
     if (snapshot_matches(&trial->found, &trial->native))
         return true;

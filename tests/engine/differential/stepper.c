@@ -3,7 +3,6 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/ptrace.h>
-#include <sys/user.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -15,15 +14,17 @@ enum { TRAP_FLAG = 0x100, MOST_STEPS = 1000000 };
 struct tracee {
     pid_t child;
     struct user_regs_struct registers;
+    step_observer *observer;
 };
 
-bool stepper_is_allowed(void)
+void stepper_need_ptrace(void)
 {
     int status = -1;
     pid_t child = fork_test();
     if (child == 0)
         _exit(ptrace(PTRACE_TRACEME, 0, 0, 0) != 0);
-    return waitpid(child, &status, 0) == child && status == 0;
+    if (waitpid(child, &status, 0) != child || status != 0)
+        skip_because("ptrace is refused here");
 }
 
 /* Returns the signal that stopped the child. */
@@ -62,11 +63,14 @@ static void add_instruction(long long *counts, unsigned traits, bool fell_throug
 static void step(const struct program *program, struct tracee *tracee, long long *counts)
 {
     static const struct listed_instruction return_from_handler; /* libc's two instructions */
-    uintptr_t pc = tracee->registers.rip;
+    struct user_regs_struct before = tracee->registers;
+    uintptr_t pc = before.rip;
     const struct listed_instruction *listed = program_instruction_at(program, pc);
     if (!listed)
         listed = &return_from_handler;
     int signal = resume(tracee, PTRACE_SINGLESTEP, 0);
+    if (signal == SIGTRAP && tracee->observer)
+        tracee->observer(&before);
     bool is_branch = listed->traits & (IS_CONDITIONAL | IS_UNCONDITIONAL);
     if (signal == SIGTRAP && (tracee->registers.rip != pc || is_branch)) {
         add_instruction(counts, listed->traits, tracee->registers.rip == pc + listed->length);
@@ -86,9 +90,10 @@ static void be_stepped(const struct program *program, struct snapshot *end)
     _exit(0);
 }
 
-void stepper_run(const struct program *program, struct snapshot *end, long long counts[COUNTS])
+void stepper_run(const struct program *program, struct snapshot *end, long long counts[COUNTS],
+                 step_observer *observer)
 {
-    struct tracee tracee = {.child = fork_test()};
+    struct tracee tracee = {.child = fork_test(), .observer = observer};
     if (tracee.child == 0)
         be_stepped(program, end);
     assert_int_equal(waitpid(tracee.child, NULL, 0), tracee.child);
