@@ -94,10 +94,9 @@ TEST(code_that_is_rewritten_between_regions_is_counted_as_it_now_is)
     in_each_mode(count_each_version);
 }
 
-/* Each round writes its number into the instruction that comes next. */
-ASSEMBLY(patch_ahead,
-         "0: xor eax, eax; mov ecx, 100\n"
-         "1: mov [rdi + 2f - 0b - 4], ecx; add eax, 0x12345678; 2: dec ecx; jnz 1b; ret");
+/* Each round writes its number into the immediate of the next instruction, at offset 11. */
+ASSEMBLY(patch_ahead, "xor eax, eax; mov ecx, 100\n"
+                      "1: mov [rdi + 11], ecx; add eax, 0x12345678; dec ecx; jnz 1b; ret");
 
 static void run_code_that_patches_itself(void)
 {
@@ -257,7 +256,7 @@ static void call_what_another_thread_loads(void)
     assert_int_equal(pthread_create(&loader, NULL, swap_plugins, NULL), 0);
     for (int i = 0; i < SWAPS; i++) {
         sem_wait(&is_loaded);
-        *swaps_in_place += plugin_value == previous;
+        *swaps_in_place += i > 0 && plugin_value == previous;
         previous = plugin_value;
         for (int call = 0; call < OFTEN; call++)
             assert_int_equal(plugin_value(), 1 + i % 2);

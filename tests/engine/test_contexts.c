@@ -67,6 +67,62 @@ TEST(a_timers_handler_sees_and_changes_every_register_and_the_program_counter)
     assert_invisible(.inside = be_moved_by_a_timer);
 }
 
+SHARED_WITH_ASSEMBLY uintptr_t rcx_in_handler, rcx_afterwards;
+
+/* kill(getpid(), SIGUSR1), whose signal comes as the call returns. */
+ASSEMBLY(signal_self, "mov eax, 39; syscall; mov edi, eax; mov esi, 10; mov eax, 62; syscall\n"
+                      "after_system_call: mov [rip + rcx_afterwards], rcx; ret");
+extern const char after_system_call[];
+
+static void note_rcx(int signal, siginfo_t *info, void *context)
+{
+    (void)signal, (void)info;
+    rcx_in_handler = (uintptr_t)((ucontext_t *)context)->uc_mcontext.gregs[REG_RCX];
+}
+
+static void take_signal_at_system_call(void)
+{
+    install_handler(SIGUSR1, note_rcx, 0);
+    signal_self();
+    assert_int_equal(rcx_in_handler, after_system_call);
+    assert_int_equal(rcx_afterwards, after_system_call);
+}
+
+TEST(a_system_call_that_ends_in_a_signal_leaves_its_own_address_in_rcx)
+{
+    assert_invisible(.inside = take_signal_at_system_call);
+}
+
+SHARED_WITH_ASSEMBLY char haystack[64] = {[1] = 1};
+SHARED_WITH_ASSEMBLY long searches_gone_wrong, ticks;
+
+/* The search ends with rcx above zero, so it would go further if it were started again. */
+ASSEMBLY(search_often,
+         "mov edx, 1000; mov eax, 1\n"
+         "1: lea rdi, [rip + haystack]; mov ecx, 64; repne scasb; cmp ecx, 62; je 2f\n"
+         "inc qword ptr [rip + searches_gone_wrong]; 2: dec edx; jnz 1b; ret");
+
+static void count_tick(int signal, siginfo_t *info, void *context)
+{
+    (void)signal, (void)info, (void)context;
+    ticks++;
+}
+
+static void search_under_a_timer(void)
+{
+    install_handler(SIGALRM, count_tick, 0);
+    set_alarm_period(150);
+    while (ticks < 500)
+        search_often();
+    set_alarm_period(0);
+    assert_int_equal(searches_gone_wrong, 0);
+}
+
+TEST(a_signal_does_not_restart_a_string_search_that_has_ended)
+{
+    assert_invisible(.inside = search_under_a_timer);
+}
+
 SHARED_WITH_ASSEMBLY uintptr_t target;
 SHARED_WITH_ASSEMBLY long answer;
 
@@ -228,6 +284,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         LIBRARY_TEST(a_timers_handler_sees_and_changes_every_register_and_the_program_counter),
+        LIBRARY_TEST(a_system_call_that_ends_in_a_signal_leaves_its_own_address_in_rcx),
+        LIBRARY_TEST(a_signal_does_not_restart_a_string_search_that_has_ended),
         LIBRARY_TEST(a_call_through_null_faults_there_and_counting_goes_on),
         LIBRARY_TEST(a_call_into_data_faults_there_and_counting_goes_on),
         LIBRARY_TEST(code_that_runs_on_into_data_faults_at_the_instruction_that_crosses),

@@ -141,6 +141,15 @@ static bool succeeds(pid_t child)
     return status == 0;
 }
 
+/* Otherwise the program, and not the engine, would be to blame for a difference. */
+static bool ignores_the_timer(struct trial *trial)
+{
+    choose(trial, PROGRAM_ENTRY, TICK_MICROSECONDS);
+    call_chosen();
+    snapshot_take(&trial->found, trial->program->placement);
+    return snapshot_matches(&trial->found, &trial->native);
+}
+
 static bool runs_natively(struct trial *trial)
 {
     pid_t child = fork_to_run(trial, IN_A_FILE);
@@ -148,7 +157,7 @@ static bool runs_natively(struct trial *trial)
         choose(trial, PROGRAM_ENTRY, 0);
         chosen();
         snapshot_take(&trial->native, trial->program->placement);
-        _exit(0);
+        _exit(trial->has_timer && !ignores_the_timer(trial));
     }
     if (succeeds(child))
         return true;
