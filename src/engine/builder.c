@@ -11,7 +11,8 @@ static void use_own_registers(struct builder *builder)
 struct builder builder_start(struct engine *engine, uintptr_t pc)
 {
     struct arena *arena = code_cache_make_room(engine, pc);
-    struct builder builder = {.engine = engine, .recipe = &engine->recipe, .arena = arena, .code = &arena->code};
+    struct builder builder = {
+        .engine = engine, .recipe = &engine->recipe, .arena = arena, .code = &arena->code};
     builder_stand_at(&builder, pc);
     return builder;
 }
@@ -35,7 +36,8 @@ void builder_stand_at(struct builder *builder, uintptr_t pc)
 
 void builder_enter(struct builder *builder, uint32_t block, uintptr_t pc, unsigned steps_done)
 {
-    builder->now = (struct point){.pc = pc, .spilled = builder->now.spilled, .block = block, .steps_done = steps_done};
+    builder->now = (struct point){
+        .pc = pc, .spilled = builder->now.spilled, .block = block, .steps_done = steps_done};
     builder_mark(builder);
 }
 

@@ -80,8 +80,11 @@ INLINE bool search_first(struct first_level *level, uint64_t address, uint32_t k
 {
     uint32_t cell = first_level_set(level, address);
     const uint32_t *set = level->cells + cell;
-    unsigned found = lanes_equal(load(set), every(key)) | lanes_equal(load(set + LANES), every(key)) << LANES;
-    cell += __builtin_expect(found != 0, 0) ? (unsigned)__builtin_ctz(found) : oldest_way(set + TIMES_AT);
+    unsigned found = lanes_equal(load(set), every(key)) | lanes_equal(load(set + LANES), every(key))
+                                                              << LANES;
+    cell += __builtin_expect(found != 0, 0) ? (unsigned)__builtin_ctz(found)
+                                            : oldest_way(set + TIMES_AT);
+    first_level_note_fill(level, address);
     level->cells[cell] = key;
     level->cells[cell + TIMES_AT] = time;
     level->hints[(uint16_t)key] = (uint16_t)cell;
@@ -113,8 +116,10 @@ INLINE size_t pass_hits(struct first_level *level, uintptr_t keys, size_t time)
     }
 }
 
-static __attribute__((noinline)) WITH_AVX2 size_t replay_first(struct first_level *level, const uint64_t *words, const uint8_t *labels,
-                           size_t count, struct misses *misses)
+static __attribute__((noinline)) WITH_AVX2 size_t replay_first(struct first_level *level,
+                                                               const uint64_t *words,
+                                                               const uint8_t *labels, size_t count,
+                                                               struct misses *misses)
 {
     uint32_t keys[BATCH + LANES];
     make_keys(words, labels, count, keys);
@@ -153,10 +158,12 @@ INLINE bool touch_further(const struct cache *cache, uint64_t line, unsigned str
     __m256i position = every((unsigned)__builtin_ctz(found | 1U << (cache->ways - 1)));
     for (unsigned way = 0; way < stride; way += LANES) {
         __m256i old = load(place.set + way);
-        __m256i rotated = _mm256_permutevar8x32_epi32(old, _mm256_setr_epi32(7, 0, 1, 2, 3, 4, 5, 6));
+        __m256i rotated =
+            _mm256_permutevar8x32_epi32(old, _mm256_setr_epi32(7, 0, 1, 2, 3, 4, 5, 6));
         __m256i stays = _mm256_cmpgt_epi32(_mm256_add_epi32(lane_numbers(), every(way)), position);
-        _mm256_storeu_si256((__m256i *)(place.set + way),
-                            _mm256_blendv_epi8(_mm256_blend_epi32(rotated, carried, 1), old, stays));
+        _mm256_storeu_si256(
+            (__m256i *)(place.set + way),
+            _mm256_blendv_epi8(_mm256_blend_epi32(rotated, carried, 1), old, stays));
         carried = rotated;
     }
     return found;
@@ -170,17 +177,23 @@ INLINE void replay_further_by(struct cache cache, const uint64_t *words, const u
         size_t i = *entry;
         uint64_t address = words[i] & ~FETCH_MARK, line = address >> cache.line_bits;
         unsigned size = label_size(labels[i]);
-        bool is_hit = __builtin_expect(stride && (address + size - 1) >> cache.line_bits == line, 1)
-                          ? touch_further(&cache, line, stride)
-                          : cache_touch(&(struct cache){cache.tags, cache.sets, cache.ways, cache.stride, cache.line_bits, cache.set_bits, cache.sets_are_power_of_two}, address, size);
+        bool is_hit =
+            __builtin_expect(stride && (address + size - 1) >> cache.line_bits == line, 1)
+                ? touch_further(&cache, line, stride)
+                : cache_touch(&(struct cache){cache.tags, cache.sets, cache.ways, cache.stride,
+                                              cache.line_bits, cache.set_bits,
+                                              cache.sets_are_power_of_two},
+                              address, size);
         *missed = (uint16_t)i;
         missed += !is_hit;
     }
     misses->count = (size_t)(missed - misses->entries);
 }
 
-static __attribute__((noinline)) WITH_AVX2 void replay_further(const struct cache *cache, const uint64_t *words,
-                                     const uint8_t *labels, struct misses *misses)
+static __attribute__((noinline)) WITH_AVX2 void replay_further(const struct cache *cache,
+                                                               const uint64_t *words,
+                                                               const uint8_t *labels,
+                                                               struct misses *misses)
 {
     switch (cache->stride) {
     case LANES:
@@ -198,15 +211,18 @@ static __attribute__((noinline)) WITH_AVX2 void replay_further(const struct cach
 }
 
 /* The number of each kind, in fields of 16 bits. */
-INLINE uint64_t count_kinds(const uint64_t *words, const uint8_t *labels, const struct misses *misses)
+INLINE uint64_t count_kinds(const uint64_t *words, const uint8_t *labels,
+                            const struct misses *misses)
 {
     uint64_t kinds = 0;
     for (size_t i = 0; i < misses->count; i++)
-        kinds += (uint64_t)1 << 16 * label_kind(labels[misses->entries[i]], words[misses->entries[i]]);
+        kinds +=
+            (uint64_t)1 << 16 * label_kind(labels[misses->entries[i]], words[misses->entries[i]]);
     return kinds;
 }
 
-INLINE void move_misses(uint64_t kinds, unsigned from, unsigned to, uint64_t totals[ENGINE_COUNTERS])
+INLINE void move_misses(uint64_t kinds, unsigned from, unsigned to,
+                        uint64_t totals[ENGINE_COUNTERS])
 {
     for (int kind = 0; kind < ENGINE_ACCESS_KINDS; kind++, kinds >>= 16) {
         totals[ENGINE_SERVED(kind, from)] -= (uint16_t)kinds;
@@ -219,9 +235,11 @@ WITH_AVX2 size_t cache_batch_replay(struct cache_model *model, const uint64_t *w
                                     uint64_t totals[ENGINE_COUNTERS])
 {
     struct misses misses;
-    size_t done = replay_first(&model->first, words, labels, count < BATCH ? count : BATCH, &misses);
+    size_t done =
+        replay_first(&model->first, words, labels, count < BATCH ? count : BATCH, &misses);
     for (unsigned from = 0, to; misses.count && from < ENGINE_CACHE_LEVELS; from = to) {
-        for (to = from + 1; to < ENGINE_CACHE_LEVELS && (to >= model->depth || !model->further[to].tags);)
+        for (to = from + 1;
+             to < ENGINE_CACHE_LEVELS && (to >= model->depth || !model->further[to].tags);)
             to++;
         move_misses(count_kinds(words, labels, &misses), from, to, totals);
         if (to < ENGINE_CACHE_LEVELS)

@@ -161,7 +161,8 @@ void code_cache_revoke(struct engine *engine, uintptr_t start, size_t length)
         return;
     /* A trace of such code is one block. */
     const uintptr_t reach = (uintptr_t)BLOCK_STEPS * MAX_INSTRUCTION_LENGTH;
-    for (struct trace *trace = engine->traces; trace < engine->traces + engine->trace_count; trace++)
+    for (struct trace *trace = engine->traces; trace < engine->traces + engine->trace_count;
+         trace++)
         if (trace->permit && trace->pc + reach > start && trace->pc < start + length)
             *trace->permit = 0;
 }
@@ -185,7 +186,8 @@ void code_cache_announce_change(void)
 void code_cache_flush_if_changed(struct engine *engine)
 {
     uint64_t now = code_generation;
-    if (engine->code_generation == now && !(engine->has_unguarded_modules && modules_have_other_users()))
+    if (engine->code_generation == now &&
+        !(engine->has_unguarded_modules && modules_have_other_users()))
         return;
     engine->code_generation = now;
     code_cache_forget(engine);

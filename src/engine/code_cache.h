@@ -17,7 +17,8 @@ void code_cache_announce_change(void);
 /* Flushes if there has been such a change, or if there now could be one unannounced. */
 void code_cache_flush_if_changed(struct engine *engine);
 
-/* Makes the traces of changeable code between these addresses ask the dispatcher before they run. */
+/* Makes the traces of changeable code between these addresses ask the dispatcher before they run.
+ */
 void code_cache_revoke(struct engine *engine, uintptr_t start, size_t length);
 
 /* Drops or revokes what native code may have made stale. `unloads` is modules_unloads. */

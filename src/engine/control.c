@@ -215,7 +215,8 @@ static struct far_fixup write_guarded_landing(struct builder *builder, uintptr_t
     return emit_jump(code);
 }
 
-void control_write_head(struct builder *builder, struct trace *trace, struct fingerprint fingerprint)
+void control_write_head(struct builder *builder, struct trace *trace,
+                        struct fingerprint fingerprint)
 {
     struct code *code = builder->code;
     bool logs = recipe_logs(builder->recipe);

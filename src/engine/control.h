@@ -19,7 +19,8 @@ void control_filter_system_call(struct builder *builder, const struct instructio
 /* Writes what comes before a trace's first block: a landing if `is_in_lookup`, and the check for
  * room in the log. Sets `entry` and `check_length`. The landing makes sure of the module, if
  * `fingerprint` has an address. */
-void control_write_head(struct builder *builder, struct trace *trace, struct fingerprint fingerprint);
+void control_write_head(struct builder *builder, struct trace *trace,
+                        struct fingerprint fingerprint);
 
 /* Leaves for the dispatcher if the code is no longer what `source` holds. */
 void control_check_source(struct builder *builder, const struct source_block *source);

@@ -1,4 +1,5 @@
-/* Turns what translated code has counted into totals, and keeps them exact when a block is cut short. */
+/* Turns what translated code has counted into totals, and keeps them exact when a block is cut
+ * short. */
 #ifndef ENGINE_COUNTS_H
 #define ENGINE_COUNTS_H
 

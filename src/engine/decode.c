@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "engine/arithmetic.h"
+#include "engine/code_map.h"
 
 struct decoded {
     ZydisDecodedInstruction is;
@@ -171,9 +172,12 @@ static void note_memory(const struct decoded *decoded, const ZydisDecodedOperand
     if (instruction->memory_count == MAX_MEMORY_OPERANDS)
         return;
     engine_mask plain = ENGINE_BIT(reads ? ENGINE_PLAIN_READS : ENGINE_PLAIN_WRITES);
-    bool is_plain = !is_vector && !instruction->repeats && operand->size / 8 <= ENGINE_L1_LINE_SIZE &&
-                    !(address.segment == SEGMENT_FS && (address.is_32_bit || address.index != NO_REGISTER)) &&
-                    !(instruction->weight.counters & plain);
+    bool adds_al = decoded->is.mnemonic == ZYDIS_MNEMONIC_XLAT;
+    bool is_plain =
+        !is_vector && !adds_al && !instruction->repeats &&
+        operand->size / 8 <= ENGINE_L1_LINE_SIZE &&
+        !(address.segment == SEGMENT_FS && (address.is_32_bit || address.index != NO_REGISTER)) &&
+        !(instruction->weight.counters & plain);
     if (is_plain)
         instruction->weight.counters |= plain;
     instruction->memory[instruction->memory_count++] = (struct memory_operand){
@@ -181,6 +185,7 @@ static void note_memory(const struct decoded *decoded, const ZydisDecodedOperand
         .lanes = is_vector ? lanes_in(decoded, operand) : (struct lanes){0},
         .size = operand->size >= 8 ? operand->size / 8 : 1,
         .access = reads ? ENGINE_READ : ENGINE_WRITE,
+        .adds_al = adds_al,
         .is_plain = is_plain,
     };
 }
@@ -295,7 +300,8 @@ static void note_flow(const struct decoded *decoded, struct instruction *instruc
     default:
         return;
     }
-instruction->weight.counters |= ENGINE_BIT(instruction_is_conditional(instruction) ? ENGINE_TAKEN : ENGINE_JUMPS);
+    instruction->weight.counters |=
+        ENGINE_BIT(instruction_is_conditional(instruction) ? ENGINE_TAKEN : ENGINE_JUMPS);
 }
 
 static enum reg whole_register(const ZydisDecodedOperand *operand)
@@ -361,8 +367,11 @@ const char *decode_instruction(uintptr_t pc, uintptr_t limit, struct instruction
     struct decoded decoded;
     decoded.operands[0].type = ZYDIS_OPERAND_TYPE_UNUSED;
     ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, (const void *)pc, limit - pc, &decoded.is,
-                                             decoded.operands)))
+    ZyanStatus status = ZydisDecoderDecodeFull(&decoder, (const void *)pc, limit - pc, &decoded.is,
+                                               decoded.operands);
+    if (status == ZYDIS_STATUS_NO_MORE_DATA)
+        return code_map_not_code;
+    if (!ZYAN_SUCCESS(status))
         return "the program has an instruction that the engine cannot decode";
     const char *obstacle = obstacle_in(&decoded);
     if (obstacle)
@@ -391,7 +400,8 @@ const char *decode_instruction(uintptr_t pc, uintptr_t limit, struct instruction
     instruction->weight.counters |= ENGINE_BIT(ENGINE_INSTRUCTIONS);
     if (synchronises(&decoded.is, instruction))
         instruction->weight.counters |= ENGINE_BIT(ENGINE_SYNCHRONISATIONS);
-    instruction->overwrites_flags = overwrites_flags(decoded.is.mnemonic) && !instruction->memory_count;
+    instruction->overwrites_flags =
+        overwrites_flags(decoded.is.mnemonic) && !instruction->memory_count;
     note_flow(&decoded, instruction);
     note_stride(&decoded, instruction);
     return NULL;

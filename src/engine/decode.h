@@ -32,6 +32,7 @@ struct memory_operand {
     struct lanes lanes;
     uint16_t size;
     uint8_t access; /* ENGINE_READ, also if it then writes, or ENGINE_WRITE */
+    bool adds_al;   /* to the address, as xlat does */
     bool is_plain;  /* one address and at most a line, which the instruction's weight counts */
 };
 

@@ -55,7 +55,8 @@ void dispatch_hand_back(struct engine *engine, const char *reason)
 
 static void link_exit(const struct exit *exit, const struct trace *trace)
 {
-    const uint8_t *entry = exit->kind == EXIT_BRANCH ? trace_entry(trace, exit->depth) : trace->entry;
+    const uint8_t *entry =
+        exit->kind == EXIT_BRANCH ? trace_entry(trace, exit->depth) : trace->entry;
     if (emit_can_reach(exit->jump.distance, (uintptr_t)entry))
         emit_fix_far(exit->jump, entry);
     else
@@ -111,7 +112,8 @@ static void find_translation(struct engine *engine, bool needs_landing)
         (exit->kind == EXIT_BRANCH || exit->kind == EXIT_CODE_CHANGED))
         link_exit(exit, trace);
     engine->resume = trace->entry;
-    engine->resume_r10 = recipe_logs(&engine->recipe) ? (uint64_t)engine->log_index : engine->registers[R10];
+    engine->resume_r10 =
+        recipe_logs(&engine->recipe) ? (uint64_t)engine->log_index : engine->registers[R10];
 }
 
 static bool is_wanted(const struct engine *engine, bool log_was_full)

@@ -170,6 +170,11 @@ void emit_low_word(struct code *code, enum reg to, enum reg from)
     put_register_form(code, OPCODE_MOVZX_WORD, false, to, from);
 }
 
+void emit_low_byte_of_rax(struct code *code, enum reg to)
+{
+    put_register_form(code, OPCODE_MOVZX_BYTE, false, to, RAX);
+}
+
 void emit_address(struct code *code, enum reg to, struct address address)
 {
     address.segment = SEGMENT_NONE;
@@ -179,7 +184,8 @@ void emit_address(struct code *code, enum reg to, struct address address)
 void emit_add(struct code *code, struct address counter, int32_t amount)
 {
     size_t size = amount == (int8_t)amount ? 1 : 4;
-    put_memory_form(code, size == 1 ? OPCODE_GROUP_1_SHORT : OPCODE_GROUP_1, true, GROUP_1_ADD, counter, size);
+    put_memory_form(code, size == 1 ? OPCODE_GROUP_1_SHORT : OPCODE_GROUP_1, true, GROUP_1_ADD,
+                    counter, size);
     put(code, (uint32_t)amount, size);
 }
 

@@ -199,7 +199,8 @@ void engine_stop(struct engine_use *use)
     if (use->inherits)
         heirs_end_run(use);
     if (!engine->uses && engine == engine_thread.active &&
-        (engine_thread.own_signal || engine->is_inherited || has_escaped(engine) || !standby_enter(engine)))
+        (engine_thread.own_signal || engine->is_inherited || has_escaped(engine) ||
+         !standby_enter(engine)))
         hand_back_thread(engine);
     visit_end(visit);
 }

@@ -10,14 +10,13 @@ static uint32_t end_of_side(const struct first_level *level, int side)
     return level->sides[side].first_cell + (level->sides[side].set_mask + 1) * SET_CELLS;
 }
 
-static void empty_side(struct first_level *level, int side)
+static void empty_set(struct first_level *level, int side, uint32_t set)
 {
-    uint32_t empty[SET_CELLS] = {0};
-    for (uint32_t way = level->sides[side].ways; way < ENGINE_L1_MOST_WAYS; way++)
-        empty[TIMES_AT + way] = LATEST_TIME;
-    for (uint32_t cell = level->sides[side].first_cell; cell < end_of_side(level, side);
-         cell += SET_CELLS)
-        memcpy(level->cells + cell, empty, sizeof empty);
+    uint32_t *cells = level->cells + level->sides[side].first_cell + (size_t)set * SET_CELLS;
+    for (uint32_t way = 0; way < ENGINE_L1_MOST_WAYS; way++) {
+        cells[way] = KEY_OF_EMPTY_WAY;
+        cells[TIMES_AT + way] = way < level->sides[side].ways ? 0 : LATEST_TIME;
+    }
 }
 
 void first_level_create(struct first_level *level, const struct engine_machine *machine)
@@ -30,14 +29,18 @@ void first_level_create(struct first_level *level, const struct engine_machine *
         level->sides[side].first_cell = side ? end_of_side(level, 0) : SET_CELLS;
         level->sides[side].set_mask = shapes[side].sets - 1;
         level->sides[side].ways = shapes[side].ways;
-        empty_side(level, side);
+        for (uint32_t set = 0; set < shapes[side].sets; set++)
+            empty_set(level, side, set);
     }
     level->now = 1;
 }
 
 void first_level_forget_code(struct first_level *level)
 {
-    empty_side(level, 1);
+    for (; level->filled_code_sets; level->filled_code_sets &= level->filled_code_sets - 1)
+        for (uint32_t set = (uint32_t)__builtin_ctzll(level->filled_code_sets);
+             set <= level->sides[1].set_mask; set += 64)
+            empty_set(level, 1, set);
 }
 
 /* Only the order within a set matters. */
@@ -82,6 +85,7 @@ bool first_level_touch(struct first_level *level, uint64_t address)
         *hint = (uint16_t)search(level, address, key);
     bool is_hit = level->cells[*hint] == key;
     first_level_make_time(level, 1);
+    first_level_note_fill(level, address);
     level->cells[*hint] = key;
     level->cells[*hint + TIMES_AT] = level->now++;
     return is_hit;

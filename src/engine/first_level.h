@@ -1,7 +1,8 @@
 /* The two L1 caches, arranged so that any hit is cheap.
  *
- * A line is known by a 32-bit key, whose low half indexes a hint of where it lies. A hit confirms the
- * hint and writes the time. Only a miss looks through the set, for the way with the oldest time. */
+ * A line is known by a 32-bit key, whose low half indexes a hint of where it lies. A hit confirms
+ * the hint and writes the time. Only a miss looks through the set, for the way with the oldest
+ * time. */
 #ifndef ENGINE_FIRST_LEVEL_H
 #define ENGINE_FIRST_LEVEL_H
 
@@ -34,6 +35,7 @@ struct first_level {
         uint32_t first_cell, set_mask, ways;
     } sides[2]; /* data, then instructions */
     uint32_t now;
+    uint64_t filled_code_sets; /* a bit for each, by its number's low bits, that may not be empty */
 };
 
 void first_level_create(struct first_level *level, const struct engine_machine *machine);
@@ -53,6 +55,11 @@ static inline uint32_t first_level_key(uint64_t address)
     uint32_t key = ((uint32_t)address >> LINE_BITS) + (uint32_t)(address >> 32) * KEY_FACTOR;
     key ^= key >> 16;
     return key == KEY_OF_EMPTY_WAY || key == KEY_OF_NO_LINE ? KEY_FACTOR : key;
+}
+
+static inline void first_level_note_fill(struct first_level *level, uint64_t address)
+{
+    level->filled_code_sets |= address / FETCH_MARK << (address >> LINE_BITS) % 64;
 }
 
 static inline uint32_t first_level_set(const struct first_level *level, uint64_t address)

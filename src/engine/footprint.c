@@ -10,8 +10,8 @@ struct span {
 struct run {
     bool is_open;
     struct address address;
-    int64_t shift;        /* what the registers have added since */
-    struct span earlier;  /* all that are kept, but for the latest if that may yet go */
+    int64_t shift;       /* what the registers have added since */
+    struct span earlier; /* all that are kept, but for the latest if that may yet go */
     struct span latest;
     bool *latest_is_needless; /* NULL if it must stay */
     uint8_t latest_kind;
@@ -78,7 +78,8 @@ static void note_writes(struct run *run, const struct instruction *instruction)
     unsigned written = instruction->written;
     enum reg reg = instruction->stride.reg;
     if (reg != NO_REGISTER && instruction->stride.by == NO_REGISTER) {
-        int64_t factor = (reg == run->address.base) + (reg == run->address.index) * run->address.scale;
+        int64_t factor =
+            (reg == run->address.base) + (reg == run->address.index) * run->address.scale;
         run->shift += factor * instruction->stride.amount;
         written &= ~REGISTER_BIT(reg);
     }

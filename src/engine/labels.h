@@ -9,7 +9,8 @@
 
 enum {
     LABEL_BEYOND = 0, /* not written, and past the log's limit */
-    LABEL_SKIP = 0x7d, /* a record's header, the rest of an entry, or an access that did not happen */
+    LABEL_SKIP =
+        0x7d, /* a record's header, the rest of an entry, or an access that did not happen */
     LABEL_COMPLEX = 0x7e, /* the number of an access that is not plain */
     LABEL_SIZE_MASK = 0x7f,
     LABEL_WRITES = 0x80,

@@ -64,8 +64,9 @@ void lifetime_bind(struct engine *engine)
 void lifetime_activate(struct engine *engine)
 {
     engine_thread.active = engine;
-    engine_thread.activity.starts++;
-    engine_thread.activity.running = true;
+    struct engine_activity *activity = &engine_thread.activity; /* which only this thread writes */
+    atomic_store_explicit(&activity->starts, activity->starts + 1, memory_order_release);
+    atomic_store_explicit(&activity->running, true, memory_order_release);
 }
 
 void lifetime_deactivate(struct engine *engine)

@@ -58,7 +58,8 @@ void log_replay(struct engine *engine)
 
 bool log_catch_up(struct engine *engine)
 {
-    engine->log_index = (int64_t)end_from(engine, (size_t)(LOG_WORDS + engine->log_index)) - LOG_WORDS;
+    engine->log_index =
+        (int64_t)end_from(engine, (size_t)(LOG_WORDS + engine->log_index)) - LOG_WORDS;
     return engine->log_index + LABELS_AT_ONCE >= 0;
 }
 

@@ -86,21 +86,23 @@ void logger_begin(struct builder *builder)
         log_constant(builder, builder->now.block);
 }
 
-/* Only the first fetch from a line can miss. */
+static void log_fetch(struct builder *builder, uintptr_t address, unsigned step)
+{
+    if (address / ENGINE_L1_LINE_SIZE == builder->fetched_line)
+        return; /* only the first fetch from a line can miss */
+    builder->fetched_line = address / ENGINE_L1_LINE_SIZE;
+    add_access(builder, (struct access){.origin = address | FETCH_MARK,
+                                        .size = 1,
+                                        .kind = ENGINE_FETCH,
+                                        .step = (uint8_t)step});
+    log_constant(builder, address | FETCH_MARK);
+}
+
 void logger_fetches(struct builder *builder, const struct source_block *source)
 {
     for (unsigned i = 0; builder->recipe->logs_fetches && i < source->count; i++) {
-        uintptr_t start = source->instructions[i].pc, end = instruction_end(&source->instructions[i]);
-        if (start / ENGINE_L1_LINE_SIZE == builder->fetched_line)
-            start = (builder->fetched_line + 1) * ENGINE_L1_LINE_SIZE;
-        if (start >= end)
-            continue;
-        builder->fetched_line = (end - 1) / ENGINE_L1_LINE_SIZE;
-        add_access(builder, (struct access){.origin = start | FETCH_MARK,
-                                            .size = (uint16_t)(end - start),
-                                            .kind = ENGINE_FETCH,
-                                            .step = (uint8_t)i});
-        log_constant(builder, start | FETCH_MARK);
+        log_fetch(builder, source->instructions[i].pc, i);
+        log_fetch(builder, instruction_end(&source->instructions[i]) - 1, i);
     }
 }
 
@@ -162,6 +164,16 @@ static void log_plain(struct builder *builder, struct address address)
     log_address(builder, address);
 }
 
+static void log_wide(struct builder *builder, const struct memory_operand *operand)
+{
+    struct address address = operand->address;
+    if (operand->adds_al) {
+        emit_low_byte_of_rax(builder->code, builder->scratch);
+        address.index = builder->scratch;
+    }
+    log_address(builder, address);
+}
+
 void logger_operands(struct builder *builder, const struct instruction *instruction, unsigned step,
                      const bool is_needless[MAX_MEMORY_OPERANDS])
 {
@@ -169,15 +181,15 @@ void logger_operands(struct builder *builder, const struct instruction *instruct
         const struct memory_operand *operand = &instruction->memory[i];
         if (is_needless[i])
             continue;
-        struct access *access = add_access(
-            builder, (struct access){.origin = segment_origin(builder, operand->address),
-                                     .size = operand->size,
-                                     .form = operand->is_plain      ? ACCESS_PLAIN
-                                             : instruction->repeats ? ACCESS_STRING
-                                             : operand->lanes.count ? ACCESS_LANES
-                                                                    : ACCESS_WIDE,
-                                     .kind = operand->access,
-                                     .step = (uint8_t)step});
+        struct access *access =
+            add_access(builder, (struct access){.origin = segment_origin(builder, operand->address),
+                                                .size = operand->size,
+                                                .form = operand->is_plain      ? ACCESS_PLAIN
+                                                        : instruction->repeats ? ACCESS_STRING
+                                                        : operand->lanes.count ? ACCESS_LANES
+                                                                               : ACCESS_WIDE,
+                                                .kind = operand->access,
+                                                .step = (uint8_t)step});
         if (access->form == ACCESS_STRING) {
             log_string(builder, instruction, access);
             return;
@@ -187,7 +199,7 @@ void logger_operands(struct builder *builder, const struct instruction *instruct
         else if (access->form == ACCESS_LANES)
             log_lanes(builder, operand, access);
         else
-            log_address(builder, operand->address);
+            log_wide(builder, operand);
     }
 }
 

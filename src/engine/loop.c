@@ -20,7 +20,8 @@ static bool is_straight(const struct source_block *source)
 }
 
 /* The loop's lines are in different sets, so after the first round its fetches change nothing. */
-static void write_fetches(struct builder *builder, const struct source_block *source, uint32_t block)
+static void write_fetches(struct builder *builder, const struct source_block *source,
+                          uint32_t block)
 {
     if (!builder->recipe->logs_fetches)
         return;

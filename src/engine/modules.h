@@ -1,4 +1,5 @@
-/* What the engine knows of the program's libraries, so as to notice when one takes another's place. */
+/* What the engine knows of the program's libraries, so as to notice when one takes another's place.
+ */
 #ifndef ENGINE_MODULES_H
 #define ENGINE_MODULES_H
 

@@ -36,7 +36,9 @@ bool recipe_equals(struct recipe one, struct recipe other);
 /* The exact counter that has the plain accesses of a kind. */
 static inline enum engine_counter recipe_counter_of(enum engine_access kind)
 {
-    return kind == ENGINE_FETCH ? ENGINE_INSTRUCTIONS : kind == ENGINE_READ ? ENGINE_PLAIN_READS : ENGINE_PLAIN_WRITES;
+    return kind == ENGINE_FETCH  ? ENGINE_INSTRUCTIONS
+           : kind == ENGINE_READ ? ENGINE_PLAIN_READS
+                                 : ENGINE_PLAIN_WRITES;
 }
 
 static inline bool recipe_logs(const struct recipe *recipe)

@@ -66,11 +66,13 @@ static void replay_accesses(struct engine *engine, const struct block *block, st
     unsigned fetch_hits = header.steps_done;
     const struct access *access = engine->accesses + block->first_access;
     for (const struct access *past = access + block->access_count; access < past; access++) {
-        if (access->step >= header.steps_done && !(header.has_string && access->form == ACCESS_STRING))
+        if (access->step >= header.steps_done &&
+            !(header.has_string && access->form == ACCESS_STRING))
             continue;
-        unsigned level = touches_replay_access(engine, engine->wanted, access, record + access->word,
-                                               pc_of_step(engine, block, access->step));
-        fetch_hits -= level && access->kind == ENGINE_FETCH;
+        unsigned level =
+            touches_replay_access(engine, engine->wanted, access, record + access->word,
+                                  pc_of_step(engine, block, access->step));
+        fetch_hits -= fetch_hits && level && access->kind == ENGINE_FETCH;
     }
     if (engine->watched & ENGINE_BIT(ENGINE_SERVED(ENGINE_FETCH, 0)))
         watch_advance(engine, ENGINE_SERVED(ENGINE_FETCH, 0), fetch_hits, block->pc);

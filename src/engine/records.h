@@ -1,5 +1,6 @@
-/* Replays a log in which each block has a record: a header, then its accesses. Replay then knows the
- * instruction behind each event, which gives the predictor its branches and samples their addresses. */
+/* Replays a log in which each block has a record: a header, then its accesses. Replay then knows
+ * the instruction behind each event, which gives the predictor its branches and samples their
+ * addresses. */
 #ifndef ENGINE_RECORDS_H
 #define ENGINE_RECORDS_H
 

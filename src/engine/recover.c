@@ -1,5 +1,7 @@
 #include "engine/recover.h"
 
+#include <signal.h>
+
 #include "base/text.h"
 #include "engine/code_cache.h"
 #include "engine/counts.h"
@@ -79,7 +81,8 @@ static void apply_point(struct engine *engine, const struct point *point, uintpt
 {
     /* A system call leaves its end in %rcx, and is backed over if it is to restart. */
     uint64_t past = (uint64_t)machine->gregs[REG_RCX] - (uint64_t)machine->gregs[REG_RIP];
-    if ((past == 0 || past == SYSCALL_LENGTH) && !address_in_library((uintptr_t)machine->gregs[REG_RIP]))
+    if ((past == 0 || past == SYSCALL_LENGTH) &&
+        !address_in_library((uintptr_t)machine->gregs[REG_RIP]))
         machine->gregs[REG_RCX] = (greg_t)(pc + past);
 
     uint64_t registers[REGISTERS];
@@ -117,10 +120,20 @@ static ucontext_t *skip_to_handler(mcontext_t *machine)
     return (ucontext_t *)earlier;
 }
 
-bool recover_context(struct engine *engine, ucontext_t *context)
+/* A fault may name the instruction that caused it. */
+static void correct_fault_address(int signal, ucontext_t *context, uintptr_t translated)
 {
-    for (ucontext_t *earlier; (earlier = skip_to_handler(&context->uc_mcontext));)
-        context = earlier;
+    siginfo_t *info = (siginfo_t *)((char *)context + SIGNAL_INFO_OFFSET);
+    bool names_instruction =
+        signal == SIGILL || signal == SIGFPE || signal == SIGTRAP || signal == SIGSYS;
+    if (names_instruction && (uintptr_t)info->si_addr == translated)
+        info->si_addr = (void *)context->uc_mcontext.gregs[REG_RIP];
+}
+
+bool recover_context(struct engine *engine, int signal, ucontext_t *context)
+{
+    for (ucontext_t *earlier; (earlier = skip_to_handler(&context->uc_mcontext)); context = earlier)
+        signal = (int)context->uc_mcontext.gregs[REG_RDI];
 
     mcontext_t *machine = &context->uc_mcontext;
     uintptr_t address = (uintptr_t)machine->gregs[REG_RIP];
@@ -129,6 +142,7 @@ bool recover_context(struct engine *engine, ucontext_t *context)
     machine->__reserved1[MARK_WORD] = 0;
     if (find_point(engine, machine, &point, &pc)) {
         apply_point(engine, &point, pc, machine);
+        correct_fault_address(signal, context, address);
         return true;
     }
     if (address_between(address, engine_gate_tail, engine_gate_jump))

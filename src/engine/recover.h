@@ -8,7 +8,7 @@
 
 /* Rewrites `context` as it would be had the thread run natively, and makes the counts agree with
  * it. False if the thread was running natively where it should have been translated. */
-bool recover_context(struct engine *engine, ucontext_t *context);
+bool recover_context(struct engine *engine, int signal, ucontext_t *context);
 
 /* Rewrites a context of the application's so that returning to it continues the translation. */
 void recover_resume(struct engine *engine, ucontext_t *context);

@@ -41,7 +41,8 @@ static int64_t sum_of(const int64_t gains[ENGINE_COUNTERS], engine_mask counters
 size_t repeats_skip(struct engine *engine, uint32_t block, const uint64_t before[ENGINE_COUNTERS],
                     size_t most)
 {
-    bool predicts = (engine->wanted & ENGINE_PREDICTOR_MASK) && engine->blocks[block].ends_with_branch;
+    bool predicts =
+        (engine->wanted & ENGINE_PREDICTOR_MASK) && engine->blocks[block].ends_with_branch;
     if (predicts && !predictor_is_settled(&engine->predictor))
         return 0;
     int64_t gains[ENGINE_COUNTERS];

@@ -1,8 +1,8 @@
 /* Translates the instructions of a critical section so that the kernel still restarts it.
  *
  * The kernel forgets where in a section a thread was, so each instruction becomes a section of its
- * own, and is counted after it has run. Between two of them an interruption disarms the thread, which
- * the next one notices as it arms itself. */
+ * own, and is counted after it has run. Between two of them an interruption disarms the thread,
+ * which the next one notices as it arms itself. */
 #ifndef ENGINE_RESTARTABLE_H
 #define ENGINE_RESTARTABLE_H
 

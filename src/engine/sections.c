@@ -47,7 +47,8 @@ __attribute__((no_sanitize("address"))) static bool read_section(uintptr_t addre
     const volatile struct section_descriptor *descriptor = (const void *)address;
     if (address % alignof(struct section_descriptor) || !system_can_read((const void *)address))
         return false;
-    *section = (struct section){descriptor->start, descriptor->start + descriptor->length, descriptor->abort};
+    *section = (struct section){descriptor->start, descriptor->start + descriptor->length,
+                                descriptor->abort};
     return descriptor->version == 0 && section->end - section->start - 1 < LONGEST_SECTION &&
            section->start - pc + FARTHEST_SECTION < 2U * FARTHEST_SECTION &&
            section->abort - section->start >= section->end - section->start &&

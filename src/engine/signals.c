@@ -2,12 +2,15 @@
 
 #include <string.h>
 
+#include "engine/lifetime.h"
 #include "engine/recover.h"
+#include "engine/segment.h"
 #include "engine/switch.h"
 #include "engine/system.h"
 #include "engine/visit.h"
 
-enum { LAST_SIGNAL = 64 };
+/* The two real-time signals before this one are the C library's. */
+enum { FIRST_QUEUED_SIGNAL = 34, LAST_SIGNAL = 64 };
 
 /* The kernel's layout, which is not libc's. */
 struct action {
@@ -24,7 +27,8 @@ static struct {
     atomic_flag lock;
     unsigned handler_count;
     unsigned translated_threads;
-    uint64_t wrapped; /* one bit for each signal */
+    uint64_t wrapped;        /* one bit for each signal */
+    _Atomic uint64_t queued; /* the same, for signals_have_order */
 } process;
 
 static uint64_t bit_of(int signal)
@@ -84,6 +88,20 @@ static uintptr_t convert_handler(int signal, uintptr_t (*convert)(uintptr_t hand
     }
 }
 
+static void note_wrapped(int signal, uintptr_t handler)
+{
+    if (signals_unwrap(handler) == handler)
+        return;
+    process.wrapped |= bit_of(signal);
+    if (signal >= FIRST_QUEUED_SIGNAL && !address_in_library(signals_unwrap(handler)))
+        process.queued |= bit_of(signal);
+}
+
+bool signals_have_order(void)
+{
+    return process.queued != 0;
+}
+
 bool signals_wrap_all(void)
 {
     bool is_complete = true;
@@ -91,8 +109,7 @@ bool signals_wrap_all(void)
     for (int signal = 1; signal <= LAST_SIGNAL; signal++) {
         uintptr_t handler = convert_handler(signal, wrap);
         is_complete &= !needs_wrapper(handler);
-        if (signals_unwrap(handler) != handler)
-            process.wrapped |= bit_of(signal);
+        note_wrapped(signal, handler);
     }
     system_unlock(&process.lock);
     return is_complete;
@@ -102,6 +119,7 @@ static void unwrap_all(void)
 {
     for (; process.wrapped; process.wrapped &= process.wrapped - 1)
         convert_handler(__builtin_ctzll(process.wrapped) + 1, signals_unwrap);
+    process.queued = 0;
 }
 
 void signals_thread_entered(void)
@@ -149,7 +167,7 @@ long signals_set_action(struct engine *engine, int signal, uintptr_t action, uin
         wrapped.handler = wrap(wrapped.handler);
         if (needs_wrapper(wrapped.handler))
             engine_lose(engine, "the program has more signal handlers than the engine can follow");
-        process.wrapped |= bit_of(signal);
+        note_wrapped(signal, wrapped.handler);
         action = (uintptr_t)&wrapped;
     }
     long result = system_call(SYS_rt_sigaction, (unsigned)signal, action, old_action, mask_size);
@@ -158,16 +176,6 @@ long signals_set_action(struct engine *engine, int signal, uintptr_t action, uin
     if (result == 0 && old)
         old->handler = signals_unwrap(old->handler);
     return result;
-}
-
-/* A fault may name the instruction that caused it. */
-static void correct_fault_address(int signal, siginfo_t *info, uintptr_t translated,
-                                  const ucontext_t *context)
-{
-    bool names_instruction =
-        signal == SIGILL || signal == SIGFPE || signal == SIGTRAP || signal == SIGSYS;
-    if (names_instruction && (uintptr_t)info->si_addr == translated)
-        info->si_addr = (void *)context->uc_mcontext.gregs[REG_RIP];
 }
 
 static int run_library_handler(struct engine *engine, uintptr_t handler, int signal,
@@ -188,7 +196,6 @@ int signals_arrived(unsigned index, int signal, ucontext_t *context, uint64_t ma
     struct engine *engine = engine_thread.active;
     siginfo_t *info = (siginfo_t *)((char *)context + SIGNAL_INFO_OFFSET);
     uintptr_t handler = signals_handlers[index];
-    uintptr_t translated = (uintptr_t)context->uc_mcontext.gregs[REG_RIP];
 
     /* The child of vfork runs natively, but shares its parent's thread variables. */
     bool is_translated = engine->thread_id == system_thread_id();
@@ -198,10 +205,15 @@ int signals_arrived(unsigned index, int signal, ucontext_t *context, uint64_t ma
     }
     if (is_translated) {
         system_lock(&engine->lock);
-        is_translated = recover_context(engine, context);
+        is_translated = recover_context(engine, signal, context);
         if (!is_translated)
             engine_lose(engine, SIGNALS_ESCAPED);
         system_unlock(&engine->lock);
+    }
+    if (is_translated && engine->is_standby) {
+        segment_set_base(NULL);
+        lifetime_deactivate(engine);
+        is_translated = false;
     }
     if (!is_translated) {
         system_set_signal_mask(mask);
@@ -210,7 +222,6 @@ int signals_arrived(unsigned index, int signal, ucontext_t *context, uint64_t ma
     if (address_in_library(handler))
         return run_library_handler(engine, handler, signal, info, context, mask);
 
-    correct_fault_address(signal, info, translated, context);
     engine_thread.inside = 0;
     engine->registers[RAX] = 0;
     engine->registers[RDI] = (unsigned)signal;

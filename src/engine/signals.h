@@ -20,6 +20,9 @@ void signals_thread_left(void);
 bool signals_wrap_all(void);
 void signals_forget_after_fork(unsigned translated_threads);
 
+/* Whether the application handles a signal that is queued. */
+bool signals_have_order(void);
+
 /* The handler that a wrapper's address stands for; any other address as it is. */
 uintptr_t signals_unwrap(uintptr_t address);
 

@@ -15,7 +15,7 @@ void source_clear(struct source_block *source, uintptr_t pc)
 
 static unsigned most_words_of(const struct instruction *instruction)
 {
-    unsigned words = 1; /* its fetch */
+    unsigned words = 2; /* its fetches */
     for (unsigned i = 0; i < instruction->memory_count; i++)
         words += instruction->memory[i].is_plain      ? 1
                  : instruction->memory[i].lanes.count ? 2 + LANE_INDEX_WORDS + LANE_MASK_WORDS

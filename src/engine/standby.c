@@ -61,7 +61,8 @@ bool standby_enter(struct engine *own)
 bool standby_is_over(const struct engine *standby, bool log_is_full)
 {
     return log_is_full || standby->trace_count - standby->traces_at_standby > MOST_NEW_TRACES ||
-           (standby->exit != EXIT_COMPUTED && standby->exits[standby->exit].kind == EXIT_SYSTEM_CALL);
+           (standby->exit != EXIT_COMPUTED &&
+            standby->exits[standby->exit].kind == EXIT_SYSTEM_CALL);
 }
 
 void standby_destroy(void)

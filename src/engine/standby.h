@@ -2,8 +2,9 @@
  *
  * After native code a start must ask the kernel for every signal's handler, which takes far longer
  * than all else. So once regions have come in quick succession, the thread goes from a stop to a
- * second engine, which counts nothing. That hands it back at its first system call, or after a few
- * thousand blocks. Until then nothing can have changed, and a start has nothing to ask. */
+ * second engine, which counts nothing. That hands it back at its first system call or signal, or
+ * after a few thousand blocks. Until then nothing can have changed, and a start has nothing to ask.
+ */
 #ifndef ENGINE_STANDBY_H
 #define ENGINE_STANDBY_H
 

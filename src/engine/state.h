@@ -19,7 +19,8 @@ enum {
     LOOKUP_ENTRIES = 1 << 16,
     LOG_WORDS = 1 << 13,
     LOG_ROOM = LOG_WORDS + (TRACE_DEPTHS + 1) * TRACE_LOG_WORDS,
-    /* A running total is the sum of this many cells, so that additions need not wait for each other. */
+    /* A running total is the sum of this many cells, so that additions need not wait for each
+       other. */
     STRIPES = 16,
     ENGINE_STACK_BYTES = 256 << 10,
 };
@@ -99,7 +100,8 @@ struct engine {
     bool reads_are_frequent;
     uint64_t instructions_at_read;
 
-    uint64_t totals[ENGINE_COUNTERS]; /* apart from what translated code's counters and the log hold */
+    uint64_t
+        totals[ENGINE_COUNTERS]; /* apart from what translated code's counters and the log hold */
     size_t log_start, log_replayed;
     uintptr_t open_branch; /* the pc of a replayed branch whose direction is still unknown */
     bool has_vectors;      /* for cache_batch.h */
@@ -115,7 +117,7 @@ struct engine {
     uintptr_t changing_start, changing_end; /* around the traces of code that may change */
     bool has_loose_code;                    /* see struct code_range */
     bool has_unguarded_modules;             /* which only this thread could have unloaded */
-    uintptr_t crowded_zone; /* where there was no room for an arena */
+    uintptr_t crowded_zone;                 /* where there was no room for an arena */
     uint32_t arena_count, trace_count, block_count, exit_count, step_count, access_count;
     uint32_t index_mask;
     struct arena arenas[MAX_ARENAS];

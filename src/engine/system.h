@@ -47,7 +47,8 @@ static inline uint64_t system_set_signal_mask(uint64_t mask)
  * refuses to change SIGKILL's. */
 static inline bool system_can_read(const void *address)
 {
-    return address && system_call(SYS_rt_sigaction, SIGKILL, (uintptr_t)address, 0, sizeof(uint64_t)) != -EFAULT;
+    return address && system_call(SYS_rt_sigaction, SIGKILL, (uintptr_t)address, 0,
+                                  sizeof(uint64_t)) != -EFAULT;
 }
 
 static inline int system_thread_id(void)

@@ -38,7 +38,8 @@ static bool needs_walk(const struct cache levels[ENGINE_TLB_LEVELS], uint64_t ad
     return true;
 }
 
-unsigned tlb_model_search(const struct cache levels[ENGINE_TLB_LEVELS], uint64_t address, unsigned size)
+unsigned tlb_model_search(const struct cache levels[ENGINE_TLB_LEVELS], uint64_t address,
+                          unsigned size)
 {
     uint64_t last = address + size - 1;
     unsigned walks = needs_walk(levels, address);

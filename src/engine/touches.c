@@ -49,7 +49,8 @@ static void count_hits(const struct toucher *toucher, enum engine_access kind, u
 }
 
 /* An operand that is larger than a line, such as a saved register file, is several accesses. */
-static void replay_wide(const struct toucher *toucher, const struct access *access, uint64_t address)
+static void replay_wide(const struct toucher *toucher, const struct access *access,
+                        uint64_t address)
 {
     for (unsigned done = 0; done < access->size; done += ENGINE_L1_LINE_SIZE) {
         unsigned left = access->size - done;
@@ -59,8 +60,8 @@ static void replay_wide(const struct toucher *toucher, const struct access *acce
     }
 }
 
-/* Each element is an access, but only the first and last of each 64 bytes need the model. The source
- * and the destination take turns, as they do in the processor. */
+/* Each element is an access, but only the first and last of each 64 bytes need the model. The
+ * source and the destination take turns, as they do in the processor. */
 static void replay_string(const struct toucher *toucher, const struct access *access,
                           const uint64_t *words)
 {
@@ -126,7 +127,8 @@ static inline void replay_entry(struct engine *engine, engine_mask models, size_
     const uint64_t *word = &engine->log.words[position];
     uint8_t label = engine->log.labels[position];
     if (label_is_plain(label))
-        touch(&(struct toucher){engine, models, 0}, label_kind(label, *word), *word, label_size(label));
+        touch(&(struct toucher){engine, models, 0}, label_kind(label, *word), *word,
+              label_size(label));
     else if (label == LABEL_COMPLEX)
         touches_replay_access(engine, models, &engine->accesses[*word], word, 0);
 }

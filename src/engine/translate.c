@@ -11,7 +11,7 @@ struct origin {
     struct code_range range;
     const struct section *section;
     struct source_block source; /* its first block, and then each of the rest */
-    bool has_new_section; /* so that this trace, and any other, may be wrong */
+    bool has_new_section;       /* so that this trace, and any other, may be wrong */
 };
 
 static bool may_go_on(const struct instruction *instruction)
@@ -27,7 +27,8 @@ static const char *read_block(struct engine *engine, struct origin *origin, uint
     for (unsigned i = 0; i < origin->source.count; i++) {
         const struct instruction *instruction = &origin->source.instructions[i];
         if (instruction->relative.modrm_offset && !instruction->memory_count)
-            origin->has_new_section |= sections_learn(&engine->sections, instruction->relative.address, pc);
+            origin->has_new_section |=
+                sections_learn(&engine->sections, instruction->relative.address, pc);
     }
     return failure;
 }
@@ -118,7 +119,8 @@ static void write_head(struct builder *builder, struct trace *trace, const struc
 {
     struct engine *engine = builder->engine;
     bool is_guarded = modules_have_other_users();
-    engine->has_unguarded_modules |= !is_guarded && (range->fingerprint.address || range->lacks_fingerprint);
+    engine->has_unguarded_modules |=
+        !is_guarded && (range->fingerprint.address || range->lacks_fingerprint);
     engine->has_loose_code |= range->is_loose;
     if (range->may_change && trace->pc < engine->changing_start)
         engine->changing_start = trace->pc;
@@ -127,15 +129,22 @@ static void write_head(struct builder *builder, struct trace *trace, const struc
     control_write_head(builder, trace, is_guarded ? range->fingerprint : (struct fingerprint){0});
 }
 
-static const char *write_trace(struct engine *engine, uintptr_t pc, bool with_landing,
-                               struct origin *origin, struct trace **trace)
+static const char *read_first_block(struct engine *engine, uintptr_t pc, struct origin *origin)
 {
-    bool is_library = address_in_library(pc);
     const char *failure = find_range(engine, pc, &origin->range);
     origin->section = sections_at(&engine->sections, pc);
     sections_narrow(&engine->sections, pc, &origin->range);
-    if (!is_library && !failure)
-        failure = read_block(engine, origin, pc);
+    return failure || address_in_library(pc) ? failure : read_block(engine, origin, pc);
+}
+
+static const char *write_trace(struct engine *engine, uintptr_t pc, bool with_landing,
+                               struct origin *origin, struct trace **trace)
+{
+    const char *failure = read_first_block(engine, pc, origin);
+    if (failure == code_map_not_code && origin->range.end) { /* the next page may be code by now */
+        code_map_forget(&engine->code_map, pc, 1);
+        failure = read_first_block(engine, pc, origin);
+    }
     if (failure)
         return failure;
 
@@ -149,11 +158,13 @@ static const char *write_trace(struct engine *engine, uintptr_t pc, bool with_la
                                               .depth = builder.depth,
                                               .is_in_lookup = with_landing});
     write_head(&builder, *trace, &origin->range);
-    if (is_library)
+    if (address_in_library(pc))
         write_library_call(&builder, pc);
     else if (origin->range.may_change || origin->section || !loop_write(&builder, &origin->source))
         write_blocks(&builder, origin);
     builder_write_stubs(&builder, first_exit);
+    if (builder.failure)
+        code_cache_flush(engine);
     return builder.failure;
 }
 
@@ -162,13 +173,12 @@ const char *translate_trace(struct engine *engine, uintptr_t pc, bool with_landi
 {
     struct origin origin;
     const char *failure;
-    uint32_t traces_before = engine->trace_count;
     do {
         origin.has_new_section = false;
         failure = write_trace(engine, pc, with_landing, &origin, trace);
-        if (origin.has_new_section || (failure && engine->trace_count != traces_before))
+        if (origin.has_new_section)
             code_cache_flush(engine);
-    } while (origin.has_new_section && !failure);
+    } while (origin.has_new_section);
     return failure;
 }
 

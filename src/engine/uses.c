@@ -130,9 +130,11 @@ void uses_note_read(struct engine *engine, const uint64_t totals[ENGINE_COUNTERS
         return;
     uint64_t work = totals[ENGINE_INSTRUCTIONS] - engine->instructions_at_read;
     engine->instructions_at_read = totals[ENGINE_INSTRUCTIONS];
-    bool is_close = engine->block_count >= FEWEST_BLOCKS && work < (uint64_t)CLOSE_INSTRUCTIONS * engine->block_count;
+    bool is_close = engine->block_count >= FEWEST_BLOCKS &&
+                    work < (uint64_t)CLOSE_INSTRUCTIONS * engine->block_count;
     engine->close_reads = is_close ? engine->close_reads + 1 : 0;
-    bool are_frequent = engine->reads_are_frequent ? work < LONG_RUN : engine->close_reads >= CLOSE_READS;
+    bool are_frequent =
+        engine->reads_are_frequent ? work < LONG_RUN : engine->close_reads >= CLOSE_READS;
     if (are_frequent != engine->reads_are_frequent) {
         engine->reads_are_frequent = are_frequent;
         set_recipe(engine, engine->recipe);

@@ -6,8 +6,6 @@
 #include "engine/signals.h"
 #include "engine/system.h"
 
-enum { FIRST_QUEUED_SIGNAL = 32, MARKER_ERRNO = 0x70617069 };
-
 int64_t visit_start_clock(void)
 {
     return engine_thread.activity.clocks ? system_thread_ns() : 0;
@@ -36,12 +34,14 @@ struct visit visit_begin(struct engine *engine)
         engine_lose(engine, SIGNALS_ESCAPED);
         return (struct visit){engine, 0, true};
     }
-    bool is_translated = engine_thread.active != NULL;
+    if (!engine_thread.active || signals_have_order())
+        visit_block_signals();
     engine_thread.is_visiting = true;
     atomic_signal_fence(memory_order_seq_cst);
-    if (!is_translated || !engine_thread.active)
+    if (!engine_thread.active) /* by now */
         visit_block_signals();
-    bool is_long = engine_thread.has_blocked || recipe_logs(&engine->recipe) || engine->recipe.counts_blocks;
+    bool is_long =
+        engine_thread.has_blocked || recipe_logs(&engine->recipe) || engine->recipe.counts_blocks;
     struct visit visit = {engine, is_long ? visit_start_clock() : 0, false};
     system_lock(&engine->lock);
     return visit;
@@ -65,35 +65,11 @@ void visit_end(struct visit visit)
     }
 }
 
-static void queue(int signal, const siginfo_t *info)
-{
-    system_call(SYS_rt_tgsigqueueinfo, (uint64_t)system_call(SYS_getpid, 0, 0, 0, 0),
-                (unsigned)system_thread_id(), (unsigned)signal, (uintptr_t)info);
-}
-
-/* Turns the thread's queue round, so that those which were waiting come after this one again. */
-static void queue_first(int signal, const siginfo_t *info)
-{
-    static const struct timespec no_wait;
-    uint64_t only = (uint64_t)1 << (signal - 1);
-    siginfo_t next = {.si_signo = signal, .si_errno = MARKER_ERRNO, .si_code = SI_QUEUE};
-    queue(signal, &next);
-    queue(signal, info);
-    while (system_call(SYS_rt_sigtimedwait, (uintptr_t)&only, (uintptr_t)&next, (uintptr_t)&no_wait,
-                       sizeof only) == signal &&
-           next.si_errno != MARKER_ERRNO)
-        queue(signal, &next);
-}
-
 void visit_postpone_signal(int signal, const siginfo_t *info, ucontext_t *context)
 {
     const siginfo_t plain = {.si_signo = signal, .si_code = SI_TKILL};
-    if (!info)
-        info = &plain;
-    if (signal >= FIRST_QUEUED_SIGNAL)
-        queue_first(signal, info);
-    else
-        queue(signal, info);
+    system_call(SYS_rt_tgsigqueueinfo, (uint64_t)system_call(SYS_getpid, 0, 0, 0, 0),
+                (unsigned)system_thread_id(), (unsigned)signal, (uintptr_t)(info ? info : &plain));
 
     const uint64_t all = ALL_SIGNALS;
     memcpy(&engine_thread.mask_before_visit, &context->uc_sigmask, sizeof all);

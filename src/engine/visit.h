@@ -1,10 +1,12 @@
 /* A visit is library code's access to an engine: it holds the lock, and no signal handler runs.
  *
  * Blocking signals takes two system calls. A translated thread's handlers are all wrapped, so its
- * visit blocks them only if one arrives, and has the kernel deliver that one again afterwards. */
+ * visit blocks them only if one arrives, and has the kernel deliver that one again afterwards. That
+ * would put a real-time signal out of order, so a program that handles any gets no such saving. */
 #ifndef ENGINE_VISIT_H
 #define ENGINE_VISIT_H
 
+#include <signal.h>
 #include <ucontext.h>
 
 #include "engine/state.h"

@@ -61,18 +61,25 @@ static int start_groups(struct eventset *set)
     return PAPI_OK;
 }
 
+/* Readers wait for the state that is stored afterwards, and a locked store costs as much as a read.
+ */
+#define PREPARE(place, value) atomic_store_explicit(&(place), value, memory_order_relaxed)
+
 static void reset_run(struct eventset *set, struct thread *thread)
 {
-    set->thread = thread;
+    if (set->thread != thread)
+        set->thread = thread;
     set->runs++;
     set->failure.code = PAPI_OK;
-    set->engine_starts = thread->engine->starts - thread->engine->running;
+    PREPARE(set->engine_starts, thread->engine->starts - thread->engine->running);
     for (size_t i = 0; i < set->count; i++)
-        set->members[i].offset = 0;
-    for (size_t i = 0; i < set->term_count; i++)
-        set->terms[i].baseline = set->terms[i].final_total = 0;
+        PREPARE(set->members[i].offset, 0);
+    for (size_t i = 0; i < set->term_count; i++) {
+        PREPARE(set->terms[i].baseline, 0);
+        set->terms[i].final_total = 0;
+    }
     for (int id = 0; id < SOURCE_COUNT; id++)
-        set->flags[id] = 0;
+        PREPARE(set->flags[id], 0);
 }
 
 /* A set that is attached to the thread that starts it is an ordinary one, which the engine can
@@ -113,7 +120,8 @@ int counting_start(struct eventset *set)
         return error_set(PAPI_EISRUN, "event set %d is running; stop it first", set->handle);
     wait_for_visits(set);
     int result = begin_run(set);
-    set->state = result == PAPI_OK ? SET_RUNNING : SET_STOPPED;
+    atomic_store_explicit(&set->state, result == PAPI_OK ? SET_RUNNING : SET_STOPPED,
+                          memory_order_release);
     if (result != PAPI_OK)
         return result;
     result = sampling_start(set);
@@ -308,7 +316,7 @@ static bool finish_run(struct eventset *set, enum run_state state)
     sampling_stop(set);
     stop_groups(set, SOURCE_COUNT);
     set->thread->running_sets--;
-    set->state = state;
+    atomic_store_explicit(&set->state, state, memory_order_release);
     return true;
 }
 

@@ -67,5 +67,8 @@ static int cycles_read(struct group *group, long long *totals, unsigned *flags)
     return result;
 }
 
-const struct source cycles_source = {
-    .add = cycles_add, .close = cycles_close, .start = cycles_start, .read = cycles_read, .stop = cycles_stop};
+const struct source cycles_source = {.add = cycles_add,
+                                     .close = cycles_close,
+                                     .start = cycles_start,
+                                     .read = cycles_read,
+                                     .stop = cycles_stop};

@@ -115,7 +115,10 @@ static int find_cache_model(int level, struct counter *counter)
             PAPI_ENOEVNT,
             "the kernel does not describe this machine's caches, so they cannot be modelled");
     if (!can_be_first_level(machine.instructions) || !can_be_first_level(machine.data[0]))
-        return error_set(PAPI_ENOEVNT, "the model needs L1 caches with lines of %d bytes, at most %d ways, and a power of two of sets up to %d", ENGINE_L1_LINE_SIZE, ENGINE_L1_MOST_WAYS, ENGINE_L1_MOST_SETS);
+        return error_set(PAPI_ENOEVNT,
+                         "the model needs L1 caches with lines of %d bytes, at most %d ways, and a "
+                         "power of two of sets up to %d",
+                         ENGINE_L1_LINE_SIZE, ENGINE_L1_MOST_WAYS, ENGINE_L1_MOST_SETS);
     if (machine.data[level - 1].sets == 0)
         return error_set(PAPI_ENOEVNT, "the kernel describes no level %d cache to model", level);
     counter->name = "LRU model of this machine's caches";

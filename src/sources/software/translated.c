@@ -132,7 +132,8 @@ static int translated_read(struct group *group, long long *totals, unsigned *fla
             int counter = __builtin_ctzll(left);
             sum += now[counter] - group->at_start[counter];
         }
-        totals[i] = (long long)sum;
+        /* Hits fall short by one for an instruction that misses two lines. */
+        totals[i] = (long long)sum < 0 ? 0 : (long long)sum;
     }
     return PAPI_OK;
 }
