@@ -38,7 +38,8 @@ void first_level_create(struct first_level *level, const struct engine_machine *
 void first_level_forget_code(struct first_level *level)
 {
     for (; level->filled_code_sets; level->filled_code_sets &= level->filled_code_sets - 1)
-        for (uint32_t set = (uint32_t)__builtin_ctzll(level->filled_code_sets);
+        for (uint32_t set =
+                 (uint32_t)__builtin_ctzll(level->filled_code_sets) & level->sides[1].set_mask;
              set <= level->sides[1].set_mask; set += 64)
             empty_set(level, 1, set);
 }
