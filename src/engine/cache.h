@@ -4,7 +4,7 @@
 
 #include "engine/engine.h"
 
-enum { TAGS_AT_ONCE = 8 };
+enum { TAGS_AT_ONCE = 16 };
 
 struct cache {
     uint32_t *tags; /* each set's, most recently used first; NULL if there is no cache */

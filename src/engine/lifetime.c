@@ -27,7 +27,7 @@ const char *lifetime_create(struct engine **created)
     engine->stack_top = engine->stack + sizeof engine->stack;
     engine->vector_mask = VECTOR_COMPONENTS;
     engine->leave = engine_leave_counting;
-    engine->has_vectors = cache_batch_is_possible();
+    engine->kernels = cache_batch_best_kernels();
     log_create(engine);
     engine->gate = engine_gate;
     engine->faulting_pc = NO_FAULT;

@@ -17,7 +17,7 @@
 
 enum {
     LOOKUP_ENTRIES = 1 << 16,
-    LOG_WORDS = 1 << 13,
+    LOG_WORDS = 1 << 15,
     LOG_ROOM = LOG_WORDS + (TRACE_DEPTHS + 1) * TRACE_LOG_WORDS,
     /* A running total is the sum of this many cells, so that additions need not wait for each
        other. */
@@ -104,7 +104,7 @@ struct engine {
         totals[ENGINE_COUNTERS]; /* apart from what translated code's counters and the log hold */
     size_t log_start, log_replayed;
     uintptr_t open_branch; /* the pc of a replayed branch whose direction is still unknown */
-    bool has_vectors;      /* for cache_batch.h */
+    const struct cache_kernels *kernels; /* for cache_batch.h */
     struct cache_model caches;
     struct tlb_model tlbs;
     struct predictor predictor;

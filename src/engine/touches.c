@@ -136,8 +136,8 @@ static inline void replay_entry(struct engine *engine, engine_mask models, size_
 void touches_replay(struct engine *engine, size_t start, size_t end)
 {
     for (size_t at = start; (engine->wanted & ENGINE_CACHE_MASK) && at < end;) {
-        if (engine->has_vectors && label_is_plain(engine->log.labels[at]))
-            at += cache_batch_replay(&engine->caches, engine->log.words + at,
+        if (engine->kernels && label_is_plain(engine->log.labels[at]))
+            at += cache_batch_replay(engine->kernels, &engine->caches, engine->log.words + at,
                                      engine->log.labels + at, end - at, engine->totals);
         else
             replay_entry(engine, ENGINE_CACHE_MASK, at++);

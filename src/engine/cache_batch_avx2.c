@@ -1,0 +1,64 @@
+#include "engine/cache_avx2.h"
+#include "engine/cache_kernels.h"
+
+static WITH_AVX2 void make_keys(const uint64_t *words, const uint8_t *labels, size_t count, uint32_t *keys)
+{
+    for (size_t i = 0; i < count; i += LANES) {
+        const __m128i *pairs = (const __m128i *)(words + i);
+        __m256 even = _mm256_castsi256_ps(_mm256_loadu2_m128i(pairs + 2, pairs));
+        __m256 odd = _mm256_castsi256_ps(_mm256_loadu2_m128i(pairs + 3, pairs + 1));
+        __m256i low = _mm256_castps_si256(_mm256_shuffle_ps(even, odd, _MM_SHUFFLE(2, 0, 2, 0)));
+        __m256i high = _mm256_castps_si256(_mm256_shuffle_ps(even, odd, _MM_SHUFFLE(3, 1, 3, 1)));
+        __m256i key = _mm256_add_epi32(_mm256_srli_epi32(low, LINE_BITS),
+                                       _mm256_mullo_epi32(high, every(KEY_FACTOR)));
+        key = _mm256_xor_si256(key, _mm256_srli_epi32(key, 16));
+
+        __m256i label = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)(labels + i)));
+        __m256i end = _mm256_add_epi32(_mm256_and_si256(low, every(ENGINE_L1_LINE_SIZE - 1)),
+                                       _mm256_and_si256(label, every(LABEL_SIZE_MASK)));
+        __m256i is_odd = _mm256_cmpgt_epi32(end, every(ENGINE_L1_LINE_SIZE));
+        _mm256_storeu_si256((__m256i *)(keys + i), _mm256_or_si256(key, is_odd));
+    }
+}
+
+/* The ways up to the line's, or all if it is not there, move back by one. */
+INLINE_AVX2 bool touch_line(const struct cache *cache, uint64_t line, unsigned stride)
+{
+    struct cache_place place = cache_place_of(cache, line);
+    __m256i carried = every(place.tag);
+    unsigned found = 0;
+#pragma GCC unroll 4
+    for (unsigned way = 0; way < stride; way += LANES)
+        found |= lanes_equal(load(place.set + way), carried) << way;
+    __m256i position = every((unsigned)__builtin_ctz(found | 1U << (cache->ways - 1)));
+#pragma GCC unroll 4
+    for (unsigned way = 0; way < stride; way += LANES) {
+        __m256i old = load(place.set + way);
+        __m256i rotated = _mm256_permutevar8x32_epi32(old, counting_from(LANES - 1));
+        __m256i stays = _mm256_cmpgt_epi32(counting_from(way), position);
+        _mm256_storeu_si256((__m256i *)(place.set + way),
+                            _mm256_blendv_epi8(_mm256_blend_epi32(rotated, carried, 1), old, stays));
+        carried = rotated;
+    }
+    return found;
+}
+
+INLINE_AVX2 void touch_lines_by(struct cache cache, const uint64_t *lines, size_t count, bool *hits, unsigned stride)
+{
+    for (size_t i = 0; i < count; i++)
+        hits[i] = touch_line(&cache, lines[i], stride);
+}
+
+static WITH_AVX2 void touch_lines(const struct cache *cache, const uint64_t *lines, size_t count, bool *hits)
+{
+    if (cache->ways <= LANES)
+        touch_lines_by(*cache, lines, count, hits, LANES);
+    else if (cache->ways <= 2 * LANES)
+        touch_lines_by(*cache, lines, count, hits, 2 * LANES);
+    else if (cache->ways <= 3 * LANES)
+        touch_lines_by(*cache, lines, count, hits, 3 * LANES);
+    else
+        touch_lines_by(*cache, lines, count, hits, 4 * LANES);
+}
+
+const struct cache_kernels cache_kernels_avx2 = {make_keys, touch_lines};
