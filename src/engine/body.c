@@ -13,8 +13,11 @@ void body_write(struct builder *builder, const struct source_block *source, unsi
     struct footprint footprint = {0};
     if (logs_data && !recipe->logs_records)
         footprint_find(source, &footprint);
-    if (recipe_logs(recipe))
+    bool logs = recipe_logs(recipe) && (parts & BODY_DATA);
+    if (logs)
         logger_begin(builder);
+    if (parts & BODY_STRIDES)
+        logger_strides(builder);
     if (parts & BODY_FETCHES)
         logger_fetches(builder, source);
 
@@ -28,7 +31,7 @@ void body_write(struct builder *builder, const struct source_block *source, unsi
         if (logs_data)
             logger_operands(builder, instruction, i, footprint.is_needless[i]);
         /* Early, so that a comparison stays next to its branch. */
-        if (i + 2 == source->count && instruction->overwrites_flags &&
+        if (logs && i + 2 == source->count && instruction->overwrites_flags &&
             instruction_is_conditional(source_last(source)))
             logger_publish(builder);
         if (builder->section)
@@ -38,7 +41,7 @@ void body_write(struct builder *builder, const struct source_block *source, unsi
         if (logs_data && instruction->repeats)
             logger_finish_string(builder);
     }
-    if (!builder->now.is_logged)
+    if (logs && !builder->now.is_logged)
         logger_publish(builder);
 }
 
@@ -57,7 +60,7 @@ void body_write_block(struct builder *builder, const struct source_block *source
     if (!is_counted_inside && !builder->section)
         tally_write(builder, false);
     builder_lend(builder, source->registers);
-    body_write(builder, source, is_counted_inside ? BODY_ALL : BODY_FETCHES | BODY_DATA);
+    body_write(builder, source, BODY_FETCHES | BODY_DATA | (is_counted_inside ? BODY_TALLY : 0));
     builder_take_back(builder, source->written);
     if (builder->section)
         tally_write(builder, false);

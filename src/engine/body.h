@@ -5,7 +5,7 @@
 #include "engine/builder.h"
 #include "engine/source.h"
 
-enum body_part { BODY_TALLY = 1, BODY_FETCHES = 2, BODY_DATA = 4, BODY_ALL = 7 };
+enum body_part { BODY_TALLY = 1, BODY_FETCHES = 2, BODY_DATA = 4, BODY_STRIDES = 8 };
 
 /* Writes all but the transfer that ends the block, with those `parts` that the recipe has. The
  * registers that it uses must have been lent. */

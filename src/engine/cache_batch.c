@@ -6,9 +6,12 @@
 /* The accesses of a batch that have missed every level so far. */
 struct misses {
     size_t count;
-    uint64_t words[BATCH + 1];
-    uint8_t labels[BATCH + 1];
+    bool has_straddlers;
+    uint64_t all[BATCH];
 };
+
+/* A level whose tags take more than this is seldom in the processor's own cache. */
+enum { PREFETCHED_TAGS = 1 << 16 };
 
 const struct cache_kernels *cache_batch_best_kernels(void)
 {
@@ -39,7 +42,6 @@ INLINE_AVX2 bool search_first(struct first_level *level, uint64_t address, uint3
     level->cells[cell] = key;
     level->cells[cell + TIMES_AT] = time;
     level->hints[(uint16_t)key] = (uint16_t)cell;
-    first_level_note_fill(level, address);
     return found;
 }
 
@@ -77,78 +79,94 @@ INLINE_AVX2 size_t pass_hits(struct first_level *level, uintptr_t keys, size_t t
     return time;
 }
 
-static __attribute__((noinline)) WITH_AVX2 size_t replay_first(struct first_level *level, const uint64_t *words, const uint8_t *labels,
+INLINE_AVX2 uint64_t miss_of(uint64_t word, uint8_t label)
+{
+    return (word & (FETCH_MARK | MISS_ADDRESS_MASK)) | (uint64_t)(label / LABEL_WRITES) * MISS_WRITES;
+}
+
+static __attribute__((noinline)) WITH_AVX2 void replay_straddler(struct first_level *level, uint64_t word, uint8_t label, uint32_t time, struct misses *misses)
+{
+    uint64_t extent = label_size(label) - 1;
+    bool is_hit = touch_first(level, word, time);
+    if (touch_first(level, word + extent, time) && is_hit)
+        return;
+    misses->all[misses->count++] = miss_of(word, label) | extent << MISS_EXTENT_AT;
+    misses->has_straddlers = true;
+}
+
+static __attribute__((noinline)) WITH_AVX2 void replay_first(struct first_level *level, const uint64_t *words, const uint8_t *labels,
              const uint32_t *keys, size_t count, struct misses *misses)
 {
     const size_t start = level->now;
-    size_t i = 0, missed = 0;
-    for (;; i++) {
-        i = pass_hits(level, (uintptr_t)keys - start * sizeof *keys, start + i) - start;
-        uint32_t key = keys[i], time = (uint32_t)(start + i);
+    const uintptr_t keys_from_zero = (uintptr_t)keys - start * sizeof *keys;
+    size_t time = start;
+    for (;; time++) {
+        time = pass_hits(level, keys_from_zero, time);
+        size_t i = time - start;
+        uint32_t key = ((const uint32_t *)keys_from_zero)[time];
         if (__builtin_expect(key != KEY_OF_NO_LINE && key != KEY_OF_EMPTY_WAY, 1)) {
-            if (search_first(level, words[i], key, time))
-                continue;
-        } else if (i < count && label_is_plain(labels[i])) {
-            bool is_hit = touch_first(level, words[i], time);
-            if (touch_first(level, words[i] + label_size(labels[i]) - 1, time) && is_hit)
-                continue;
-        } else if (i < count && labels[i] == LABEL_SKIP) {
-            continue;
-        } else {
+            if (!search_first(level, words[i], key, (uint32_t)time))
+                misses->all[misses->count++] = miss_of(words[i], labels[i]);
+        } else if (i == count) {
             break;
+        } else if (label_is_plain(labels[i])) {
+            replay_straddler(level, words[i], labels[i], (uint32_t)time, misses);
         }
-        misses->words[missed] = words[i];
-        misses->labels[missed++] = labels[i];
     }
-    misses->count = missed;
-    level->now += (uint32_t)i;
-    return i;
+    level->now = (uint32_t)time;
+}
+
+static void touch_further(const struct cache_kernels *kernels, const struct cache *cache, const struct misses *misses, bool *hits)
+{
+    size_t done = 0;
+    bool is_too_wide = cache->ways > MOST_VECTOR_WAYS;
+    for (size_t i = 0; (misses->has_straddlers || is_too_wide) && i < misses->count; i++) {
+        unsigned extent = misses->all[i] >> MISS_EXTENT_AT & (ENGINE_L1_LINE_SIZE - 1);
+        if (!extent && !is_too_wide)
+            continue;
+        if (i > done)
+            kernels->touch_lines(cache, misses->all + done, i - done, hits + done);
+        hits[i] = cache_touch(cache, misses->all[i] & MISS_ADDRESS_MASK, extent + 1);
+        done = i + 1;
+    }
+    if (misses->count > done)
+        kernels->touch_lines(cache, misses->all + done, misses->count - done, hits + done);
 }
 
 static WITH_AVX2 void replay_further(const struct cache_kernels *kernels, const struct cache *cache, struct misses *misses)
 {
-    uint64_t lines[BATCH];
     bool hits[BATCH];
-    size_t count = misses->count, done = 0;
+    const size_t count = misses->count;
     const struct cache copy = *cache;
-    for (size_t i = 0; i < count; i++) {
-        uint64_t address = misses->words[i] & ~FETCH_MARK;
-        unsigned size = label_size(misses->labels[i]);
-        lines[i] = address >> copy.line_bits;
-        __builtin_prefetch(cache_place_of(&copy, lines[i]).set, 1);
-        if (__builtin_expect((address + size - 1) >> copy.line_bits != lines[i] || copy.ways > MOST_VECTOR_WAYS, 0)) {
-            if (i > done)
-                kernels->touch_lines(cache, lines + done, i - done, hits + done);
-            hits[i] = cache_touch(cache, address, size);
-            done = i + 1;
-        }
-    }
-    if (count > done)
-        kernels->touch_lines(cache, lines + done, count - done, hits + done);
-
+    for (size_t i = 0; (size_t)copy.sets * copy.stride > PREFETCHED_TAGS && i < count; i++)
+        __builtin_prefetch(cache_place_of(&copy, (misses->all[i] & MISS_ADDRESS_MASK) >> copy.line_bits).set, 1);
+    touch_further(kernels, cache, misses, hits);
     size_t kept = 0;
+#pragma GCC unroll 2
     for (size_t i = 0; i < count; i++) {
-        misses->words[kept] = misses->words[i];
-        misses->labels[kept] = misses->labels[i];
+        misses->all[kept] = misses->all[i];
         kept += !hits[i];
     }
     misses->count = kept;
 }
 
-static void move_misses(const struct misses *misses, unsigned from, unsigned to, uint64_t totals[ENGINE_COUNTERS])
+/* Returns how many are fetches. */
+static WITH_AVX2 size_t move_misses(const struct misses *misses, unsigned from, unsigned to, uint64_t totals[ENGINE_COUNTERS])
 {
-    uint64_t counts[ENGINE_ACCESS_KINDS], fetches = 0, writes = 0;
+    uint64_t counts[ENGINE_ACCESS_KINDS], fetches = 0, both = 0;
+#pragma GCC unroll 2
     for (size_t i = 0; i < misses->count; i++) {
-        fetches += misses->words[i] / FETCH_MARK;
-        writes += misses->labels[i] / LABEL_WRITES;
+        fetches += misses->all[i] / FETCH_MARK;
+        both += misses->all[i] / MISS_WRITES;
     }
     counts[ENGINE_FETCH] = fetches;
-    counts[ENGINE_WRITE] = writes;
-    counts[ENGINE_READ] = misses->count - fetches - writes;
+    counts[ENGINE_WRITE] = both - fetches * (FETCH_MARK / MISS_WRITES);
+    counts[ENGINE_READ] = misses->count - fetches - counts[ENGINE_WRITE];
     for (int kind = 0; kind < ENGINE_ACCESS_KINDS; kind++) {
         totals[ENGINE_SERVED(kind, from)] -= counts[kind];
         totals[ENGINE_SERVED(kind, to)] += counts[kind];
     }
+    return fetches;
 }
 
 static unsigned level_after(const struct cache_model *model, unsigned level)
@@ -159,22 +177,32 @@ static unsigned level_after(const struct cache_model *model, unsigned level)
     return ENGINE_CACHE_LEVELS;
 }
 
-size_t cache_batch_replay(const struct cache_kernels *kernels, struct cache_model *model,
+static void replay_batch(const struct cache_kernels *kernels, struct cache_model *model,
                           const uint64_t *words, const uint8_t *labels, size_t count,
                           uint64_t totals[ENGINE_COUNTERS])
 {
     alignas(64) uint32_t keys[BATCH + WIDEST_VECTOR];
     struct misses misses;
-    count = count < BATCH ? count : BATCH;
+    misses.count = 0;
+    misses.has_straddlers = false;
     kernels->make_keys(words, labels, count, keys);
     keys[count] = KEY_OF_NO_LINE;
     first_level_make_time(&model->first, BATCH);
-    size_t done = replay_first(&model->first, words, labels, keys, count, &misses);
+    replay_first(&model->first, words, labels, keys, count, &misses);
     for (unsigned from = 0, to; misses.count && from < ENGINE_CACHE_LEVELS; from = to) {
         to = level_after(model, from);
-        move_misses(&misses, from, to, totals);
+        if (move_misses(&misses, from, to, totals) && from == 0)
+            for (size_t i = 0; i < misses.count; i++)
+                first_level_note_fill(&model->first, misses.all[i]);
         if (to < ENGINE_CACHE_LEVELS)
             replay_further(kernels, &model->further[to], &misses);
     }
-    return done;
+}
+
+void cache_batch_replay(const struct cache_kernels *kernels, struct cache_model *model,
+                        const uint64_t *words, const uint8_t *labels, size_t count,
+                        uint64_t totals[ENGINE_COUNTERS])
+{
+    for (size_t done = 0; done < count; done += BATCH)
+        replay_batch(kernels, model, words + done, labels + done, count - done < BATCH ? count - done : BATCH, totals);
 }

@@ -43,22 +43,22 @@ INLINE_AVX2 bool touch_line(const struct cache *cache, uint64_t line, unsigned s
     return found;
 }
 
-INLINE_AVX2 void touch_lines_by(struct cache cache, const uint64_t *lines, size_t count, bool *hits, unsigned stride)
+INLINE_AVX2 void touch_lines_by(struct cache cache, const uint64_t *misses, size_t count, bool *hits, unsigned stride)
 {
     for (size_t i = 0; i < count; i++)
-        hits[i] = touch_line(&cache, lines[i], stride);
+        hits[i] = touch_line(&cache, (misses[i] & MISS_ADDRESS_MASK) >> cache.line_bits, stride);
 }
 
-static WITH_AVX2 void touch_lines(const struct cache *cache, const uint64_t *lines, size_t count, bool *hits)
+static WITH_AVX2 void touch_lines(const struct cache *cache, const uint64_t *misses, size_t count, bool *hits)
 {
     if (cache->ways <= LANES)
-        touch_lines_by(*cache, lines, count, hits, LANES);
+        touch_lines_by(*cache, misses, count, hits, LANES);
     else if (cache->ways <= 2 * LANES)
-        touch_lines_by(*cache, lines, count, hits, 2 * LANES);
+        touch_lines_by(*cache, misses, count, hits, 2 * LANES);
     else if (cache->ways <= 3 * LANES)
-        touch_lines_by(*cache, lines, count, hits, 3 * LANES);
+        touch_lines_by(*cache, misses, count, hits, 3 * LANES);
     else
-        touch_lines_by(*cache, lines, count, hits, 4 * LANES);
+        touch_lines_by(*cache, misses, count, hits, 4 * LANES);
 }
 
 const struct cache_kernels cache_kernels_avx2 = {make_keys, touch_lines};

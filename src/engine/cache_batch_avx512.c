@@ -47,18 +47,18 @@ INLINE_AVX512 bool touch_line(const struct cache *cache, uint64_t line, bool is_
     return found;
 }
 
-INLINE_AVX512 void touch_lines_by(struct cache cache, const uint64_t *lines, size_t count, bool *hits, bool is_long)
+INLINE_AVX512 void touch_lines_by(struct cache cache, const uint64_t *misses, size_t count, bool *hits, bool is_long)
 {
     for (size_t i = 0; i < count; i++)
-        hits[i] = touch_line(&cache, lines[i], is_long);
+        hits[i] = touch_line(&cache, (misses[i] & MISS_ADDRESS_MASK) >> cache.line_bits, is_long);
 }
 
-static WITH_AVX512 void touch_lines(const struct cache *cache, const uint64_t *lines, size_t count, bool *hits)
+static WITH_AVX512 void touch_lines(const struct cache *cache, const uint64_t *misses, size_t count, bool *hits)
 {
     if (cache->ways <= LANES)
-        touch_lines_by(*cache, lines, count, hits, false);
+        touch_lines_by(*cache, misses, count, hits, false);
     else
-        touch_lines_by(*cache, lines, count, hits, true);
+        touch_lines_by(*cache, misses, count, hits, true);
 }
 
 const struct cache_kernels cache_kernels_avx512 = {make_keys, touch_lines};

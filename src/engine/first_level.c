@@ -7,15 +7,15 @@ _Static_assert(1 << LINE_BITS == ENGINE_L1_LINE_SIZE && 1 << WAY_BITS == ENGINE_
 
 static uint32_t end_of_side(const struct first_level *level, int side)
 {
-    return level->sides[side].first_cell + (level->sides[side].set_mask + 1) * SET_CELLS;
+    return level->first_cells[side] + (level->set_masks[side] + 1) * SET_CELLS;
 }
 
 static void empty_set(struct first_level *level, int side, uint32_t set)
 {
-    uint32_t *cells = level->cells + level->sides[side].first_cell + (size_t)set * SET_CELLS;
+    uint32_t *cells = level->cells + level->first_cells[side] + (size_t)set * SET_CELLS;
     for (uint32_t way = 0; way < ENGINE_L1_MOST_WAYS; way++) {
         cells[way] = KEY_OF_EMPTY_WAY;
-        cells[TIMES_AT + way] = way < level->sides[side].ways ? 0 : LATEST_TIME;
+        cells[TIMES_AT + way] = way < level->ways[side] ? 0 : LATEST_TIME;
     }
 }
 
@@ -26,9 +26,9 @@ void first_level_create(struct first_level *level, const struct engine_machine *
     level->cells[0] = KEY_OF_NO_LINE - 1;
     level->hints[(uint16_t)level->cells[0]] = 1;
     for (int side = 0; side < 2; side++) {
-        level->sides[side].first_cell = side ? end_of_side(level, 0) : SET_CELLS;
-        level->sides[side].set_mask = shapes[side].sets - 1;
-        level->sides[side].ways = shapes[side].ways;
+        level->first_cells[side] = side ? end_of_side(level, 0) : SET_CELLS;
+        level->set_masks[side] = shapes[side].sets - 1;
+        level->ways[side] = shapes[side].ways;
         for (uint32_t set = 0; set < shapes[side].sets; set++)
             empty_set(level, side, set);
     }
@@ -39,8 +39,8 @@ void first_level_forget_code(struct first_level *level)
 {
     for (; level->filled_code_sets; level->filled_code_sets &= level->filled_code_sets - 1)
         for (uint32_t set =
-                 (uint32_t)__builtin_ctzll(level->filled_code_sets) & level->sides[1].set_mask;
-             set <= level->sides[1].set_mask; set += 64)
+                 (uint32_t)__builtin_ctzll(level->filled_code_sets) & level->set_masks[1];
+             set <= level->set_masks[1]; set += 64)
             empty_set(level, 1, set);
 }
 
@@ -59,9 +59,9 @@ void first_level_make_time(struct first_level *level, uint32_t accesses)
     if (level->now + accesses < LATEST_TIME)
         return;
     for (int side = 0; side < 2; side++)
-        for (uint32_t cell = level->sides[side].first_cell; cell < end_of_side(level, side);
+        for (uint32_t cell = level->first_cells[side]; cell < end_of_side(level, side);
              cell += SET_CELLS)
-            rank_times(level->cells + cell + TIMES_AT, level->sides[side].ways);
+            rank_times(level->cells + cell + TIMES_AT, level->ways[side]);
     level->now = ENGINE_L1_MOST_WAYS;
 }
 

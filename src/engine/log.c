@@ -2,8 +2,9 @@
 
 #include <string.h>
 
+#include "engine/flat_log.h"
 #include "engine/records.h"
-#include "engine/touches.h"
+#include "engine/strides.h"
 #include "engine/watch.h"
 
 /* In words. Even at a threshold of 1, a watch can queue all the samples of a log this long. */
@@ -25,7 +26,9 @@ static uint8_t label_of(const struct access *access)
 void log_label_block(const struct engine *engine, const struct block *block, unsigned steps_done,
                      uint8_t *labels)
 {
-    memset(labels, LABEL_SKIP, block->words);
+    memset(labels, block->is_strided ? LABEL_COMPLEX : LABEL_SKIP, block->words);
+    if (block->is_strided)
+        return;
     const struct access *access = engine->accesses + block->first_access;
     for (const struct access *past = access + block->access_count; access < past; access++)
         if (access->step < steps_done)
@@ -48,7 +51,7 @@ void log_replay(struct engine *engine)
     if (engine->recipe.logs_records)
         end = records_replay(engine, engine->log_replayed, end);
     else
-        touches_replay(engine, engine->log_replayed, end);
+        flat_log_replay(engine, engine->log_replayed, end);
     /* The thread itself cannot get here between a branch not taken and the record that says so. */
     if (engine == engine_thread.own)
         records_close_branch(engine);
@@ -96,6 +99,14 @@ static void complete_words(const struct engine *engine, const struct point *poin
     }
 }
 
+static uint64_t strides_done(const struct engine *engine, const struct block *block, unsigned steps_done)
+{
+    unsigned accesses = steps_done / block->step_count * block->access_count;
+    for (unsigned i = 0; i < block->access_count; i++)
+        accesses += engine->accesses[block->first_access + i].step < steps_done % block->step_count;
+    return strides_word(block->access_count, accesses);
+}
+
 void log_cut_short(struct engine *engine, const struct point *point,
                    const uint64_t registers[REGISTERS])
 {
@@ -110,7 +121,10 @@ void log_cut_short(struct engine *engine, const struct point *point,
     unsigned steps = block->rounds == 1 ? point->steps_done : point->steps_done % block->step_count;
     uint64_t *words = engine->log.words + position;
     log_label_block(engine, block, steps, engine->log.labels + position);
-    complete_words(engine, point, words, engine->log.labels + position, registers);
+    if (block->is_strided)
+        *words = strides_done(engine, block, point->steps_done);
+    else
+        complete_words(engine, point, words, engine->log.labels + position, registers);
     if (engine->recipe.logs_records) {
         struct header header = {point->block, (uint16_t)steps, true, point->in_string};
         memcpy(words, &header, sizeof header);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "engine/log.h"
+#include "engine/strides.h"
 
 static struct block *current_block(const struct builder *builder)
 {
@@ -221,6 +222,22 @@ void logger_publish(struct builder *builder)
     builder_mark(builder);
     emit_address(builder->code, builder->log_index,
                  address_of(SEGMENT_NONE, builder->log_index, block->words));
+}
+
+void logger_share_strides(struct engine *engine, uint32_t block, uint32_t other)
+{
+    engine->blocks[block].first_access = engine->blocks[other].first_access;
+    engine->blocks[block].access_count = engine->blocks[other].access_count;
+    engine->blocks[block].words = 1;
+    engine->blocks[block].is_strided = true;
+}
+
+void logger_strides(struct builder *builder)
+{
+    const struct block *block = current_block(builder);
+    uint64_t word = strides_word(block->access_count, block->access_count * block->rounds);
+    emit_store_constant(builder->code, word_at(builder, 0), (int32_t)word, 8);
+    logger_publish(builder);
 }
 
 /* Looks past the labels that the latest round may have written for padding. */

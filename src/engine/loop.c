@@ -2,9 +2,17 @@
 
 #include "engine/body.h"
 #include "engine/logger.h"
+#include "engine/strides.h"
 #include "engine/tally.h"
 
-enum { MOST_ROUNDS = 8, UNROLLED_STEPS = 64, LOOP_ALIGNMENT = 32 };
+enum { MOST_ROUNDS = 8, UNROLLED_STEPS = 64, LOOP_ALIGNMENT = 32, LOGGED_ROUNDS = 4 };
+
+/* Some rounds that are written one after another. */
+struct turn {
+    unsigned rounds;
+    uint32_t block;
+    struct far_fixup ways_out[MOST_ROUNDS]; /* by the rounds that are not counted yet */
+};
 
 static unsigned least(unsigned one, unsigned other)
 {
@@ -20,8 +28,7 @@ static bool is_straight(const struct source_block *source)
 }
 
 /* The loop's lines are in different sets, so after the first round its fetches change nothing. */
-static void write_fetches(struct builder *builder, const struct source_block *source,
-                          uint32_t block)
+static void write_fetches(struct builder *builder, const struct source_block *source, uint32_t block)
 {
     if (!builder->recipe->logs_fetches)
         return;
@@ -31,37 +38,62 @@ static void write_fetches(struct builder *builder, const struct source_block *so
     logger_publish(builder);
 }
 
-/* The last round's branch, when the log may be too full for another turn. */
-static struct far_fixup write_checked_turn(struct builder *builder,
-                                           const struct source_block *source, const uint8_t *top)
+/* All but the last round's branch. */
+static void write_turn(struct builder *builder, const struct source_block *source, struct turn *turn,
+                       unsigned parts)
 {
-    struct code *code = builder->code;
-    struct far_fixup way_out = emit_branch(code, source_last(source)->condition ^ 1);
+    for (unsigned round = 1; round <= turn->rounds; round++) {
+        bool is_last = round == turn->rounds;
+        builder_enter(builder, turn->block, source->pc, (round - 1) * source->count);
+        body_write(builder, source, is_last ? parts | BODY_TALLY : parts & ~BODY_STRIDES);
+        if (!is_last)
+            turn->ways_out[round] = emit_branch(builder->code, source_last(source)->condition ^ 1);
+    }
+}
+
+static void write_last_branch(struct builder *builder, const struct source_block *source, struct turn *turn)
+{
+    turn->ways_out[0] = emit_branch(builder->code, source_last(source)->condition ^ 1);
     builder_enter(builder, NO_BLOCK, source->pc, 0);
+}
+
+/* Goes round again, unless the log is too full for that. */
+static void write_check(struct builder *builder, const struct source_block *source, const uint8_t *top)
+{
     builder_spill(builder, RCX);
     struct point checking = builder->now;
     struct near_fixup full = logger_branch_if_full(builder);
     builder_restore(builder, RCX);
-    emit_fix_far(emit_jump(code), top);
+    emit_fix_far(emit_jump(builder->code), top);
 
-    emit_fix_near(full, code->next);
+    emit_fix_near(full, builder->code->next);
     builder->now = checking;
     builder_mark(builder);
     builder_restore(builder, RCX);
     builder_take_back(builder, source->written);
     builder_leave_for(builder, source->pc);
-    return way_out;
 }
 
-static void write_way_out(struct builder *builder, const struct source_block *source, uint32_t loop,
-                          unsigned rounds)
+/* `inside` is the builder as it was in the loop. The first way out may be fallen into. */
+static void write_ways_out(struct builder *builder, const struct builder *inside,
+                           const struct source_block *source, const struct turn *turn)
 {
+    struct engine *engine = builder->engine;
     uintptr_t pc = instruction_end(source_last(source));
-    builder_enter(builder, tally_add_rounds(builder->engine, loop, rounds, true), pc,
-                  rounds * source->count);
-    builder_take_back(builder, source->written);
-    tally_write(builder, false);
-    builder_leave_for(builder, pc);
+    for (unsigned round = 0; round < turn->rounds; round++) {
+        if (turn->ways_out[round].distance)
+            emit_fix_far(turn->ways_out[round], builder->code->next);
+        *builder = *inside;
+        uint32_t block = tally_add_rounds(engine, turn->block, round, true);
+        if (round && engine->blocks[turn->block].is_strided)
+            logger_share_strides(engine, block, turn->block);
+        builder_enter(builder, block, pc, round * source->count);
+        builder_take_back(builder, source->written);
+        if (engine->blocks[block].is_strided)
+            logger_strides(builder);
+        tally_write(builder, false);
+        builder_leave_for(builder, pc);
+    }
 }
 
 bool loop_write(struct builder *builder, const struct source_block *source)
@@ -70,40 +102,36 @@ bool loop_write(struct builder *builder, const struct source_block *source)
     if (builder->recipe->logs_records || branch->flow != FLOW_BRANCH ||
         branch->target != source->pc || !is_straight(source))
         return false;
-    unsigned rounds = least(least(MOST_ROUNDS, UNROLLED_STEPS / source->count),
-                            BLOCK_LOG_WORDS / source->most_words);
     struct engine *engine = builder->engine;
     struct code *code = builder->code;
     uint32_t once = tally_add_block(engine, source, false);
     write_fetches(builder, source, once);
-
-    uint32_t loop = tally_add_rounds(engine, once, rounds, false);
     builder_stand_at(builder, source->pc);
     builder_lend(builder, source->registers);
     const struct builder inside = *builder;
+
+    struct turn logged = {0}, turn = {.rounds = least(MOST_ROUNDS, UNROLLED_STEPS / source->count)};
+    if (builder->recipe->logs_data && strides_are_fixed(source)) {
+        logged = (struct turn){.rounds = LOGGED_ROUNDS, .block = tally_add_rounds(engine, once, LOGGED_ROUNDS, false)};
+        write_turn(builder, source, &logged, BODY_DATA);
+        write_last_branch(builder, source, &logged);
+    } else if (builder->recipe->logs_data) {
+        turn.rounds = least(turn.rounds, BLOCK_LOG_WORDS / source->most_words);
+    }
+
+    turn.block = tally_add_rounds(engine, once, turn.rounds, false);
+    if (logged.rounds)
+        logger_share_strides(engine, turn.block, logged.block);
     emit_padding(code, -(uintptr_t)code->next % LOOP_ALIGNMENT);
     const uint8_t *top = code->next;
-
-    struct far_fixup ways_out[MOST_ROUNDS] = {0}; /* by the rounds that are not counted yet */
-    for (unsigned round = 1; round < rounds; round++) {
-        builder_enter(builder, loop, source->pc, (round - 1) * source->count);
-        body_write(builder, source, BODY_DATA);
-        ways_out[round] = emit_branch(code, branch->condition ^ 1);
-    }
-    builder_enter(builder, loop, source->pc, (rounds - 1) * source->count);
-    body_write(builder, source, BODY_DATA | BODY_TALLY);
-    if (engine->blocks[loop].words)
-        ways_out[0] = write_checked_turn(builder, source, top);
-    else
+    write_turn(builder, source, &turn, logged.rounds ? BODY_STRIDES : BODY_DATA);
+    if (engine->blocks[turn.block].words) {
+        write_last_branch(builder, source, &turn);
+        write_check(builder, source, top);
+    } else {
         emit_fix_far(emit_branch(code, branch->condition), top);
-
-    for (unsigned round = 0; round < rounds; round++) {
-        if (ways_out[round].distance)
-            emit_fix_far(ways_out[round], code->next);
-        builder->now = inside.now;
-        builder->scratch = inside.scratch;
-        builder->log_index = inside.log_index;
-        write_way_out(builder, source, loop, round);
     }
+    write_ways_out(builder, &inside, source, &turn);
+    write_ways_out(builder, &inside, source, &logged);
     return true;
 }

@@ -71,6 +71,7 @@ struct block {
     uint8_t words;          /* that one round of it logs */
     uint8_t rounds;         /* of its steps, that one count stands for */
     bool follows_not_taken; /* it is reached only through a branch that was not taken */
+    bool is_strided;        /* its one word stands for all of its rounds' accesses: see strides.h */
     bool ends_with_branch;  /* a conditional one */
 };
 

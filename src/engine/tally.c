@@ -34,6 +34,7 @@ uint32_t tally_add_rounds(struct engine *engine, uint32_t block, unsigned rounds
     copy.rounds = (uint8_t)rounds;
     copy.follows_not_taken = follows_not_taken;
     copy.words = copy.access_count = 0;
+    copy.is_strided = false;
     return add_weighed(engine, copy);
 }
 

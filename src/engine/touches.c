@@ -122,26 +122,20 @@ unsigned touches_replay_access(struct engine *engine, engine_mask models,
     return 0;
 }
 
-static inline void replay_entry(struct engine *engine, engine_mask models, size_t position)
+static inline void replay_each(const struct toucher *toucher, const uint64_t *words, const uint8_t *labels, size_t count)
 {
-    const uint64_t *word = &engine->log.words[position];
-    uint8_t label = engine->log.labels[position];
-    if (label_is_plain(label))
-        touch(&(struct toucher){engine, models, 0}, label_kind(label, *word), *word,
-              label_size(label));
-    else if (label == LABEL_COMPLEX)
-        touches_replay_access(engine, models, &engine->accesses[*word], word, 0);
+    for (size_t i = 0; i < count; i++)
+        if (label_is_plain(labels[i]))
+            touch(toucher, label_kind(labels[i], words[i]), words[i], label_size(labels[i]));
 }
 
-void touches_replay(struct engine *engine, size_t start, size_t end)
+void touches_replay_plain(struct engine *engine, engine_mask model, const uint64_t *words,
+                          const uint8_t *labels, size_t count)
 {
-    for (size_t at = start; (engine->wanted & ENGINE_CACHE_MASK) && at < end;) {
-        if (engine->kernels && label_is_plain(engine->log.labels[at]))
-            at += cache_batch_replay(engine->kernels, &engine->caches, engine->log.words + at,
-                                     engine->log.labels + at, end - at, engine->totals);
-        else
-            replay_entry(engine, ENGINE_CACHE_MASK, at++);
-    }
-    for (size_t at = start; (engine->wanted & ENGINE_TLB_MASK) && at < end; at++)
-        replay_entry(engine, ENGINE_TLB_MASK, at);
+    if (model == ENGINE_TLB_MASK)
+        replay_each(&(struct toucher){engine, ENGINE_TLB_MASK, 0}, words, labels, count);
+    else if (engine->kernels)
+        cache_batch_replay(engine->kernels, &engine->caches, words, labels, count, engine->totals);
+    else
+        replay_each(&(struct toucher){engine, ENGINE_CACHE_MASK, 0}, words, labels, count);
 }

@@ -39,7 +39,7 @@ static struct engine_cache_shape shape_of(const PAPI_mh_level_t *level, int type
     for (size_t i = 0; i < COUNT_OF(level->cache); i++) {
         const PAPI_mh_cache_info_t *cache = &level->cache[i];
         int ways = cache->associativity == SHRT_MAX ? cache->num_lines : cache->associativity;
-        bool is_sound = cache->line_size >= 8 &&
+        bool is_sound = cache->line_size >= ENGINE_L1_LINE_SIZE &&
                         __builtin_popcount((unsigned)cache->line_size) == 1 && ways > 0 &&
                         cache->num_lines >= ways;
         if ((cache->type & type) && is_sound)

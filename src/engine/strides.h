@@ -1,0 +1,47 @@
+/* Loops whose addresses each move by a fixed step.
+ *
+ * Such a loop logs its first few rounds, and then only how many more accesses it makes. Replay takes
+ * the steps from the last two rounds that were logged.
+ *
+ * If all that move do so at one speed, every line is in use for equally long. Lines then fall out of
+ * use in the order in which they came into it, so LRU needs only the first access to each, and the
+ * last round. */
+#ifndef ENGINE_STRIDES_H
+#define ENGINE_STRIDES_H
+
+#include "engine/source.h"
+
+enum { MOST_STREAMS = 32 }; /* accesses in a round */
+
+/* The word of a LABEL_COMPLEX entry that stands for more accesses of such a loop. */
+enum { STRIDES_MARK = 1 << 30, STRIDES_STREAMS_AT = 16 };
+
+static inline uint64_t strides_word(unsigned streams, unsigned accesses)
+{
+    return STRIDES_MARK | streams << STRIDES_STREAMS_AT | accesses;
+}
+
+/* Whether a block that branches to itself is such a loop. */
+bool strides_are_fixed(const struct source_block *source);
+
+/* Accesses that take turns, each moving by its step. */
+struct streams {
+    size_t count;
+    uint64_t addresses[MOST_STREAMS], steps[MOST_STREAMS];
+    uint8_t labels[MOST_STREAMS];
+    uint64_t turn, accesses; /* the next, and those that are left */
+};
+
+/* Reads the run of those entries at `position` in a log, and returns the position after it. */
+size_t strides_read(struct streams *rounds, const uint64_t *words, const uint8_t *labels,
+                    size_t position, size_t end);
+
+/* Splits off the first accesses to lines, and leaves in `rounds` what must follow those. False if
+ * that would not be the same to an LRU cache with this many ways. */
+bool strides_thin(struct streams *rounds, struct streams *firsts, unsigned ways);
+
+/* Writes whole turns until it has `room` entries or more; MOST_STREAMS more must fit. Returns how
+ * many. */
+size_t strides_write(struct streams *streams, uint64_t *words, uint8_t *labels, size_t room);
+
+#endif
