@@ -24,6 +24,13 @@ struct builder {
 
 #define ENGINE_FIELD(field) address_of(SEGMENT_GS, NO_REGISTER, offsetof(struct engine, field))
 
+static inline struct address builder_address_of(const struct builder *builder,
+                                                const void *in_engine)
+{
+    return address_of(SEGMENT_GS, NO_REGISTER,
+                      (const char *)in_engine - (const char *)builder->engine);
+}
+
 /* For a trace that begins at `pc`. May flush. */
 struct builder builder_start(struct engine *engine, uintptr_t pc);
 

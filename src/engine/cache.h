@@ -35,7 +35,8 @@ static inline struct cache_place cache_place_of(const struct cache *cache, uint6
     bool is_easy = __builtin_expect(cache->sets_are_power_of_two, 1);
     uint64_t quotient = is_easy ? line >> cache->set_bits : line / cache->sets;
     uint64_t set = is_easy ? line & (cache->sets - 1) : line % cache->sets;
-    return (struct cache_place){cache->tags + set * cache->stride, (uint32_t)quotient ^ 0xc3a5c85cU};
+    return (struct cache_place){cache->tags + set * cache->stride,
+                                (uint32_t)quotient ^ 0xc3a5c85cU};
 }
 
 #endif

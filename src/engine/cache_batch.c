@@ -24,7 +24,8 @@ const struct cache_kernels *cache_batch_best_kernels(void)
 INLINE_AVX2 unsigned oldest_way(const uint32_t *times)
 {
     __m256i low = _mm256_or_si256(_mm256_slli_epi32(load(times), WAY_BITS), counting_from(0));
-    __m256i high = _mm256_or_si256(_mm256_slli_epi32(load(times + LANES), WAY_BITS), counting_from(LANES));
+    __m256i high =
+        _mm256_or_si256(_mm256_slli_epi32(load(times + LANES), WAY_BITS), counting_from(LANES));
     __m256i eight = _mm256_min_epu32(low, high);
     __m128i four = _mm_min_epu32(_mm256_castsi256_si128(eight), _mm256_extracti128_si256(eight, 1));
     __m128i two = _mm_min_epu32(four, _mm_shuffle_epi32(four, _MM_SHUFFLE(1, 0, 3, 2)));
@@ -33,12 +34,15 @@ INLINE_AVX2 unsigned oldest_way(const uint32_t *times)
 }
 
 /* As first_level_touch, for a line whose hint has failed. */
-INLINE_AVX2 bool search_first(struct first_level *level, uint64_t address, uint32_t key, uint32_t time)
+INLINE_AVX2 bool search_first(struct first_level *level, uint64_t address, uint32_t key,
+                              uint32_t time)
 {
     size_t cell = first_level_set(level, address);
     const uint32_t *set = level->cells + cell;
-    unsigned found = lanes_equal(load(set), every(key)) | lanes_equal(load(set + LANES), every(key)) << LANES;
-    cell += __builtin_expect(found != 0, 0) ? (unsigned)__builtin_ctz(found) : oldest_way(set + TIMES_AT);
+    unsigned found = lanes_equal(load(set), every(key)) | lanes_equal(load(set + LANES), every(key))
+                                                              << LANES;
+    cell += __builtin_expect(found != 0, 0) ? (unsigned)__builtin_ctz(found)
+                                            : oldest_way(set + TIMES_AT);
     level->cells[cell] = key;
     level->cells[cell + TIMES_AT] = time;
     level->hints[(uint16_t)key] = (uint16_t)cell;
@@ -55,36 +59,41 @@ INLINE_AVX2 bool touch_first(struct first_level *level, uint64_t address, uint32
     return true;
 }
 
-/* Passes the hits from `time` on; the time is also the index of the key. This is most of the model's
- * work, and compilers add a sixth to it. */
+/* Passes the hits from `time` on; the time is also the index of the key. This is most of the
+ * model's work, and compilers add a sixth to it. */
 INLINE_AVX2 size_t pass_hits(struct first_level *level, uintptr_t keys, size_t time)
 {
     size_t key, cell;
-    __asm__ volatile("0:\n"
-            ".rept 4\n"
-            "mov (%[keys], %[time], 4), %k[key]\n"
-            "movzwl %w[key], %k[cell]\n"
-            "movzwl %c[hints](%[level], %[cell], 2), %k[cell]\n"
-            "cmp (%[level], %[cell], 4), %k[key]\n"
-            "jne 1f\n"
-            "mov %k[time], %c[times](%[level], %[cell], 4)\n"
-            "inc %[time]\n"
-            ".endr\n"
-            "jmp 0b\n"
-            "1:"
-            : [time] "+r"(time), [key] "=&r"(key), [cell] "=&r"(cell)
-            : [keys] "r"(keys), [level] "r"(level), [hints] "i"(offsetof(struct first_level, hints)),
-              [times] "i"(TIMES_AT * sizeof(uint32_t))
-            : "memory", "cc");
+    __asm__ volatile(
+        "0:\n"
+        ".rept 4\n"
+        "mov (%[keys], %[time], 4), %k[key]\n"
+        "movzwl %w[key], %k[cell]\n"
+        "movzwl %c[hints](%[level], %[cell], 2), %k[cell]\n"
+        "cmp (%[level], %[cell], 4), %k[key]\n"
+        "jne 1f\n"
+        "mov %k[time], %c[times](%[level], %[cell], 4)\n"
+        "inc %[time]\n"
+        ".endr\n"
+        "jmp 0b\n"
+        "1:"
+        : [time] "+r"(time), [key] "=&r"(key), [cell] "=&r"(cell)
+        : [keys] "r"(keys), [level] "r"(level), [hints] "i"(offsetof(struct first_level, hints)),
+          [times] "i"(TIMES_AT * sizeof(uint32_t))
+        : "memory", "cc");
     return time;
 }
 
 INLINE_AVX2 uint64_t miss_of(uint64_t word, uint8_t label)
 {
-    return (word & (FETCH_MARK | MISS_ADDRESS_MASK)) | (uint64_t)(label / LABEL_WRITES) * MISS_WRITES;
+    return (word & (FETCH_MARK | MISS_ADDRESS_MASK)) |
+           (uint64_t)(label / LABEL_WRITES) * MISS_WRITES;
 }
 
-static __attribute__((noinline)) WITH_AVX2 void replay_straddler(struct first_level *level, uint64_t word, uint8_t label, uint32_t time, struct misses *misses)
+static __attribute__((noinline)) WITH_AVX2 void replay_straddler(struct first_level *level,
+                                                                 uint64_t word, uint8_t label,
+                                                                 uint32_t time,
+                                                                 struct misses *misses)
 {
     uint64_t extent = label_size(label) - 1;
     bool is_hit = touch_first(level, word, time);
@@ -94,7 +103,8 @@ static __attribute__((noinline)) WITH_AVX2 void replay_straddler(struct first_le
     misses->has_straddlers = true;
 }
 
-static __attribute__((noinline)) WITH_AVX2 void replay_first(struct first_level *level, const uint64_t *words, const uint8_t *labels,
+static __attribute__((noinline)) WITH_AVX2 void
+replay_first(struct first_level *level, const uint64_t *words, const uint8_t *labels,
              const uint32_t *keys, size_t count, struct misses *misses)
 {
     const size_t start = level->now;
@@ -116,7 +126,8 @@ static __attribute__((noinline)) WITH_AVX2 void replay_first(struct first_level 
     level->now = (uint32_t)time;
 }
 
-static void touch_further(const struct cache_kernels *kernels, const struct cache *cache, const struct misses *misses, bool *hits)
+static void touch_further(const struct cache_kernels *kernels, const struct cache *cache,
+                          const struct misses *misses, bool *hits)
 {
     size_t done = 0;
     bool is_too_wide = cache->ways > MOST_VECTOR_WAYS;
@@ -133,13 +144,15 @@ static void touch_further(const struct cache_kernels *kernels, const struct cach
         kernels->touch_lines(cache, misses->all + done, misses->count - done, hits + done);
 }
 
-static WITH_AVX2 void replay_further(const struct cache_kernels *kernels, const struct cache *cache, struct misses *misses)
+static WITH_AVX2 void replay_further(const struct cache_kernels *kernels, const struct cache *cache,
+                                     struct misses *misses)
 {
     bool hits[BATCH];
     const size_t count = misses->count;
     const struct cache copy = *cache;
     for (size_t i = 0; (size_t)copy.sets * copy.stride > PREFETCHED_TAGS && i < count; i++)
-        __builtin_prefetch(cache_place_of(&copy, (misses->all[i] & MISS_ADDRESS_MASK) >> copy.line_bits).set, 1);
+        __builtin_prefetch(
+            cache_place_of(&copy, (misses->all[i] & MISS_ADDRESS_MASK) >> copy.line_bits).set, 1);
     touch_further(kernels, cache, misses, hits);
     size_t kept = 0;
 #pragma GCC unroll 2
@@ -151,7 +164,8 @@ static WITH_AVX2 void replay_further(const struct cache_kernels *kernels, const 
 }
 
 /* Returns how many are fetches. */
-static WITH_AVX2 size_t move_misses(const struct misses *misses, unsigned from, unsigned to, uint64_t totals[ENGINE_COUNTERS])
+static WITH_AVX2 size_t move_misses(const struct misses *misses, unsigned from, unsigned to,
+                                    uint64_t totals[ENGINE_COUNTERS])
 {
     uint64_t counts[ENGINE_ACCESS_KINDS], fetches = 0, both = 0;
 #pragma GCC unroll 2
@@ -178,8 +192,8 @@ static unsigned level_after(const struct cache_model *model, unsigned level)
 }
 
 static void replay_batch(const struct cache_kernels *kernels, struct cache_model *model,
-                          const uint64_t *words, const uint8_t *labels, size_t count,
-                          uint64_t totals[ENGINE_COUNTERS])
+                         const uint64_t *words, const uint8_t *labels, size_t count,
+                         uint64_t totals[ENGINE_COUNTERS])
 {
     alignas(64) uint32_t keys[BATCH + WIDEST_VECTOR];
     struct misses misses;
@@ -204,5 +218,6 @@ void cache_batch_replay(const struct cache_kernels *kernels, struct cache_model 
                         uint64_t totals[ENGINE_COUNTERS])
 {
     for (size_t done = 0; done < count; done += BATCH)
-        replay_batch(kernels, model, words + done, labels + done, count - done < BATCH ? count - done : BATCH, totals);
+        replay_batch(kernels, model, words + done, labels + done,
+                     count - done < BATCH ? count - done : BATCH, totals);
 }

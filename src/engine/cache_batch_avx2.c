@@ -1,7 +1,8 @@
 #include "engine/cache_avx2.h"
 #include "engine/cache_kernels.h"
 
-static WITH_AVX2 void make_keys(const uint64_t *words, const uint8_t *labels, size_t count, uint32_t *keys)
+static WITH_AVX2 void make_keys(const uint64_t *words, const uint8_t *labels, size_t count,
+                                uint32_t *keys)
 {
     for (size_t i = 0; i < count; i += LANES) {
         const __m128i *pairs = (const __m128i *)(words + i);
@@ -36,20 +37,23 @@ INLINE_AVX2 bool touch_line(const struct cache *cache, uint64_t line, unsigned s
         __m256i old = load(place.set + way);
         __m256i rotated = _mm256_permutevar8x32_epi32(old, counting_from(LANES - 1));
         __m256i stays = _mm256_cmpgt_epi32(counting_from(way), position);
-        _mm256_storeu_si256((__m256i *)(place.set + way),
-                            _mm256_blendv_epi8(_mm256_blend_epi32(rotated, carried, 1), old, stays));
+        _mm256_storeu_si256(
+            (__m256i *)(place.set + way),
+            _mm256_blendv_epi8(_mm256_blend_epi32(rotated, carried, 1), old, stays));
         carried = rotated;
     }
     return found;
 }
 
-INLINE_AVX2 void touch_lines_by(struct cache cache, const uint64_t *misses, size_t count, bool *hits, unsigned stride)
+INLINE_AVX2 void touch_lines_by(struct cache cache, const uint64_t *misses, size_t count,
+                                bool *hits, unsigned stride)
 {
     for (size_t i = 0; i < count; i++)
         hits[i] = touch_line(&cache, (misses[i] & MISS_ADDRESS_MASK) >> cache.line_bits, stride);
 }
 
-static WITH_AVX2 void touch_lines(const struct cache *cache, const uint64_t *misses, size_t count, bool *hits)
+static WITH_AVX2 void touch_lines(const struct cache *cache, const uint64_t *misses, size_t count,
+                                  bool *hits)
 {
     if (cache->ways <= LANES)
         touch_lines_by(*cache, misses, count, hits, LANES);

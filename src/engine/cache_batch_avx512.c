@@ -12,21 +12,27 @@ INLINE_AVX512 __m512i every(uint32_t value)
     return _mm512_set1_epi32((int)value);
 }
 
-static WITH_AVX512 void make_keys(const uint64_t *words, const uint8_t *labels, size_t count, uint32_t *keys)
+static WITH_AVX512 void make_keys(const uint64_t *words, const uint8_t *labels, size_t count,
+                                  uint32_t *keys)
 {
-    const __m512i evens = _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
+    const __m512i evens =
+        _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
     const __m512i odds = _mm512_add_epi32(evens, every(1));
     for (size_t i = 0; i < count; i += LANES) {
-        __m512i first = _mm512_loadu_si512(words + i), second = _mm512_loadu_si512(words + i + LANES / 2);
+        __m512i first = _mm512_loadu_si512(words + i),
+                second = _mm512_loadu_si512(words + i + LANES / 2);
         __m512i low = _mm512_permutex2var_epi32(first, evens, second);
         __m512i high = _mm512_permutex2var_epi32(first, odds, second);
         __m512i key = _mm512_add_epi32(_mm512_srli_epi32(low, LINE_BITS),
                                        _mm512_mullo_epi32(high, every(KEY_FACTOR)));
 
-        __m512i label = _mm512_cvtepu8_epi32(_mm_and_si128(_mm_loadu_si128((const __m128i *)(labels + i)), _mm_set1_epi8(LABEL_SIZE_MASK)));
-        __m512i end = _mm512_add_epi32(_mm512_and_si512(low, every(ENGINE_L1_LINE_SIZE - 1)), label);
+        __m512i label = _mm512_cvtepu8_epi32(_mm_and_si128(
+            _mm_loadu_si128((const __m128i *)(labels + i)), _mm_set1_epi8(LABEL_SIZE_MASK)));
+        __m512i end =
+            _mm512_add_epi32(_mm512_and_si512(low, every(ENGINE_L1_LINE_SIZE - 1)), label);
         __mmask16 is_within = _mm512_cmple_epi32_mask(end, every(ENGINE_L1_LINE_SIZE));
-        _mm512_storeu_si512(keys + i, _mm512_mask_xor_epi32(every(KEY_OF_NO_LINE), is_within, key, _mm512_srli_epi32(key, 16)));
+        _mm512_storeu_si512(keys + i, _mm512_mask_xor_epi32(every(KEY_OF_NO_LINE), is_within, key,
+                                                            _mm512_srli_epi32(key, 16)));
     }
 }
 
@@ -41,19 +47,24 @@ INLINE_AVX512 bool touch_line(const struct cache *cache, uint64_t line, bool is_
         found |= (uint32_t)_mm512_cmpeq_epi32_mask(back, tag) << LANES;
     }
     uint32_t moving = _blsmsk_u32(found | 1U << (cache->ways - 1));
-    _mm512_store_si512(place.set, _mm512_mask_alignr_epi32(front, (__mmask16)moving, front, tag, LANES - 1));
+    _mm512_store_si512(place.set,
+                       _mm512_mask_alignr_epi32(front, (__mmask16)moving, front, tag, LANES - 1));
     if (is_long)
-        _mm512_store_si512(place.set + LANES, _mm512_mask_alignr_epi32(back, (__mmask16)(moving >> LANES), back, front, LANES - 1));
+        _mm512_store_si512(
+            place.set + LANES,
+            _mm512_mask_alignr_epi32(back, (__mmask16)(moving >> LANES), back, front, LANES - 1));
     return found;
 }
 
-INLINE_AVX512 void touch_lines_by(struct cache cache, const uint64_t *misses, size_t count, bool *hits, bool is_long)
+INLINE_AVX512 void touch_lines_by(struct cache cache, const uint64_t *misses, size_t count,
+                                  bool *hits, bool is_long)
 {
     for (size_t i = 0; i < count; i++)
         hits[i] = touch_line(&cache, (misses[i] & MISS_ADDRESS_MASK) >> cache.line_bits, is_long);
 }
 
-static WITH_AVX512 void touch_lines(const struct cache *cache, const uint64_t *misses, size_t count, bool *hits)
+static WITH_AVX512 void touch_lines(const struct cache *cache, const uint64_t *misses, size_t count,
+                                    bool *hits)
 {
     if (cache->ways <= LANES)
         touch_lines_by(*cache, misses, count, hits, false);

@@ -91,6 +91,7 @@ static bool tables_have_room(const struct engine *engine)
     return engine->trace_count < MAX_TRACES &&
            engine->block_count + 2 * TRACE_BLOCKS <= MAX_BLOCKS &&
            engine->exit_count + TRACE_EXITS <= MAX_EXITS &&
+           engine->code_marks.count + 2 * TRACE_STEPS <= MAX_MARKED_PAGES &&
            engine->step_count + TRACE_STEPS <= MAX_STEPS &&
            engine->access_count + TRACE_ACCESSES <= MAX_ACCESSES;
 }
@@ -134,6 +135,7 @@ void code_cache_flush(struct engine *engine)
 {
     counts_settle(engine);
     restartable_disarm(engine);
+    code_marks_clear(&engine->code_marks);
     for (uint32_t i = 0; i < engine->trace_count; i++)
         engine->lookup[(uint16_t)engine->traces[i].pc] = engine_lookup_miss;
     for (uint32_t i = 0; i < engine->arena_count; i++)

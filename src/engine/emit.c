@@ -17,6 +17,7 @@ enum opcode {
     OPCODE_LOAD = 0x8b,
     OPCODE_LEA = 0x8d,
     OPCODE_CONSTANT = 0xb8,
+    OPCODE_STORE_BYTE_CONSTANT = 0xc6,
     OPCODE_STORE_CONSTANT = 0xc7,
     OPCODE_JRCXZ = 0xe3,
     OPCODE_JMP = 0xe9,
@@ -145,8 +146,10 @@ void emit_store(struct code *code, struct address to, enum reg from)
 
 void emit_store_constant(struct code *code, struct address to, int32_t value, unsigned size)
 {
-    put_memory_form(code, OPCODE_STORE_CONSTANT, size == 8, 0, to, sizeof value);
-    put(code, (uint32_t)value, sizeof value);
+    size_t length = size == 1 ? 1 : sizeof value;
+    put_memory_form(code, size == 1 ? OPCODE_STORE_BYTE_CONSTANT : OPCODE_STORE_CONSTANT, size == 8,
+                    0, to, length);
+    put(code, (uint32_t)value, length);
 }
 
 void emit_constant(struct code *code, enum reg to, uint64_t value)

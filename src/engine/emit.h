@@ -69,7 +69,7 @@ void emit_padding(struct code *code, size_t count);
 void emit_load(struct code *code, enum reg to, struct address from, unsigned size);
 /* mov [to], from */
 void emit_store(struct code *code, struct address to, enum reg from);
-/* mov dword or qword [to], value */
+/* mov byte, dword or qword [to], value */
 void emit_store_constant(struct code *code, struct address to, int32_t value, unsigned size);
 /* mov to, value; or lea to, [rip + distance] where that is shorter */
 void emit_constant(struct code *code, enum reg to, uint64_t value);

@@ -116,6 +116,9 @@ struct engine_watch {
 struct engine_use {
     engine_mask counters;
     const struct engine_machine *machine; /* needed for caches and TLBs */
+    /* Every fetch must go through the caches. If not, the counters of fetches are only good for
+     * adding to those of data that misses L2 or L3. */
+    bool counts_fetches;
     struct engine_watch **watches;
     size_t watch_count;
     bool

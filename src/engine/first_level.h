@@ -30,7 +30,7 @@ enum {
 
 struct first_level {
     alignas(64) uint32_t cells[(2 * ENGINE_L1_MOST_SETS + 1) * SET_CELLS];
-    uint16_t hints[1 << 16]; /* the cell that may have the key */
+    uint16_t hints[1 << 16];                        /* the cell that may have the key */
     uint32_t first_cells[2], set_masks[2], ways[2]; /* by side: data, then instructions */
     uint32_t now;
     uint64_t filled_code_sets; /* a bit for each, by its number's low bits, that may not be empty */
@@ -63,7 +63,8 @@ static inline void first_level_note_fill(struct first_level *level, uint64_t add
 static inline uint32_t first_level_set(const struct first_level *level, uint64_t address)
 {
     size_t side = address / FETCH_MARK;
-    return level->first_cells[side] + ((uint32_t)address >> LINE_BITS & level->set_masks[side]) * SET_CELLS;
+    return level->first_cells[side] +
+           ((uint32_t)address >> LINE_BITS & level->set_masks[side]) * SET_CELLS;
 }
 
 #endif

@@ -17,7 +17,8 @@ struct pass {
     uint8_t labels[BATCH + WIDEST_VECTOR];
 };
 
-_Static_assert((int)MOST_STREAMS <= SHORT_STRETCH, "a round fits where a stretch does");
+_Static_assert((int)MOST_STREAMS <= SHORT_STRETCH && (int)PAGE_LINES <= SHORT_STRETCH,
+               "a round or a page fits where a stretch does");
 
 static void drain(struct pass *pass)
 {
@@ -45,7 +46,8 @@ static void add_streams(struct pass *pass, struct streams *streams)
     while (streams->accesses) {
         if (pass->count >= FULL)
             drain(pass);
-        pass->count += strides_write(streams, pass->words + pass->count, pass->labels + pass->count, FULL - pass->count);
+        pass->count += strides_write(streams, pass->words + pass->count, pass->labels + pass->count,
+                                     FULL - pass->count);
     }
 }
 
@@ -54,10 +56,24 @@ static size_t add_strides(struct pass *pass, size_t start, size_t end)
     const struct engine *engine = pass->engine;
     struct streams rounds, firsts;
     end = strides_read(&rounds, engine->log.words, engine->log.labels, start, end);
-    if (pass->model == ENGINE_CACHE_MASK && strides_thin(&rounds, &firsts, engine->caches.first.ways[0]))
+    if (pass->model == ENGINE_CACHE_MASK &&
+        strides_thin(&rounds, &firsts, engine->caches.first.ways[0]))
         add_streams(pass, &firsts);
     add_streams(pass, &rounds);
     return end;
+}
+
+static void add_marked_code(struct pass *pass)
+{
+    struct code_marks *marks = &pass->engine->code_marks;
+    for (uint32_t page = 0; page < marks->count; page++) {
+        if (pass->count >= FULL)
+            drain(pass);
+        size_t count = code_marks_take(marks, page, pass->words + pass->count);
+        if (count)
+            memset(pass->labels + pass->count, 1, PAGE_LINES);
+        pass->count += count;
+    }
 }
 
 static void replay_for(struct engine *engine, engine_mask model, size_t at, size_t end)
@@ -67,6 +83,8 @@ static void replay_for(struct engine *engine, engine_mask model, size_t at, size
     pass.engine = engine;
     pass.model = model;
     pass.count = 0;
+    if (model == ENGINE_CACHE_MASK)
+        add_marked_code(&pass);
     while (at < end) {
         const uint8_t *complex = memchr(labels + at, LABEL_COMPLEX, end - at);
         size_t next = complex ? (size_t)(complex - labels) : end;
@@ -86,8 +104,8 @@ static void replay_for(struct engine *engine, engine_mask model, size_t at, size
 
 void flat_log_replay(struct engine *engine, size_t start, size_t end)
 {
-    if (start < end && (engine->wanted & ENGINE_CACHE_MASK))
+    if (engine->wanted & ENGINE_CACHE_MASK)
         replay_for(engine, ENGINE_CACHE_MASK, start, end);
-    if (start < end && (engine->wanted & ENGINE_TLB_MASK))
+    if (engine->wanted & ENGINE_TLB_MASK)
         replay_for(engine, ENGINE_TLB_MASK, start, end);
 }

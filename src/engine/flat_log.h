@@ -1,4 +1,5 @@
-/* Replays a log that has no records, only accesses: through the caches, and then through the TLBs. */
+/* Replays a log that has no records, only accesses: through the caches, and then through the TLBs.
+ */
 #ifndef ENGINE_FLAT_LOG_H
 #define ENGINE_FLAT_LOG_H
 

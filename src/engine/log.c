@@ -99,7 +99,8 @@ static void complete_words(const struct engine *engine, const struct point *poin
     }
 }
 
-static uint64_t strides_done(const struct engine *engine, const struct block *block, unsigned steps_done)
+static uint64_t strides_done(const struct engine *engine, const struct block *block,
+                             unsigned steps_done)
 {
     unsigned accesses = steps_done / block->step_count * block->access_count;
     for (unsigned i = 0; i < block->access_count; i++)

@@ -92,6 +92,11 @@ static void log_fetch(struct builder *builder, uintptr_t address, unsigned step)
     if (address / ENGINE_L1_LINE_SIZE == builder->fetched_line)
         return; /* only the first fetch from a line can miss */
     builder->fetched_line = address / ENGINE_L1_LINE_SIZE;
+    if (builder->recipe->fetches == FETCHES_MARKED) {
+        const uint8_t *mark = code_marks_find(&builder->engine->code_marks, address);
+        emit_store_constant(builder->code, builder_address_of(builder, mark), MARKED, 1);
+        return;
+    }
     add_access(builder, (struct access){.origin = address | FETCH_MARK,
                                         .size = 1,
                                         .kind = ENGINE_FETCH,
@@ -101,7 +106,7 @@ static void log_fetch(struct builder *builder, uintptr_t address, unsigned step)
 
 void logger_fetches(struct builder *builder, const struct source_block *source)
 {
-    for (unsigned i = 0; builder->recipe->logs_fetches && i < source->count; i++) {
+    for (unsigned i = 0; builder->recipe->fetches != FETCHES_UNSEEN && i < source->count; i++) {
         log_fetch(builder, source->instructions[i].pc, i);
         log_fetch(builder, instruction_end(&source->instructions[i]) - 1, i);
     }

@@ -5,7 +5,13 @@
 #include "engine/strides.h"
 #include "engine/tally.h"
 
-enum { MOST_ROUNDS = 8, UNROLLED_STEPS = 64, LOOP_ALIGNMENT = 32, LOGGED_ROUNDS = 4 };
+enum {
+    MOST_ROUNDS = 8,
+    UNROLLED_STEPS = 64,
+    LOOP_ALIGNMENT = 32,
+    LOGGED_ROUNDS = 4,
+    LONG_BODY = 12
+};
 
 /* Some rounds that are written one after another. */
 struct turn {
@@ -28,9 +34,10 @@ static bool is_straight(const struct source_block *source)
 }
 
 /* The loop's lines are in different sets, so after the first round its fetches change nothing. */
-static void write_fetches(struct builder *builder, const struct source_block *source, uint32_t block)
+static void write_fetches(struct builder *builder, const struct source_block *source,
+                          uint32_t block)
 {
-    if (!builder->recipe->logs_fetches)
+    if (builder->recipe->fetches == FETCHES_UNSEEN)
         return;
     builder_enter(builder, tally_add_rounds(builder->engine, block, 0, false), source->pc, 0);
     logger_begin(builder);
@@ -39,8 +46,8 @@ static void write_fetches(struct builder *builder, const struct source_block *so
 }
 
 /* All but the last round's branch. */
-static void write_turn(struct builder *builder, const struct source_block *source, struct turn *turn,
-                       unsigned parts)
+static void write_turn(struct builder *builder, const struct source_block *source,
+                       struct turn *turn, unsigned parts)
 {
     for (unsigned round = 1; round <= turn->rounds; round++) {
         bool is_last = round == turn->rounds;
@@ -51,14 +58,16 @@ static void write_turn(struct builder *builder, const struct source_block *sourc
     }
 }
 
-static void write_last_branch(struct builder *builder, const struct source_block *source, struct turn *turn)
+static void write_last_branch(struct builder *builder, const struct source_block *source,
+                              struct turn *turn)
 {
     turn->ways_out[0] = emit_branch(builder->code, source_last(source)->condition ^ 1);
     builder_enter(builder, NO_BLOCK, source->pc, 0);
 }
 
 /* Goes round again, unless the log is too full for that. */
-static void write_check(struct builder *builder, const struct source_block *source, const uint8_t *top)
+static void write_check(struct builder *builder, const struct source_block *source,
+                        const uint8_t *top)
 {
     builder_spill(builder, RCX);
     struct point checking = builder->now;
@@ -112,7 +121,9 @@ bool loop_write(struct builder *builder, const struct source_block *source)
 
     struct turn logged = {0}, turn = {.rounds = least(MOST_ROUNDS, UNROLLED_STEPS / source->count)};
     if (builder->recipe->logs_data && strides_are_fixed(source)) {
-        logged = (struct turn){.rounds = LOGGED_ROUNDS, .block = tally_add_rounds(engine, once, LOGGED_ROUNDS, false)};
+        /* Two give the steps. More spare a short loop the cost of working them out. */
+        logged.rounds = source->count > LONG_BODY ? 2 : LOGGED_ROUNDS;
+        logged.block = tally_add_rounds(engine, once, logged.rounds, false);
         write_turn(builder, source, &logged, BODY_DATA);
         write_last_branch(builder, source, &logged);
     } else if (builder->recipe->logs_data) {

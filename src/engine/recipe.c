@@ -1,32 +1,37 @@
 #include "engine/recipe.h"
 
-bool recipe_needs_fetches(engine_mask counters, unsigned cache_depth)
+static enum fetches fetches_for(const struct engine_use *use)
 {
-    const engine_mask fetches =
-        ENGINE_BIT(ENGINE_SERVED(ENGINE_READ, 0)) - ENGINE_BIT(ENGINE_SERVED(ENGINE_FETCH, 0));
-    return (counters & (fetches | ENGINE_TLB_MASK)) || cache_depth > 1;
+    if (use->counts_fetches || (use->counters & ENGINE_TLB_MASK))
+        return FETCHES_LOGGED;
+    return (use->counters & ENGINE_CACHE_MASK) && use->machine->cache_depth > 1 ? FETCHES_MARKED
+                                                                                : FETCHES_UNSEEN;
 }
 
-struct recipe recipe_for(engine_mask counters, unsigned cache_depth, bool is_watched)
+struct recipe recipe_for(const struct engine_use *use)
 {
+    engine_mask counters = use->counters;
     struct recipe recipe = {
         .counters = counters & ENGINE_EXACT_MASK,
+        .fetches = fetches_for(use),
         .logs_data = counters & (ENGINE_CACHE_MASK | ENGINE_TLB_MASK),
-        .logs_fetches = recipe_needs_fetches(counters, cache_depth),
-        .logs_records = is_watched || (counters & ENGINE_PREDICTOR_MASK),
+        .logs_records = use->watch_count > 0 || (counters & ENGINE_PREDICTOR_MASK),
     };
     for (int kind = 0; kind < ENGINE_ACCESS_KINDS; kind++)
         if (counters & ENGINE_BIT(ENGINE_SERVED(kind, 0)))
             recipe.counters |= ENGINE_BIT(recipe_counter_of(kind));
-    return recipe;
+    return recipe_union(recipe, recipe);
 }
 
 struct recipe recipe_union(struct recipe one, struct recipe other)
 {
     one.counters |= other.counters;
     one.logs_data |= other.logs_data;
-    one.logs_fetches |= other.logs_fetches;
     one.logs_records |= other.logs_records;
+    if (other.fetches > one.fetches)
+        one.fetches = other.fetches;
+    if (one.logs_records && one.fetches == FETCHES_MARKED) /* a sample needs its instruction */
+        one.fetches = FETCHES_LOGGED;
     return one;
 }
 
@@ -43,6 +48,6 @@ bool recipe_equals(struct recipe one, struct recipe other)
 {
     return one.counts_blocks == other.counts_blocks &&
            (one.counts_blocks || one.counters == other.counters) &&
-           one.logs_data == other.logs_data && one.logs_fetches == other.logs_fetches &&
+           one.logs_data == other.logs_data && one.fetches == other.fetches &&
            one.logs_records == other.logs_records;
 }

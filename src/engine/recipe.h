@@ -1,5 +1,4 @@
-/* What translated code does beside running the application: no more than the uses need. No count
- * depends on it. */
+/* What translated code does beside running the application: no more than the uses need. */
 #ifndef ENGINE_RECIPE_H
 #define ENGINE_RECIPE_H
 
@@ -10,20 +9,20 @@
 #define SCRATCH   R11
 #define LOG_INDEX R10 /* only if it logs */
 
+enum fetches { FETCHES_UNSEEN, FETCHES_MARKED /* see code_marks.h */, FETCHES_LOGGED };
+
 struct recipe {
     engine_mask counters; /* the exact ones that it keeps */
     /* A counter for each block gives every exact counter for the price of one, but a read must go
      * through them all. Otherwise each block adds to running totals. */
     bool counts_blocks;
-    bool logs_data, logs_fetches;
+    enum fetches fetches;
+    bool logs_data;
     bool logs_records; /* each block announces itself, and leaves no access out */
 };
 
-/* Whether the models that serve these counters must see instruction fetches. */
-bool recipe_needs_fetches(engine_mask counters, unsigned cache_depth);
-
-/* The least that serves these counters. */
-struct recipe recipe_for(engine_mask counters, unsigned cache_depth, bool is_watched);
+/* The least that serves a use. */
+struct recipe recipe_for(const struct engine_use *use);
 
 /* The least that serves both. */
 struct recipe recipe_union(struct recipe one, struct recipe other);

@@ -7,6 +7,7 @@
 
 #include "engine/cache_model.h"
 #include "engine/code_map.h"
+#include "engine/code_marks.h"
 #include "engine/labels.h"
 #include "engine/layout.h"
 #include "engine/predictor.h"
@@ -17,7 +18,7 @@
 
 enum {
     LOOKUP_ENTRIES = 1 << 16,
-    LOG_WORDS = 1 << 15,
+    LOG_WORDS = 1 << 14,
     LOG_ROOM = LOG_WORDS + (TRACE_DEPTHS + 1) * TRACE_LOG_WORDS,
     /* A running total is the sum of this many cells, so that additions need not wait for each
        other. */
@@ -62,6 +63,7 @@ struct engine {
         uint64_t words[LOG_ROOM];
         uint8_t labels[LOG_ROOM];
     } log;
+    struct code_marks code_marks;
     uint64_t running[ENGINE_EXACT_COUNTERS][STRIPES];
     uint64_t block_counts[MAX_BLOCKS];
 

@@ -1,5 +1,6 @@
 #include "engine/strides.h"
 
+#include <emmintrin.h>
 #include <string.h>
 
 #include "engine/labels.h"
@@ -13,7 +14,8 @@ static unsigned irregular_registers(const struct source_block *source)
     for (unsigned i = 0; i < source->count; i++) {
         const struct instruction *instruction = &source->instructions[i];
         bool is_regular = !(source->written & REGISTER_BIT(instruction->stride.by));
-        irregular |= instruction->written & ~(is_regular ? REGISTER_BIT(instruction->stride.reg) : 0);
+        irregular |=
+            instruction->written & ~(is_regular ? REGISTER_BIT(instruction->stride.reg) : 0);
     }
     return irregular;
 }
@@ -26,7 +28,8 @@ bool strides_are_fixed(const struct source_block *source)
         for (unsigned j = 0; j < instruction->memory_count; j++, streams++) {
             const struct memory_operand *operand = &instruction->memory[j];
             if (!operand->is_plain || operand->address.is_32_bit ||
-                (irregular & (REGISTER_BIT(operand->address.base) | REGISTER_BIT(operand->address.index))))
+                (irregular &
+                 (REGISTER_BIT(operand->address.base) | REGISTER_BIT(operand->address.index))))
                 return false;
         }
     }
@@ -56,7 +59,6 @@ size_t strides_read(struct streams *rounds, const uint64_t *words, const uint8_t
     }
     memcpy(rounds->labels, labels + first - count, MOST_STREAMS);
     rounds->count = count;
-    rounds->turn = 0;
     rounds->accesses = accesses;
     return position;
 }
@@ -85,6 +87,15 @@ static unsigned age_of(const struct streams *rounds, size_t stream, int speed_bi
     return step ? (unsigned)(((int64_t)step < 0 ? ~address : address) % LINE >> speed_bits) : 0;
 }
 
+static size_t count_greater(const int16_t all[ENGINE_L1_MOST_WAYS], int16_t value)
+{
+    const __m128i *halves = (const __m128i *)all, every = _mm_set1_epi16(value);
+    __m128i ones = _mm_sub_epi16(_mm_srli_epi16(_mm_cmpgt_epi16(halves[0], every), 15),
+                                 _mm_cmpgt_epi16(halves[1], every));
+    return (size_t)_mm_cvtsi128_si32(
+        _mm_sad_epu8(_mm_packus_epi16(ones, ones), _mm_setzero_si128()));
+}
+
 bool strides_thin(struct streams *rounds, struct streams *firsts, unsigned ways)
 {
     const size_t count = rounds->count;
@@ -92,40 +103,40 @@ bool strides_thin(struct streams *rounds, struct streams *firsts, unsigned ways)
     if (!speed || count > ways || whole < 2)
         return false;
     int speed_bits = __builtin_ctzll(speed), period_bits = LINE_BITS - speed_bits;
-    uint8_t ages[MOST_STREAMS];
-    for (size_t i = 0; i < count; i++)
-        ages[i] = (uint8_t)age_of(rounds, i, speed_bits);
-
+    alignas(__m128i) int16_t ranks[ENGINE_L1_MOST_WAYS] = {0}; /* the oldest goes first */
     uint64_t accesses = 0;
     for (size_t i = 0; i < count; i++) {
-        size_t place = 0; /* the oldest first */
-        for (size_t other = 0; other < count; other++)
-            place += ages[other] + (other < i) > ages[i];
+        unsigned age = age_of(rounds, i, speed_bits);
+        ranks[i] = (int16_t)((age + 1) * ENGINE_L1_MOST_WAYS - i);
+        accesses += ((whole - 1 + age) >> period_bits) + 1;
+    }
+    for (size_t i = 0; i < count; i++) {
+        size_t place = count_greater(ranks, ranks[i]);
         firsts->addresses[place] = rounds->addresses[i];
         firsts->steps[place] = rounds->steps[i] << period_bits;
         firsts->labels[place] = rounds->labels[i];
-        accesses += ((whole - 1 + ages[i]) >> period_bits) + 1;
+        rounds->addresses[i] += (whole - 1) * rounds->steps[i];
     }
     firsts->count = count;
-    firsts->turn = 0;
     firsts->accesses = accesses;
-    rounds->turn = whole - 1;
-    rounds->accesses -= rounds->turn * count;
+    rounds->accesses -= (whole - 1) * count;
     return true;
 }
 
-size_t strides_write(struct streams *restrict streams, uint64_t *restrict words, uint8_t *restrict labels, size_t room)
+size_t strides_write(struct streams *restrict streams, uint64_t *restrict words,
+                     uint8_t *restrict labels, size_t room)
 {
     const size_t count = streams->count, left = streams->accesses;
     size_t written = 0;
-    uint64_t turn = streams->turn;
-    for (room = room < left ? room : left; written < room; written += count, turn++) {
-        for (size_t i = 0; i < count; i++)
-            words[written + i] = streams->addresses[i] + turn * streams->steps[i];
+    for (room = room < left ? room : left; written < room; written += count) {
+        for (size_t i = 0; i < count; i += 2) {
+            __m128i *addresses = (__m128i *)(streams->addresses + i);
+            _mm_storeu_si128((__m128i *)(words + written + i), *addresses);
+            *addresses = _mm_add_epi64(*addresses, *(const __m128i *)(streams->steps + i));
+        }
         memcpy(labels + written, streams->labels, MOST_STREAMS);
     }
     written = written < left ? written : left;
-    streams->turn = turn;
     streams->accesses -= written;
     return written;
 }

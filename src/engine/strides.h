@@ -1,13 +1,15 @@
 /* Loops whose addresses each move by a fixed step.
  *
- * Such a loop logs its first few rounds, and then only how many more accesses it makes. Replay takes
- * the steps from the last two rounds that were logged.
+ * Such a loop logs its first few rounds, and then only how many more accesses it makes. Replay
+ * takes the steps from the last two rounds that were logged.
  *
- * If all that move do so at one speed, every line is in use for equally long. Lines then fall out of
- * use in the order in which they came into it, so LRU needs only the first access to each, and the
- * last round. */
+ * If all that move do so at one speed, every line is in use for equally long. Lines then fall out
+ * of use in the order in which they came into it, so LRU needs only the first access to each, and
+ * the last round. */
 #ifndef ENGINE_STRIDES_H
 #define ENGINE_STRIDES_H
+
+#include <stdalign.h>
 
 #include "engine/source.h"
 
@@ -26,10 +28,10 @@ bool strides_are_fixed(const struct source_block *source);
 
 /* Accesses that take turns, each moving by its step. */
 struct streams {
-    size_t count;
-    uint64_t addresses[MOST_STREAMS], steps[MOST_STREAMS];
+    alignas(16) uint64_t addresses[MOST_STREAMS], steps[MOST_STREAMS];
     uint8_t labels[MOST_STREAMS];
-    uint64_t turn, accesses; /* the next, and those that are left */
+    size_t count;
+    uint64_t accesses; /* that are left */
 };
 
 /* Reads the run of those entries at `position` in a log, and returns the position after it. */

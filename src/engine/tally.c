@@ -49,8 +49,7 @@ unsigned tally_place(const struct source_block *source)
 /* add [counter], amount; or a load, lea and store, which leave the flags alone */
 static void add(struct builder *builder, const uint64_t *counter, int amount, bool flags_are_free)
 {
-    struct address address =
-        address_of(SEGMENT_GS, NO_REGISTER, (const char *)counter - (const char *)builder->engine);
+    struct address address = builder_address_of(builder, counter);
     if (flags_are_free) {
         emit_add(builder->code, address, amount);
     } else {

@@ -122,7 +122,8 @@ unsigned touches_replay_access(struct engine *engine, engine_mask models,
     return 0;
 }
 
-static inline void replay_each(const struct toucher *toucher, const uint64_t *words, const uint8_t *labels, size_t count)
+static inline void replay_each(const struct toucher *toucher, const uint64_t *words,
+                               const uint8_t *labels, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         if (label_is_plain(labels[i]))

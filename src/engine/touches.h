@@ -9,7 +9,8 @@
 unsigned touches_replay_access(struct engine *engine, engine_mask models,
                                const struct access *access, const uint64_t *words, uintptr_t pc);
 
-/* Plain accesses and LABEL_SKIP, for the caches or else for the TLBs. May read a few entries more. */
+/* Plain accesses and LABEL_SKIP, for the caches or else for the TLBs. May read a few entries more.
+ */
 void touches_replay_plain(struct engine *engine, engine_mask model, const uint64_t *words,
                           const uint8_t *labels, size_t count);
 

@@ -15,7 +15,10 @@ enum { CLOSE_READS = 8, CLOSE_INSTRUCTIONS = 8, FEWEST_BLOCKS = 16, LONG_RUN = 2
 
 static struct recipe needed_recipe(const struct engine *engine)
 {
-    return recipe_for(engine->wanted, engine->caches.depth, engine->watches != NULL);
+    struct recipe recipe = {0};
+    for (const struct engine_use *use = engine->uses; use; use = use->next)
+        recipe = recipe_union(recipe, recipe_for(use));
+    return recipe;
 }
 
 static void set_recipe(struct engine *engine, struct recipe recipe)
@@ -68,7 +71,10 @@ static void note_wants(struct engine *engine, const struct engine_use *use)
 
 static bool models_code(const struct engine *engine)
 {
-    return recipe_needs_fetches(engine->wanted & ENGINE_CACHE_MASK, engine->caches.depth);
+    const struct engine_use *use = engine->uses;
+    while (use && !use->counts_fetches)
+        use = use->next;
+    return use || engine->caches.depth > 1;
 }
 
 const char *uses_add(struct engine *engine, struct engine_use *use)

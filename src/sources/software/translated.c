@@ -32,6 +32,15 @@ static unsigned depth_for(engine_mask counters)
     return 1;
 }
 
+static bool counts_fetches(engine_mask counters)
+{
+    const engine_mask data =
+        ENGINE_BIT(ENGINE_COUNTERS) - ENGINE_BIT(ENGINE_SERVED(ENGINE_READ, 0));
+    const engine_mask near =
+        ENGINE_BIT(ENGINE_SERVED(ENGINE_FETCH, 0)) | ENGINE_BIT(ENGINE_SERVED(ENGINE_FETCH, 1));
+    return (counters & near) || ((counters & ENGINE_CACHE_MASK) && !(counters & data));
+}
+
 static struct engine_watch *add_watch(struct engine_use *use, engine_mask counters,
                                       int64_t threshold)
 {
@@ -88,6 +97,7 @@ static int translated_add(struct group **handle, const struct counter *counter,
     group->use.counters |= member.counters;
     if (member.counters & ENGINE_BIT(ENGINE_SINGLE_OPERATIONS))
         group->use.counters |= ENGINE_BIT(ENGINE_TILE_PRODUCTS);
+    group->use.counts_fetches |= counts_fetches(member.counters);
     group->misses_kernel = target->domain & PAPI_DOM_KERNEL;
     group->use.inherits = target->inherits;
     if (depth_for(member.counters) > group->cache_depth)

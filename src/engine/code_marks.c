@@ -1,0 +1,47 @@
+#include "engine/code_marks.h"
+
+#include <emmintrin.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "engine/first_level.h"
+
+const uint8_t *code_marks_find(struct code_marks *marks, uintptr_t address)
+{
+    uintptr_t page = address & -(uintptr_t)ENGINE_PAGE_SIZE;
+    size_t position = page * 0x9e3779b97f4a7c15U >> 40;
+    uint16_t *slot;
+    while (*(slot = &marks->index[position % COUNT_OF(marks->index)]) &&
+           marks->pages[*slot - 1] != page)
+        position++;
+    if (!*slot) {
+        marks->pages[marks->count++] = page;
+        *slot = (uint16_t)marks->count;
+    }
+    return &marks->marks[*slot - 1][address % ENGINE_PAGE_SIZE / ENGINE_L1_LINE_SIZE];
+}
+
+size_t code_marks_take(struct code_marks *marks, uint32_t page, uint64_t words[PAGE_LINES])
+{
+    uint8_t *lines = marks->marks[page];
+    uint64_t marked = 0;
+#pragma GCC unroll 4
+    for (size_t line = 0; line < PAGE_LINES; line += sizeof(__m128i))
+        marked |= (uint64_t)_mm_movemask_epi8(_mm_load_si128((const __m128i *)(lines + line)))
+                  << line;
+    size_t count = 0;
+    for (; marked; marked &= marked - 1) {
+        size_t line = (size_t)__builtin_ctzll(marked);
+        lines[line] = 0;
+        words[count++] = (marks->pages[page] + line * ENGINE_L1_LINE_SIZE) | FETCH_MARK;
+    }
+    return count;
+}
+
+void code_marks_clear(struct code_marks *marks)
+{
+    if (marks->count)
+        memset(marks->index, 0, sizeof marks->index);
+    memset(marks->marks, 0, marks->count * sizeof *marks->marks);
+    marks->count = 0;
+}

@@ -1,0 +1,32 @@
+/* A cheaper account of instruction fetches, for when only misses of L2 and L3 depend on them.
+ *
+ * Fetches are a third of a log. But those that repeat within a few thousand accesses hardly ever
+ * reach beyond L2. So translated code only marks each line that it runs, and replay fetches the
+ * marked lines, once, before the accesses of the same log. */
+#ifndef ENGINE_CODE_MARKS_H
+#define ENGINE_CODE_MARKS_H
+
+#include <stdalign.h>
+
+#include "engine/engine.h"
+
+enum { MAX_MARKED_PAGES = 1 << 13, PAGE_LINES = ENGINE_PAGE_SIZE / ENGINE_L1_LINE_SIZE };
+
+#define MARKED 0xff
+
+struct code_marks {
+    alignas(64) uint8_t marks[MAX_MARKED_PAGES][PAGE_LINES];
+    uintptr_t pages[MAX_MARKED_PAGES];
+    uint16_t index[2 * MAX_MARKED_PAGES]; /* a hash table of page numbers plus one */
+    uint32_t count;
+};
+
+/* The mark of the line at `address`. There must be room for another page. */
+const uint8_t *code_marks_find(struct code_marks *marks, uintptr_t address);
+
+/* Writes the fetches of one page's marked lines, and unmarks them. Returns how many. */
+size_t code_marks_take(struct code_marks *marks, uint32_t page, uint64_t words[PAGE_LINES]);
+
+void code_marks_clear(struct code_marks *marks);
+
+#endif
