@@ -33,7 +33,7 @@ void body_write(struct builder *builder, const struct source_block *source, unsi
         /* Early, so that a comparison stays next to its branch. */
         if (logs && i + 2 == source->count && instruction->overwrites_flags &&
             instruction_is_conditional(source_last(source)))
-            logger_publish(builder);
+            logger_finish(builder);
         if (builder->section)
             restartable_copy(builder, source);
         else if (source_in_body(source, i))
@@ -42,7 +42,7 @@ void body_write(struct builder *builder, const struct source_block *source, unsi
             logger_finish_string(builder);
     }
     if (logs && !builder->now.is_logged)
-        logger_publish(builder);
+        logger_finish(builder);
 }
 
 void body_write_block(struct builder *builder, const struct source_block *source,

@@ -5,7 +5,7 @@
 static void use_own_registers(struct builder *builder)
 {
     builder->scratch = SCRATCH;
-    builder->log_index = recipe_logs(builder->recipe) ? LOG_INDEX : NO_REGISTER;
+    builder->log_pointer = recipe_logs(builder->recipe) ? LOG_POINTER : NO_REGISTER;
 }
 
 struct builder builder_start(struct engine *engine, uintptr_t pc)
@@ -20,6 +20,7 @@ struct builder builder_start(struct engine *engine, uintptr_t pc)
 void builder_mark(struct builder *builder)
 {
     struct arena *arena = builder->arena;
+    builder->now.log_pointer = builder->log_pointer;
     builder->now.offset = (uint32_t)(builder->code->next - arena->start);
     bool is_first = (uint8_t *)arena->points == arena->start + ARENA_SIZE;
     if (is_first || arena->points->offset != builder->now.offset)
@@ -79,10 +80,11 @@ static enum reg borrow(struct builder *builder, unsigned used)
 void builder_lend(struct builder *builder, unsigned used)
 {
     bool logs = recipe_logs(builder->recipe);
-    if (logs && (used & REGISTER_BIT(LOG_INDEX))) {
-        builder->log_index = borrow(builder, used);
-        emit_move(builder->code, builder->log_index, LOG_INDEX);
-        builder_restore(builder, LOG_INDEX);
+    if (logs && (used & REGISTER_BIT(LOG_POINTER))) {
+        enum reg stand_in = borrow(builder, used);
+        emit_move(builder->code, stand_in, LOG_POINTER);
+        builder->log_pointer = stand_in;
+        builder_restore(builder, LOG_POINTER);
     }
     if (used & REGISTER_BIT(SCRATCH)) {
         builder->scratch = logs ? borrow(builder, used) : NO_REGISTER;
@@ -97,11 +99,11 @@ void builder_take_back(struct builder *builder, unsigned written)
         builder_spill(builder, __builtin_ctz(lent));
     builder->now.spilled |= own; /* the others' slots are still right */
     builder_mark(builder);
-    if (builder->log_index != NO_REGISTER && builder->log_index != LOG_INDEX)
-        emit_move(builder->code, LOG_INDEX, builder->log_index);
+    if (builder->log_pointer != NO_REGISTER && builder->log_pointer != LOG_POINTER)
+        emit_move(builder->code, LOG_POINTER, builder->log_pointer);
+    use_own_registers(builder);
     for (unsigned borrowed = builder->now.spilled & ~own; borrowed; borrowed &= borrowed - 1)
         builder_restore(builder, __builtin_ctz(borrowed));
-    use_own_registers(builder);
 }
 
 enum reg builder_take_scratch(struct builder *builder)
@@ -167,7 +169,7 @@ static void finish_copy(struct builder *builder, const struct instruction *instr
 static enum reg free_base(const struct builder *builder, const struct instruction *instruction)
 {
     unsigned taken = instruction->registers | REGISTER_BIT(RSP) | REGISTER_BIT(R12) |
-                     REGISTER_BIT(builder->log_index);
+                     REGISTER_BIT(builder->log_pointer);
     enum reg reg = instruction->relative.extends_base ? R8 : RAX;
     while (taken & REGISTER_BIT(reg))
         reg++;

@@ -14,8 +14,8 @@ struct builder {
     struct code *code;
     struct point now;
     uint8_t depth;
-    /* SCRATCH and LOG_INDEX, or what stands in while a block has those; else NO_REGISTER. */
-    enum reg scratch, log_index;
+    /* SCRATCH and LOG_POINTER, or what stands in while a block has those; else NO_REGISTER. */
+    enum reg scratch, log_pointer;
     uintptr_t fetched_line; /* the latest that the trace has logged */
     struct trace *trace;
     const struct section *section; /* that the trace is in, or NULL */

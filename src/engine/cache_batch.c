@@ -84,46 +84,41 @@ INLINE_AVX2 size_t pass_hits(struct first_level *level, uintptr_t keys, size_t t
     return time;
 }
 
-INLINE_AVX2 uint64_t miss_of(uint64_t word, uint8_t label)
+static __attribute__((noinline)) WITH_AVX2 bool touch_both(struct first_level *level, uint64_t word,
+                                                           uint32_t time)
 {
-    return (word & (FETCH_MARK | MISS_ADDRESS_MASK)) |
-           (uint64_t)(label / LABEL_WRITES) * MISS_WRITES;
+    bool is_hit = touch_first(level, word_address(word), time);
+    return touch_first(level, word_address(word) + word_extent(word), time) && is_hit;
 }
 
-static __attribute__((noinline)) WITH_AVX2 void replay_straddler(struct first_level *level,
-                                                                 uint64_t word, uint8_t label,
-                                                                 uint32_t time,
-                                                                 struct misses *misses)
-{
-    uint64_t extent = label_size(label) - 1;
-    bool is_hit = touch_first(level, word, time);
-    if (touch_first(level, word + extent, time) && is_hit)
-        return;
-    misses->all[misses->count++] = miss_of(word, label) | extent << MISS_EXTENT_AT;
-    misses->has_straddlers = true;
-}
-
-static __attribute__((noinline)) WITH_AVX2 void
-replay_first(struct first_level *level, const uint64_t *words, const uint8_t *labels,
-             const uint32_t *keys, size_t count, struct misses *misses)
+/* Returns how many words it has passed. */
+static __attribute__((noinline)) WITH_AVX2 size_t replay_first(struct first_level *level,
+                                                               const uint64_t *words,
+                                                               const uint32_t *keys, size_t count,
+                                                               struct misses *misses)
 {
     const size_t start = level->now;
     const uintptr_t keys_from_zero = (uintptr_t)keys - start * sizeof *keys;
+    const uintptr_t words_from_zero = (uintptr_t)words - start * sizeof *words;
+    uint64_t *missed = misses->all;
     size_t time = start;
     for (;; time++) {
         time = pass_hits(level, keys_from_zero, time);
-        size_t i = time - start;
         uint32_t key = ((const uint32_t *)keys_from_zero)[time];
+        uint64_t word = ((const uint64_t *)words_from_zero)[time];
         if (__builtin_expect(key != KEY_OF_NO_LINE && key != KEY_OF_EMPTY_WAY, 1)) {
-            if (!search_first(level, words[i], key, (uint32_t)time))
-                misses->all[misses->count++] = miss_of(words[i], labels[i]);
-        } else if (i == count) {
+            if (!search_first(level, word, key, (uint32_t)time))
+                *missed++ = word;
+        } else if (time == start + count || word_is_complex(word)) {
             break;
-        } else if (label_is_plain(labels[i])) {
-            replay_straddler(level, words[i], labels[i], (uint32_t)time, misses);
+        } else if (word_is_plain(word) && !touch_both(level, word, (uint32_t)time)) {
+            *missed++ = word;
+            misses->has_straddlers = true;
         }
     }
+    misses->count = (size_t)(missed - misses->all);
     level->now = (uint32_t)time;
+    return time - start;
 }
 
 static void touch_further(const struct cache_kernels *kernels, const struct cache *cache,
@@ -132,12 +127,12 @@ static void touch_further(const struct cache_kernels *kernels, const struct cach
     size_t done = 0;
     bool is_too_wide = cache->ways > MOST_VECTOR_WAYS;
     for (size_t i = 0; (misses->has_straddlers || is_too_wide) && i < misses->count; i++) {
-        unsigned extent = misses->all[i] >> MISS_EXTENT_AT & (ENGINE_L1_LINE_SIZE - 1);
-        if (!extent && !is_too_wide)
+        uint64_t word = misses->all[i];
+        if (word % ENGINE_L1_LINE_SIZE + word_extent(word) < ENGINE_L1_LINE_SIZE && !is_too_wide)
             continue;
         if (i > done)
             kernels->touch_lines(cache, misses->all + done, i - done, hits + done);
-        hits[i] = cache_touch(cache, misses->all[i] & MISS_ADDRESS_MASK, extent + 1);
+        hits[i] = cache_touch(cache, word & WORD_ADDRESS_MASK, word_extent(word) + 1);
         done = i + 1;
     }
     if (misses->count > done)
@@ -152,7 +147,7 @@ static WITH_AVX2 void replay_further(const struct cache_kernels *kernels, const 
     const struct cache copy = *cache;
     for (size_t i = 0; (size_t)copy.sets * copy.stride > PREFETCHED_TAGS && i < count; i++)
         __builtin_prefetch(
-            cache_place_of(&copy, (misses->all[i] & MISS_ADDRESS_MASK) >> copy.line_bits).set, 1);
+            cache_place_of(&copy, (misses->all[i] & WORD_ADDRESS_MASK) >> copy.line_bits).set, 1);
     touch_further(kernels, cache, misses, hits);
     size_t kept = 0;
 #pragma GCC unroll 2
@@ -171,10 +166,10 @@ static WITH_AVX2 size_t move_misses(const struct misses *misses, unsigned from, 
 #pragma GCC unroll 2
     for (size_t i = 0; i < misses->count; i++) {
         fetches += misses->all[i] / FETCH_MARK;
-        both += misses->all[i] / MISS_WRITES;
+        both += (misses->all[i] >> LABEL_AT) / LABEL_WRITES;
     }
     counts[ENGINE_FETCH] = fetches;
-    counts[ENGINE_WRITE] = both - fetches * (FETCH_MARK / MISS_WRITES);
+    counts[ENGINE_WRITE] = both - fetches * (LABEL_FETCHES / LABEL_WRITES);
     counts[ENGINE_READ] = misses->count - fetches - counts[ENGINE_WRITE];
     for (int kind = 0; kind < ENGINE_ACCESS_KINDS; kind++) {
         totals[ENGINE_SERVED(kind, from)] -= counts[kind];
@@ -191,18 +186,16 @@ static unsigned level_after(const struct cache_model *model, unsigned level)
     return ENGINE_CACHE_LEVELS;
 }
 
-static void replay_batch(const struct cache_kernels *kernels, struct cache_model *model,
-                         const uint64_t *words, const uint8_t *labels, size_t count,
-                         uint64_t totals[ENGINE_COUNTERS])
+static size_t replay_batch(const struct cache_kernels *kernels, struct cache_model *model,
+                           const uint64_t *words, size_t count, uint64_t totals[ENGINE_COUNTERS])
 {
     alignas(64) uint32_t keys[BATCH + WIDEST_VECTOR];
     struct misses misses;
-    misses.count = 0;
     misses.has_straddlers = false;
-    kernels->make_keys(words, labels, count, keys);
+    kernels->make_keys(words, count, keys);
     keys[count] = KEY_OF_NO_LINE;
     first_level_make_time(&model->first, BATCH);
-    replay_first(&model->first, words, labels, keys, count, &misses);
+    size_t done = replay_first(&model->first, words, keys, count, &misses);
     for (unsigned from = 0, to; misses.count && from < ENGINE_CACHE_LEVELS; from = to) {
         to = level_after(model, from);
         if (move_misses(&misses, from, to, totals) && from == 0)
@@ -211,13 +204,15 @@ static void replay_batch(const struct cache_kernels *kernels, struct cache_model
         if (to < ENGINE_CACHE_LEVELS)
             replay_further(kernels, &model->further[to], &misses);
     }
+    return done;
 }
 
-void cache_batch_replay(const struct cache_kernels *kernels, struct cache_model *model,
-                        const uint64_t *words, const uint8_t *labels, size_t count,
-                        uint64_t totals[ENGINE_COUNTERS])
+const uint64_t *cache_batch_replay(const struct cache_kernels *kernels, struct cache_model *model,
+                                   const uint64_t *word, const uint64_t *end,
+                                   uint64_t totals[ENGINE_COUNTERS])
 {
-    for (size_t done = 0; done < count; done += BATCH)
-        replay_batch(kernels, model, words + done, labels + done,
-                     count - done < BATCH ? count - done : BATCH, totals);
+    while (word < end && !word_is_complex(*word))
+        word += replay_batch(kernels, model, word,
+                             end - word < BATCH ? (size_t)(end - word) : BATCH, totals);
+    return word;
 }

@@ -8,10 +8,10 @@
 /* The widest that the processor can run; NULL if it lacks AVX2. */
 const struct cache_kernels *cache_batch_best_kernels(void);
 
-/* For plain accesses and LABEL_SKIP. Moves each miss, in `totals`, from L1 to the level that served
- * it. May read a few entries past the end. */
-void cache_batch_replay(const struct cache_kernels *kernels, struct cache_model *model,
-                        const uint64_t *words, const uint8_t *labels, size_t count,
-                        uint64_t totals[ENGINE_COUNTERS]);
+/* Returns the first complex word, or `end`; it may read a few past that. Moves each miss, in
+ * `totals`, from L1 to the level that served it. */
+const uint64_t *cache_batch_replay(const struct cache_kernels *kernels, struct cache_model *model,
+                                   const uint64_t *word, const uint64_t *end,
+                                   uint64_t totals[ENGINE_COUNTERS]);
 
 #endif

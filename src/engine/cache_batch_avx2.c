@@ -1,8 +1,7 @@
 #include "engine/cache_avx2.h"
 #include "engine/cache_kernels.h"
 
-static WITH_AVX2 void make_keys(const uint64_t *words, const uint8_t *labels, size_t count,
-                                uint32_t *keys)
+static WITH_AVX2 void make_keys(const uint64_t *words, size_t count, uint32_t *keys)
 {
     for (size_t i = 0; i < count; i += LANES) {
         const __m128i *pairs = (const __m128i *)(words + i);
@@ -10,15 +9,20 @@ static WITH_AVX2 void make_keys(const uint64_t *words, const uint8_t *labels, si
         __m256 odd = _mm256_castsi256_ps(_mm256_loadu2_m128i(pairs + 3, pairs + 1));
         __m256i low = _mm256_castps_si256(_mm256_shuffle_ps(even, odd, _MM_SHUFFLE(2, 0, 2, 0)));
         __m256i high = _mm256_castps_si256(_mm256_shuffle_ps(even, odd, _MM_SHUFFLE(3, 1, 3, 1)));
-        __m256i key = _mm256_add_epi32(_mm256_srli_epi32(low, LINE_BITS),
-                                       _mm256_mullo_epi32(high, every(KEY_FACTOR)));
+        __m256i key = _mm256_add_epi32(
+            _mm256_srli_epi32(low, LINE_BITS),
+            _mm256_mullo_epi32(_mm256_and_si256(high, every(KEYED_BITS)), every(KEY_FACTOR)));
         key = _mm256_xor_si256(key, _mm256_srli_epi32(key, 16));
 
-        __m256i label = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)(labels + i)));
-        __m256i end = _mm256_add_epi32(_mm256_and_si256(low, every(ENGINE_L1_LINE_SIZE - 1)),
-                                       _mm256_and_si256(label, every(LABEL_SIZE_MASK)));
-        __m256i is_odd = _mm256_cmpgt_epi32(end, every(ENGINE_L1_LINE_SIZE));
+        __m256i label = _mm256_srli_epi32(high, LABEL_AT - 32);
+        __m256i extent = _mm256_xor_si256(_mm256_and_si256(label, every(LABEL_EXTENT_MASK)),
+                                          every(USUAL_EXTENT));
+        __m256i last =
+            _mm256_add_epi32(_mm256_and_si256(low, every(ENGINE_L1_LINE_SIZE - 1)), extent);
+        __m256i is_odd = _mm256_cmpgt_epi32(last, every(ENGINE_L1_LINE_SIZE - 1));
         _mm256_storeu_si256((__m256i *)(keys + i), _mm256_or_si256(key, is_odd));
+        if (lanes_equal(label, every(LABEL_COMPLEX)))
+            return;
     }
 }
 
@@ -49,7 +53,7 @@ INLINE_AVX2 void touch_lines_by(struct cache cache, const uint64_t *misses, size
                                 bool *hits, unsigned stride)
 {
     for (size_t i = 0; i < count; i++)
-        hits[i] = touch_line(&cache, (misses[i] & MISS_ADDRESS_MASK) >> cache.line_bits, stride);
+        hits[i] = touch_line(&cache, (misses[i] & WORD_ADDRESS_MASK) >> cache.line_bits, stride);
 }
 
 static WITH_AVX2 void touch_lines(const struct cache *cache, const uint64_t *misses, size_t count,

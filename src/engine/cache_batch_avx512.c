@@ -12,8 +12,7 @@ INLINE_AVX512 __m512i every(uint32_t value)
     return _mm512_set1_epi32((int)value);
 }
 
-static WITH_AVX512 void make_keys(const uint64_t *words, const uint8_t *labels, size_t count,
-                                  uint32_t *keys)
+static WITH_AVX512 void make_keys(const uint64_t *words, size_t count, uint32_t *keys)
 {
     const __m512i evens =
         _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
@@ -23,16 +22,19 @@ static WITH_AVX512 void make_keys(const uint64_t *words, const uint8_t *labels, 
                 second = _mm512_loadu_si512(words + i + LANES / 2);
         __m512i low = _mm512_permutex2var_epi32(first, evens, second);
         __m512i high = _mm512_permutex2var_epi32(first, odds, second);
-        __m512i key = _mm512_add_epi32(_mm512_srli_epi32(low, LINE_BITS),
-                                       _mm512_mullo_epi32(high, every(KEY_FACTOR)));
+        __m512i key = _mm512_add_epi32(
+            _mm512_srli_epi32(low, LINE_BITS),
+            _mm512_mullo_epi32(_mm512_and_si512(high, every(KEYED_BITS)), every(KEY_FACTOR)));
 
-        __m512i label = _mm512_cvtepu8_epi32(_mm_and_si128(
-            _mm_loadu_si128((const __m128i *)(labels + i)), _mm_set1_epi8(LABEL_SIZE_MASK)));
-        __m512i end =
-            _mm512_add_epi32(_mm512_and_si512(low, every(ENGINE_L1_LINE_SIZE - 1)), label);
-        __mmask16 is_within = _mm512_cmple_epi32_mask(end, every(ENGINE_L1_LINE_SIZE));
+        __m512i label = _mm512_srli_epi32(high, LABEL_AT - 32);
+        __m512i extent = _mm512_xor_si512(_mm512_and_si512(label, every(LABEL_EXTENT_MASK)),
+                                          every(USUAL_EXTENT));
+        __m512i room = _mm512_andnot_si512(low, every(ENGINE_L1_LINE_SIZE - 1));
+        __mmask16 is_within = _mm512_cmple_epi32_mask(extent, room);
         _mm512_storeu_si512(keys + i, _mm512_mask_xor_epi32(every(KEY_OF_NO_LINE), is_within, key,
                                                             _mm512_srli_epi32(key, 16)));
+        if (_mm512_cmpeq_epi32_mask(label, every(LABEL_COMPLEX)))
+            return;
     }
 }
 
@@ -60,7 +62,7 @@ INLINE_AVX512 void touch_lines_by(struct cache cache, const uint64_t *misses, si
                                   bool *hits, bool is_long)
 {
     for (size_t i = 0; i < count; i++)
-        hits[i] = touch_line(&cache, (misses[i] & MISS_ADDRESS_MASK) >> cache.line_bits, is_long);
+        hits[i] = touch_line(&cache, (misses[i] & WORD_ADDRESS_MASK) >> cache.line_bits, is_long);
 }
 
 static WITH_AVX512 void touch_lines(const struct cache *cache, const uint64_t *misses, size_t count,

@@ -3,19 +3,18 @@
 #define ENGINE_CACHE_KERNELS_H
 
 #include "engine/cache.h"
-#include "engine/labels.h"
+#include "engine/log_word.h"
 
 enum { BATCH = 512, WIDEST_VECTOR = 16, MOST_VECTOR_WAYS = 32 };
 
-/* A miss of L1 is its word, with these where an address has nothing. */
-#define MISS_WRITES       ((uint64_t)1 << 62)
-#define MISS_ADDRESS_MASK (((uint64_t)1 << MISS_EXTENT_AT) - 1)
-enum { MISS_EXTENT_AT = 56 }; /* of one that straddles two lines: its size less one, in six bits */
+/* The bits of a word's high half that go into its key. */
+#define KEYED_BITS ((uint32_t)((FETCH_MARK | WORD_ADDRESS_MASK) >> 32))
 
 struct cache_kernels {
-    /* As first_level_key, but it may give a key that no line has, and gives KEY_OF_NO_LINE for an
-     * entry that is not within one line. Goes on to a whole number of vectors. */
-    void (*make_keys)(const uint64_t *words, const uint8_t *labels, size_t count, uint32_t *keys);
+    /* As first_level_key, but it may give a key that no line has, and gives KEY_OF_NO_LINE for a
+     * word that is not within one line. Goes on to a whole number of vectors, and stops after one
+     * that has a complex word. */
+    void (*make_keys)(const uint64_t *words, size_t count, uint32_t *keys);
 
     /* As cache_touch on each in turn. None may straddle, nor the cache have more than
      * MOST_VECTOR_WAYS. */

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "engine/first_level.h"
+#include "engine/log_word.h"
 
 const uint8_t *code_marks_find(struct code_marks *marks, uintptr_t address)
 {
@@ -33,7 +33,7 @@ size_t code_marks_take(struct code_marks *marks, uint32_t page, uint64_t words[P
     for (; marked; marked &= marked - 1) {
         size_t line = (size_t)__builtin_ctzll(marked);
         lines[line] = 0;
-        words[count++] = (marks->pages[page] + line * ENGINE_L1_LINE_SIZE) | FETCH_MARK;
+        words[count++] = word_of_fetch(marks->pages[page] + line * ENGINE_L1_LINE_SIZE);
     }
     return count;
 }

@@ -81,8 +81,9 @@ static void copy_with_all_registers(struct builder *builder, const struct instru
 {
     bool logs = recipe_logs(builder->recipe);
     if (logs) {
-        emit_store(builder->code, ENGINE_FIELD(log_index), LOG_INDEX);
-        builder_restore(builder, LOG_INDEX);
+        emit_store(builder->code, ENGINE_FIELD(log_next), LOG_POINTER);
+        builder->log_pointer = NO_REGISTER;
+        builder_restore(builder, LOG_POINTER);
     }
     builder_restore(builder, SCRATCH);
     builder->scratch = NO_REGISTER;
@@ -92,8 +93,10 @@ static void copy_with_all_registers(struct builder *builder, const struct instru
         emit_constant(builder->code, RCX, instruction_end(instruction));
     builder_spill(builder, SCRATCH);
     if (logs) {
-        builder_spill(builder, LOG_INDEX);
-        emit_load(builder->code, LOG_INDEX, ENGINE_FIELD(log_index), 8);
+        builder_spill(builder, LOG_POINTER);
+        emit_load(builder->code, LOG_POINTER, ENGINE_FIELD(log_next), 8);
+        builder->log_pointer = LOG_POINTER;
+        builder_mark(builder);
     }
 }
 

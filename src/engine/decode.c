@@ -185,6 +185,8 @@ static void note_memory(const struct decoded *decoded, const ZydisDecodedOperand
         .lanes = is_vector ? lanes_in(decoded, operand) : (struct lanes){0},
         .size = operand->size >= 8 ? operand->size / 8 : 1,
         .access = reads ? ENGINE_READ : ENGINE_WRITE,
+        .may_be_masked = decoded->is.avx.mask.reg > ZYDIS_REGISTER_K0 ||
+                         decoded->is.mnemonic == ZYDIS_MNEMONIC_MASKMOVQ,
         .adds_al = adds_al,
         .is_plain = is_plain,
     };

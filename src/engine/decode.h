@@ -31,9 +31,10 @@ struct memory_operand {
     struct address address;
     struct lanes lanes;
     uint16_t size;
-    uint8_t access; /* ENGINE_READ, also if it then writes, or ENGINE_WRITE */
-    bool adds_al;   /* to the address, as xlat does */
-    bool is_plain;  /* one address and at most a line, which the instruction's weight counts */
+    uint8_t access;     /* ENGINE_READ, also if it then writes, or ENGINE_WRITE */
+    bool may_be_masked; /* and then its address may be anything */
+    bool adds_al;       /* to the address, as xlat does */
+    bool is_plain;      /* one address and at most a line, which the instruction's weight counts */
 };
 
 /* What one execution adds to the exact counters. A conditional branch is taken until the block that

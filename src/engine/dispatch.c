@@ -113,7 +113,7 @@ static void find_translation(struct engine *engine, bool needs_landing)
         link_exit(exit, trace);
     engine->resume = trace->entry;
     engine->resume_r10 =
-        recipe_logs(&engine->recipe) ? (uint64_t)engine->log_index : engine->registers[R10];
+        recipe_logs(&engine->recipe) ? (uint64_t)engine->log_next : engine->registers[R10];
 }
 
 static bool is_wanted(const struct engine *engine, bool log_was_full)
@@ -164,12 +164,12 @@ void dispatch(struct engine *engine)
     }
     engine->faulting_pc = NO_FAULT;
     restartable_disarm(engine);
-    bool log_is_full = log_catch_up(engine);
-    if (log_is_full) {
+    bool was_full = log_is_full(engine);
+    if (was_full) {
         log_replay(engine);
         log_restart(engine);
     }
-    choose_resume(engine, log_is_full);
+    choose_resume(engine, was_full);
     engine->exit = EXIT_COMPUTED;
     system_unlock(&engine->lock);
     visit_stop_clock(start_ns);

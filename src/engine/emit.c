@@ -26,6 +26,7 @@ enum opcode {
     OPCODE_JCC = 0x0f80,
     OPCODE_MOVZX_BYTE = 0x0fb6,
     OPCODE_MOVZX_WORD = 0x0fb7,
+    OPCODE_BSWAP = 0x0fc8,
 };
 
 /* What ModRM's middle field selects in a group. */
@@ -122,14 +123,17 @@ static void put_memory_form(struct code *code, unsigned opcode, bool wide, unsig
         put(code, displacement, 4);
     } else {
         bool is_short = address.displacement == (int8_t)address.displacement;
+        bool has_none = address.displacement == 0 && (address.base & 7) != RM_RIP;
         bool needs_sib = address.index != NO_REGISTER || (address.base & 7) == RM_SIB;
         put(code,
-            fields(is_short ? MOD_DISPLACEMENT_8 : MOD_DISPLACEMENT_32, reg,
-                   needs_sib ? RM_SIB : address.base),
+            fields(has_none   ? MOD_NO_DISPLACEMENT
+                   : is_short ? MOD_DISPLACEMENT_8
+                              : MOD_DISPLACEMENT_32,
+                   reg, needs_sib ? RM_SIB : address.base),
             1);
         if (needs_sib)
             put(code, fields(scale, index, address.base), 1);
-        put(code, displacement, is_short ? 1 : 4);
+        put(code, displacement, has_none ? 0 : is_short ? 1 : 4);
     }
 }
 
@@ -173,9 +177,14 @@ void emit_low_word(struct code *code, enum reg to, enum reg from)
     put_register_form(code, OPCODE_MOVZX_WORD, false, to, from);
 }
 
-void emit_low_byte_of_rax(struct code *code, enum reg to)
+void emit_low_byte(struct code *code, enum reg to, enum reg from)
 {
-    put_register_form(code, OPCODE_MOVZX_BYTE, false, to, RAX);
+    put_register_form(code, OPCODE_MOVZX_BYTE, false, to, from);
+}
+
+void emit_swap_bytes(struct code *code, enum reg reg)
+{
+    put_opcode(code, OPCODE_BSWAP + (reg & 7), false, NO_REGISTER, NO_REGISTER, reg);
 }
 
 void emit_address(struct code *code, enum reg to, struct address address)
@@ -223,12 +232,10 @@ bool emit_store_vector(struct code *code, struct address to, unsigned zydis_regi
         .allowed_encodings =
             needs_evex ? ZYDIS_ENCODABLE_ENCODING_EVEX : ZYDIS_ENCODABLE_ENCODING_VEX,
         .mnemonic = is_mask ? ZYDIS_MNEMONIC_KMOVW : ZYDIS_MNEMONIC_VMOVUPS,
-        .prefixes = to.segment == SEGMENT_GS ? ZYDIS_ATTRIB_HAS_SEGMENT_GS : 0,
     };
     ZydisEncoderOperand *operand = request.operands;
     operand->type = ZYDIS_OPERAND_TYPE_MEMORY;
-    operand->mem.index = ZydisRegisterEncode(ZYDIS_REGCLASS_GPR64, to.index);
-    operand->mem.scale = to.scale;
+    operand->mem.base = ZydisRegisterEncode(ZYDIS_REGCLASS_GPR64, to.base);
     operand->mem.displacement = to.displacement;
     operand->mem.size =
         is_mask ? 2 : ZydisRegisterGetWidth(request.machine_mode, zydis_register) / 8;

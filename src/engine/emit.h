@@ -77,8 +77,10 @@ void emit_constant(struct code *code, enum reg to, uint64_t value);
 void emit_move(struct code *code, enum reg to, enum reg from);
 /* movzx to, the low 16 bits of from */
 void emit_low_word(struct code *code, enum reg to, enum reg from);
-/* movzx to, al */
-void emit_low_byte_of_rax(struct code *code, enum reg to);
+/* movzx to, the low byte of from, which is one of the first four */
+void emit_low_byte(struct code *code, enum reg to, enum reg from);
+/* bswap, of the low 32 bits */
+void emit_swap_bytes(struct code *code, enum reg reg);
 /* lea to, [address] */
 void emit_address(struct code *code, enum reg to, struct address address);
 /* add qword [counter], amount */
@@ -88,8 +90,7 @@ void emit_exchange(struct code *code, struct address memory, enum reg reg);
 /* pop to, and push from */
 void emit_pop(struct code *code, enum reg to);
 void emit_push(struct code *code, enum reg from);
-/* vmovups [to], or kmovw [to], for a Zydis vector or mask register; `to` has an index but no base
- */
+/* vmovups [base + displacement], or kmovw, for a Zydis vector or mask register */
 bool emit_store_vector(struct code *code, struct address to, unsigned zydis_register);
 
 /* jmp qword [through] */

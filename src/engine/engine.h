@@ -112,13 +112,19 @@ struct engine_watch {
     struct engine_sample samples[ENGINE_WATCH_SAMPLES];
 };
 
+/* What the cache model must tell apart, at a cost. */
+enum engine_detail {
+    /* Without this, counters of fetches are only good for adding to data that misses L2 or L3. */
+    ENGINE_EACH_FETCH = 1,
+    /* Without this, those of reads and writes are only good for adding to each other. */
+    ENGINE_WRITES_APART = 2,
+};
+
 /* One claim on a thread's engine. The thread is translated for as long as it has any. */
 struct engine_use {
     engine_mask counters;
     const struct engine_machine *machine; /* needed for caches and TLBs */
-    /* Every fetch must go through the caches. If not, the counters of fetches are only good for
-     * adding to those of data that misses L2 or L3. */
-    bool counts_fetches;
+    unsigned details;                     /* of enum engine_detail */
     struct engine_watch **watches;
     size_t watch_count;
     bool

@@ -5,6 +5,6 @@
 
 #include "engine/state.h"
 
-void flat_log_replay(struct engine *engine, size_t start, size_t end);
+void flat_log_replay(struct engine *engine, const uint64_t *start, const uint64_t *end);
 
 #endif

@@ -12,7 +12,7 @@
 struct ledger {
     int process; /* the inheriting use's, which alone unmaps this */
     engine_mask counters;
-    bool counts_fetches;
+    unsigned details;
     struct engine_machine machine;
     _Atomic bool is_over;
     _Atomic unsigned remote_heirs; /* that have not ended */
@@ -45,7 +45,7 @@ static void begin_heir(struct engine *engine, struct heir *heir, struct ledger *
 {
     *heir = (struct heir){
         .use = {.counters = ledger->counters,
-                .counts_fetches = ledger->counts_fetches,
+                .details = ledger->details,
                 .machine = &ledger->machine,
                 .inherits = true},
         .next = process.first,
@@ -146,11 +146,11 @@ const char *heirs_open(struct engine_use *use)
     struct ledger *ledger = (struct ledger *)address;
     ledger->process = process_id();
     ledger->counters = use->counters;
-    ledger->counts_fetches = use->counts_fetches;
+    ledger->details = use->details;
     ledger->machine = *use->machine;
     /* Threads from earlier runs may lack the models for events that were added since. */
-    if (use->ledger && (use->ledger->counters != use->counters ||
-                        use->ledger->counts_fetches != use->counts_fetches))
+    if (use->ledger &&
+        (use->ledger->counters != use->counters || use->ledger->details != use->details))
         heirs_close(use);
     replace_ledger(use, ledger);
     return NULL;

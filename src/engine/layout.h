@@ -14,7 +14,7 @@
 #define EXIT_AT         180
 #define RESUME_R10_AT   184
 #define LEAVE_AT        192
-#define LOG_INDEX_AT    200
+#define LOG_NEXT_AT     200
 #define VECTOR_STATE_AT 256
 #define LOOKUP_AT       4096
 

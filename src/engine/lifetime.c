@@ -4,7 +4,6 @@
 
 #include "engine/cache_batch.h"
 #include "engine/code_cache.h"
-#include "engine/log.h"
 #include "engine/restartable.h"
 #include "engine/signals.h"
 #include "engine/switch.h"
@@ -28,7 +27,6 @@ const char *lifetime_create(struct engine **created)
     engine->vector_mask = VECTOR_COMPONENTS;
     engine->leave = engine_leave_counting;
     engine->kernels = cache_batch_best_kernels();
-    log_create(engine);
     engine->gate = engine_gate;
     engine->faulting_pc = NO_FAULT;
     system_calls_filter(engine, false);

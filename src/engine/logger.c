@@ -1,8 +1,5 @@
 #include "engine/logger.h"
 
-#include <string.h>
-
-#include "engine/log.h"
 #include "engine/strides.h"
 
 static struct block *current_block(const struct builder *builder)
@@ -12,25 +9,15 @@ static struct block *current_block(const struct builder *builder)
 
 static struct address word_at(const struct builder *builder, unsigned word)
 {
-    struct address address = ENGINE_FIELD(log.words[LOG_WORDS]);
-    address.displacement += (int64_t)sizeof(uint64_t) * word;
-    address.index = builder->log_index;
-    address.scale = sizeof(uint64_t);
-    return address;
-}
-
-static struct address label_at(const struct builder *builder, unsigned word)
-{
-    struct address address = ENGINE_FIELD(log.labels[LOG_WORDS]);
-    address.displacement += word;
-    address.base = builder->log_index;
-    return address;
+    return address_of(SEGMENT_NONE, builder->log_pointer, (int64_t)sizeof(uint64_t) * word);
 }
 
 static struct address take_words(struct builder *builder, unsigned count)
 {
     struct block *block = current_block(builder);
     block->words += count;
+    if (block->access_count)
+        builder->engine->accesses[builder->engine->access_count - 1].words += count;
     return word_at(builder, block->words - count);
 }
 
@@ -41,7 +28,7 @@ static void log_register(struct builder *builder, enum reg reg)
 
 static void log_constant(struct builder *builder, uint64_t value)
 {
-    if (value <= INT32_MAX) {
+    if ((int64_t)value == (int32_t)value) {
         emit_store_constant(builder->code, take_words(builder, 1), (int32_t)value, 8);
     } else {
         emit_constant(builder->code, builder->scratch, value);
@@ -67,11 +54,12 @@ static struct access *add_access(struct builder *builder, struct access access)
     struct engine *engine = builder->engine;
     struct block *block = current_block(builder);
     access.word = block->words;
-    if (access.form != ACCESS_PLAIN)
-        log_constant(builder, engine->access_count);
+    uint32_t number = engine->access_count++;
     block->access_count++;
-    engine->accesses[engine->access_count] = access;
-    return &engine->accesses[engine->access_count++];
+    engine->accesses[number] = access;
+    if (access.form != ACCESS_PLAIN)
+        log_constant(builder, word_of_complex(number));
+    return &engine->accesses[number];
 }
 
 void logger_begin(struct builder *builder)
@@ -97,11 +85,10 @@ static void log_fetch(struct builder *builder, uintptr_t address, unsigned step)
         emit_store_constant(builder->code, builder_address_of(builder, mark), MARKED, 1);
         return;
     }
-    add_access(builder, (struct access){.origin = address | FETCH_MARK,
-                                        .size = 1,
-                                        .kind = ENGINE_FETCH,
-                                        .step = (uint8_t)step});
-    log_constant(builder, address | FETCH_MARK);
+    add_access(
+        builder,
+        (struct access){.origin = address, .size = 1, .kind = ENGINE_FETCH, .step = (uint8_t)step});
+    log_constant(builder, word_of_fetch(address));
 }
 
 void logger_fetches(struct builder *builder, const struct source_block *source)
@@ -158,8 +145,17 @@ void logger_finish_string(struct builder *builder)
     builder_mark(builder);
 }
 
-static void log_plain(struct builder *builder, struct address address)
+/* A record's words need no labels, since replay knows its accesses. */
+static uint8_t label_of(const struct recipe *recipe, const struct memory_operand *operand)
 {
+    enum engine_access kind = recipe->labels_writes ? operand->access : ENGINE_READ;
+    return recipe->logs_records ? 0 : word_label_for(kind, operand->size);
+}
+
+static void log_plain(struct builder *builder, const struct memory_operand *operand)
+{
+    struct address address = operand->address;
+    uint8_t label = label_of(builder->recipe, operand);
     if (address.base == NO_REGISTER) {
         address.displacement += (int64_t)segment_origin(builder, address);
     } else if (address.segment == SEGMENT_FS) {
@@ -168,13 +164,18 @@ static void log_plain(struct builder *builder, struct address address)
         address.scale = 1;
     }
     log_address(builder, address);
+    if (label || operand->may_be_masked) {
+        struct address top_byte = word_at(builder, current_block(builder)->words);
+        top_byte.displacement--;
+        emit_store_constant(builder->code, top_byte, label, 1);
+    }
 }
 
 static void log_wide(struct builder *builder, const struct memory_operand *operand)
 {
     struct address address = operand->address;
     if (operand->adds_al) {
-        emit_low_byte_of_rax(builder->code, builder->scratch);
+        emit_low_byte(builder->code, builder->scratch, RAX);
         address.index = builder->scratch;
     }
     log_address(builder, address);
@@ -201,7 +202,7 @@ void logger_operands(struct builder *builder, const struct instruction *instruct
             return;
         }
         if (access->form == ACCESS_PLAIN)
-            log_plain(builder, operand->address);
+            log_plain(builder, operand);
         else if (access->form == ACCESS_LANES)
             log_lanes(builder, operand, access);
         else
@@ -209,24 +210,14 @@ void logger_operands(struct builder *builder, const struct instruction *instruct
     }
 }
 
-/* The first label is written last, so that a reader sees all of the round or none. */
-void logger_publish(struct builder *builder)
+void logger_finish(struct builder *builder)
 {
-    const struct block *block = current_block(builder);
-    if (block->words == 0)
+    unsigned words = current_block(builder)->words;
+    if (words == 0)
         return;
-    uint8_t labels[BLOCK_LOG_WORDS + LABELS_AT_ONCE];
-    memset(labels + block->words, LABEL_FREE, LABELS_AT_ONCE);
-    log_label_block(builder->engine, block, block->step_count, labels);
-    for (int word = (block->words - 1) & -LABELS_AT_ONCE; word >= 0; word -= LABELS_AT_ONCE) {
-        int32_t some;
-        memcpy(&some, labels + word, sizeof some);
-        emit_store_constant(builder->code, label_at(builder, (unsigned)word), some, sizeof some);
-    }
+    emit_address(builder->code, builder->log_pointer, word_at(builder, words));
     builder->now.is_logged = true;
     builder_mark(builder);
-    emit_address(builder->code, builder->log_index,
-                 address_of(SEGMENT_NONE, builder->log_index, block->words));
 }
 
 void logger_share_strides(struct engine *engine, uint32_t block, uint32_t other)
@@ -242,12 +233,17 @@ void logger_strides(struct builder *builder)
     const struct block *block = current_block(builder);
     uint64_t word = strides_word(block->access_count, block->access_count * block->rounds);
     emit_store_constant(builder->code, word_at(builder, 0), (int32_t)word, 8);
-    logger_publish(builder);
+    logger_finish(builder);
 }
 
-/* Looks past the labels that the latest round may have written for padding. */
+/* The top byte of the distance from the limit, in 32 bits, is all ones and then zero. */
 struct near_fixup logger_branch_if_full(struct builder *builder)
 {
-    emit_load(builder->code, RCX, label_at(builder, LABELS_AT_ONCE), 1);
-    return emit_branch_if_rcx_zero(builder->code);
+    struct code *code = builder->code;
+    uintptr_t limit = (uintptr_t)(builder->engine->log + LOG_WORDS);
+    emit_store(code, ENGINE_FIELD(log_next), builder->log_pointer);
+    emit_address(code, RCX, address_of(SEGMENT_NONE, builder->log_pointer, (int32_t)-limit));
+    emit_swap_bytes(code, RCX);
+    emit_low_byte(code, RCX, RCX);
+    return emit_branch_if_rcx_zero(code);
 }

@@ -18,13 +18,13 @@ void logger_operands(struct builder *builder, const struct instruction *instruct
 /* Comes after a rep instruction. */
 void logger_finish_string(struct builder *builder);
 
-/* Makes the round visible to readers of the log. */
-void logger_publish(struct builder *builder);
+/* Ends the round. */
+void logger_finish(struct builder *builder);
 
 /* Makes `block` a strided one, with the accesses of `other`. */
 void logger_share_strides(struct engine *engine, uint32_t block, uint32_t other);
 
-/* Logs and publishes all the rounds of the strided block that the builder is in. */
+/* Logs all the rounds of the strided block that the builder is in. */
 void logger_strides(struct builder *builder);
 
 /* With RCX spilled, branches if the log is full. */

@@ -42,7 +42,7 @@ static void write_fetches(struct builder *builder, const struct source_block *so
     builder_enter(builder, tally_add_rounds(builder->engine, block, 0, false), source->pc, 0);
     logger_begin(builder);
     logger_fetches(builder, source);
-    logger_publish(builder);
+    logger_finish(builder);
 }
 
 /* All but the last round's branch. */

@@ -2,7 +2,7 @@
 
 static enum fetches fetches_for(const struct engine_use *use)
 {
-    if (use->counts_fetches || (use->counters & ENGINE_TLB_MASK))
+    if ((use->details & ENGINE_EACH_FETCH) || (use->counters & ENGINE_TLB_MASK))
         return FETCHES_LOGGED;
     return (use->counters & ENGINE_CACHE_MASK) && use->machine->cache_depth > 1 ? FETCHES_MARKED
                                                                                 : FETCHES_UNSEEN;
@@ -15,6 +15,7 @@ struct recipe recipe_for(const struct engine_use *use)
         .counters = counters & ENGINE_EXACT_MASK,
         .fetches = fetches_for(use),
         .logs_data = counters & (ENGINE_CACHE_MASK | ENGINE_TLB_MASK),
+        .labels_writes = use->details & ENGINE_WRITES_APART,
         .logs_records = use->watch_count > 0 || (counters & ENGINE_PREDICTOR_MASK),
     };
     for (int kind = 0; kind < ENGINE_ACCESS_KINDS; kind++)
@@ -27,6 +28,7 @@ struct recipe recipe_union(struct recipe one, struct recipe other)
 {
     one.counters |= other.counters;
     one.logs_data |= other.logs_data;
+    one.labels_writes |= other.labels_writes;
     one.logs_records |= other.logs_records;
     if (other.fetches > one.fetches)
         one.fetches = other.fetches;
@@ -48,6 +50,6 @@ bool recipe_equals(struct recipe one, struct recipe other)
 {
     return one.counts_blocks == other.counts_blocks &&
            (one.counts_blocks || one.counters == other.counters) &&
-           one.logs_data == other.logs_data && one.fetches == other.fetches &&
-           one.logs_records == other.logs_records;
+           one.logs_data == other.logs_data && one.labels_writes == other.labels_writes &&
+           one.fetches == other.fetches && one.logs_records == other.logs_records;
 }

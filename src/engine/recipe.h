@@ -6,8 +6,8 @@
 #include "engine/engine.h"
 
 /* Translated code keeps these for itself, and the application's values in their slots. */
-#define SCRATCH   R11
-#define LOG_INDEX R10 /* only if it logs */
+#define SCRATCH     R11
+#define LOG_POINTER R10 /* only if it logs */
 
 enum fetches { FETCHES_UNSEEN, FETCHES_MARKED /* see code_marks.h */, FETCHES_LOGGED };
 
@@ -18,7 +18,8 @@ struct recipe {
     bool counts_blocks;
     enum fetches fetches;
     bool logs_data;
-    bool logs_records; /* each block announces itself, and leaves no access out */
+    bool labels_writes; /* or else they pass for reads */
+    bool logs_records;  /* each block announces itself, and leaves no access out */
 };
 
 /* The least that serves a use. */
@@ -47,7 +48,7 @@ static inline bool recipe_logs(const struct recipe *recipe)
 
 static inline unsigned recipe_registers(const struct recipe *recipe)
 {
-    return REGISTER_BIT(SCRATCH) | (recipe_logs(recipe) ? REGISTER_BIT(LOG_INDEX) : 0);
+    return REGISTER_BIT(SCRATCH) | (recipe_logs(recipe) ? REGISTER_BIT(LOG_POINTER) : 0);
 }
 
 #endif

@@ -112,18 +112,16 @@ static const uint64_t *replay_rounds(struct engine *engine, const uint64_t *reco
     return end;
 }
 
-size_t records_replay(struct engine *engine, size_t start, size_t end)
+void records_replay(struct engine *engine, const uint64_t *record, const uint64_t *end)
 {
-    const uint64_t *record = engine->log.words + start, *limit = engine->log.words + end;
-    while (record < limit) {
-        size_t rounds = 1 + repeats_count(engine, record, limit);
+    while (record < end) {
+        size_t rounds = 1 + repeats_count(engine, record, end);
         if (rounds >= FEWEST_ROUNDS) {
             record = replay_rounds(engine, record, rounds);
             continue;
         }
-        const uint64_t *stretch = limit - record > STRETCH_WORDS ? record + STRETCH_WORDS : limit;
+        const uint64_t *stretch = end - record > STRETCH_WORDS ? record + STRETCH_WORDS : end;
         while (record < stretch)
             record = replay_record(engine, record);
     }
-    return (size_t)(record - engine->log.words);
 }

@@ -16,8 +16,7 @@ struct header {
 
 _Static_assert(sizeof(struct header) == sizeof(uint64_t), "a header is one word");
 
-/* Replays the records that begin before `end`, and returns the position after the last. */
-size_t records_replay(struct engine *engine, size_t start, size_t end);
+void records_replay(struct engine *engine, const uint64_t *record, const uint64_t *end);
 
 /* Takes the latest branch to have been taken, since no record says otherwise. */
 void records_close_branch(struct engine *engine);

@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "engine/code_cache.h"
 #include "engine/counts.h"
-#include "engine/log.h"
 #include "engine/signals.h"
 #include "engine/switch.h"
 
@@ -19,13 +18,14 @@ enum {
 static const struct window {
     const char *start, *end;
     uint16_t spilled;
-    bool has_recipe_registers; /* spilled too */
+    bool has_recipe_registers; /* as translated code does */
     uint8_t pc_register;       /* NO_REGISTER if the exit has it */
 } windows[] = {
-    {engine_lookup_miss, engine_leave, REGISTER_BIT(RCX), true, R11},
+    {engine_lookup_miss, engine_leave_logging, REGISTER_BIT(RCX), true, R11},
+    {engine_leave_logging, engine_leave, 0, true, NO_REGISTER},
     {engine_leave, engine_leave_counting, 0, false, NO_REGISTER},
-    {engine_leave_counting, engine_leave_logging, REGISTER_BIT(R11), false, NO_REGISTER},
-    {engine_leave_logging, engine_leave_saved, KEPT_REGISTERS, false, NO_REGISTER},
+    {engine_leave_counting, engine_leave_kept, REGISTER_BIT(R11), false, NO_REGISTER},
+    {engine_leave_kept, engine_leave_saved, KEPT_REGISTERS, false, NO_REGISTER},
     {engine_leave_saved, engine_leave_blocked, CALL_REGISTERS, false, NO_REGISTER},
     {engine_enter_unblocked, engine_enter_end, CALL_REGISTERS, false, NO_REGISTER},
     {engine_gate_jump, engine_gate_end, 0, false, RDX},
@@ -52,7 +52,7 @@ static bool find_point(const struct engine *engine, const mcontext_t *machine, s
 {
     uintptr_t address = (uintptr_t)machine->gregs[REG_RIP];
     if (address == engine->faulting_pc) {
-        *point = (struct point){.block = NO_BLOCK};
+        *point = (struct point){.block = NO_BLOCK, .log_pointer = NO_REGISTER};
         *pc = address;
         return true;
     }
@@ -66,7 +66,10 @@ static bool find_point(const struct engine *engine, const mcontext_t *machine, s
         if (!address_between(address, window->start, window->end))
             continue;
         unsigned kept = window->has_recipe_registers ? recipe_registers(&engine->recipe) : 0;
-        *point = (struct point){.spilled = window->spilled | kept, .block = NO_BLOCK};
+        *point = (struct point){.spilled = window->spilled | kept,
+                                .block = NO_BLOCK,
+                                .log_pointer =
+                                    kept & REGISTER_BIT(LOG_POINTER) ? LOG_POINTER : NO_REGISTER};
         if (window->pc_register != NO_REGISTER)
             *pc = (uintptr_t)machine->gregs[context_index[window->pc_register]];
         else
@@ -85,6 +88,8 @@ static void apply_point(struct engine *engine, const struct point *point, uintpt
         !address_in_library((uintptr_t)machine->gregs[REG_RIP]))
         machine->gregs[REG_RCX] = (greg_t)(pc + past);
 
+    if (point->log_pointer != NO_REGISTER)
+        engine->log_next = (uint64_t *)machine->gregs[context_index[point->log_pointer]];
     uint64_t registers[REGISTERS];
     const struct section *section = sections_at(&engine->sections, pc);
     machine->gregs[REG_RIP] = (greg_t)(section ? section->abort : pc);
@@ -95,7 +100,6 @@ static void apply_point(struct engine *engine, const struct point *point, uintpt
         registers[reg] = (uint64_t)*value;
     }
     counts_cut_short(engine, point, registers);
-    log_catch_up(engine);
 }
 
 /* If `machine` stands in signal_entry.S for an earlier signal, moves it on to that signal's

@@ -58,9 +58,9 @@ bool standby_enter(struct engine *own)
     return true;
 }
 
-bool standby_is_over(const struct engine *standby, bool log_is_full)
+bool standby_is_over(const struct engine *standby, bool log_was_full)
 {
-    return log_is_full || standby->trace_count - standby->traces_at_standby > MOST_NEW_TRACES ||
+    return log_was_full || standby->trace_count - standby->traces_at_standby > MOST_NEW_TRACES ||
            (standby->exit != EXIT_COMPUTED &&
             standby->exits[standby->exit].kind == EXIT_SYSTEM_CALL);
 }

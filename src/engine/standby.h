@@ -19,7 +19,7 @@ void standby_note_cold_start(struct engine *own);
 bool standby_enter(struct engine *own);
 
 /* For the dispatcher: whether the standby engine has run for long enough. */
-bool standby_is_over(const struct engine *standby, bool log_is_full);
+bool standby_is_over(const struct engine *standby, bool log_was_full);
 
 /* The calling thread's, which must not be running. */
 void standby_destroy(void);

@@ -8,8 +8,8 @@
 #include "engine/cache_model.h"
 #include "engine/code_map.h"
 #include "engine/code_marks.h"
-#include "engine/labels.h"
 #include "engine/layout.h"
+#include "engine/log_word.h"
 #include "engine/predictor.h"
 #include "engine/recipe.h"
 #include "engine/sections.h"
@@ -52,17 +52,14 @@ struct engine {
     uint32_t exit;
     uint64_t resume_r10;
     const void *leave;
-    int64_t log_index; /* from the log's limit; translated code has it in LOG_INDEX */
+    uint64_t *log_next;
 
     /* Used by translated code. */
     const void *gate;
     alignas(64) uint8_t vector_state[LOOKUP_AT - VECTOR_STATE_AT];
     const void *lookup[LOOKUP_ENTRIES]; /* by the low 16 bits of an indirect branch's target */
     uint8_t stops_at_system_call[1 << 16];
-    struct {
-        uint64_t words[LOG_ROOM];
-        uint8_t labels[LOG_ROOM];
-    } log;
+    uint64_t log[LOG_ROOM];
     struct code_marks code_marks;
     uint64_t running[ENGINE_EXACT_COUNTERS][STRIPES];
     uint64_t block_counts[MAX_BLOCKS];
@@ -104,7 +101,7 @@ struct engine {
 
     uint64_t
         totals[ENGINE_COUNTERS]; /* apart from what translated code's counters and the log hold */
-    size_t log_start, log_replayed;
+    const uint64_t *log_replayed;
     uintptr_t open_branch; /* the pc of a replayed branch whose direction is still unknown */
     const struct cache_kernels *kernels; /* for cache_batch.h */
     struct cache_model caches;
@@ -162,7 +159,7 @@ ASSERT_AT(engine, vector_mask, VECTOR_MASK_AT);
 ASSERT_AT(engine, exit, EXIT_AT);
 ASSERT_AT(engine, resume_r10, RESUME_R10_AT);
 ASSERT_AT(engine, leave, LEAVE_AT);
-ASSERT_AT(engine, log_index, LOG_INDEX_AT);
+ASSERT_AT(engine, log_next, LOG_NEXT_AT);
 ASSERT_AT(engine, vector_state, VECTOR_STATE_AT);
 ASSERT_AT(engine, lookup, LOOKUP_AT);
 ASSERT_AT(engine_thread, active, ACTIVE_AT);

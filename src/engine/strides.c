@@ -1,9 +1,6 @@
 #include "engine/strides.h"
 
 #include <emmintrin.h>
-#include <string.h>
-
-#include "engine/labels.h"
 
 enum { LINE = ENGINE_L1_LINE_SIZE };
 
@@ -27,7 +24,7 @@ bool strides_are_fixed(const struct source_block *source)
         const struct instruction *instruction = &source->instructions[i];
         for (unsigned j = 0; j < instruction->memory_count; j++, streams++) {
             const struct memory_operand *operand = &instruction->memory[j];
-            if (!operand->is_plain || operand->address.is_32_bit ||
+            if (!operand->is_plain || operand->may_be_masked || operand->address.is_32_bit ||
                 (irregular &
                  (REGISTER_BIT(operand->address.base) | REGISTER_BIT(operand->address.index))))
                 return false;
@@ -36,31 +33,30 @@ bool strides_are_fixed(const struct source_block *source)
     return streams > 0 && streams <= MOST_STREAMS;
 }
 
-static bool is_in_run(const uint64_t *words, const uint8_t *labels, size_t position)
+static bool is_in_run(uint64_t word)
 {
-    return labels[position] == LABEL_COMPLEX && words[position] >= STRIDES_MARK;
+    return word_is_complex(word) && word_number(word) >= STRIDES_MARK;
 }
 
-size_t strides_read(struct streams *rounds, const uint64_t *words, const uint8_t *labels,
-                    size_t position, size_t end)
+const uint64_t *strides_read(struct streams *rounds, const uint64_t *word, const uint64_t *end)
 {
-    size_t count = (uint8_t)(words[position] >> STRIDES_STREAMS_AT), first = position;
+    size_t count = (uint8_t)(word_number(*word) >> STRIDES_STREAMS_AT);
+    const uint64_t *first = word;
     uint64_t replayed = 0, accesses = 0; /* the first, by another thread's read */
-    while (is_in_run(words, labels, first - 1))
-        replayed += (uint16_t)words[--first];
-    while (position < end && is_in_run(words, labels, position))
-        accesses += (uint16_t)words[position++];
+    while (is_in_run(first[-1]))
+        replayed += (uint16_t)word_number(*--first);
+    while (word < end && is_in_run(*word))
+        accesses += (uint16_t)word_number(*word++);
 
-    const uint64_t *last = words + first - count, *before = last - count;
+    const uint64_t *last = first - count, *before = last - count;
     uint64_t ahead = replayed ? replayed / count + 1 : 1;
     for (size_t i = 0; i < count; i++) {
         rounds->steps[i] = last[i] - before[i];
-        rounds->addresses[i] = last[i] + ahead * rounds->steps[i];
+        rounds->words[i] = last[i] + ahead * rounds->steps[i];
     }
-    memcpy(rounds->labels, labels + first - count, MOST_STREAMS);
     rounds->count = count;
     rounds->accesses = accesses;
-    return position;
+    return word;
 }
 
 static uint64_t magnitude(uint64_t step)
@@ -73,9 +69,9 @@ static uint64_t common_speed(const struct streams *rounds)
 {
     uint64_t speed = 0, misfits = 0;
     for (size_t i = 0; i < rounds->count; i++) {
-        uint64_t extent = label_size(rounds->labels[i]) - 1;
+        uint64_t extent = word_extent(rounds->words[i]);
         speed |= magnitude(rounds->steps[i]);
-        misfits |= (rounds->addresses[i] | rounds->steps[i] | (extent + 1)) & extent;
+        misfits |= (rounds->words[i] | rounds->steps[i] | (extent + 1)) & extent;
     }
     return misfits || speed >= LINE || (speed & (speed - 1)) ? 0 : speed;
 }
@@ -83,7 +79,7 @@ static uint64_t common_speed(const struct streams *rounds)
 /* For how many rounds before the first a stream has been in its line. */
 static unsigned age_of(const struct streams *rounds, size_t stream, int speed_bits)
 {
-    uint64_t address = rounds->addresses[stream], step = rounds->steps[stream];
+    uint64_t address = rounds->words[stream], step = rounds->steps[stream];
     return step ? (unsigned)(((int64_t)step < 0 ? ~address : address) % LINE >> speed_bits) : 0;
 }
 
@@ -112,10 +108,9 @@ bool strides_thin(struct streams *rounds, struct streams *firsts, unsigned ways)
     }
     for (size_t i = 0; i < count; i++) {
         size_t place = count_greater(ranks, ranks[i]);
-        firsts->addresses[place] = rounds->addresses[i];
+        firsts->words[place] = rounds->words[i];
         firsts->steps[place] = rounds->steps[i] << period_bits;
-        firsts->labels[place] = rounds->labels[i];
-        rounds->addresses[i] += (whole - 1) * rounds->steps[i];
+        rounds->words[i] += (whole - 1) * rounds->steps[i];
     }
     firsts->count = count;
     firsts->accesses = accesses;
@@ -123,18 +118,16 @@ bool strides_thin(struct streams *rounds, struct streams *firsts, unsigned ways)
     return true;
 }
 
-size_t strides_write(struct streams *restrict streams, uint64_t *restrict words,
-                     uint8_t *restrict labels, size_t room)
+size_t strides_write(struct streams *restrict streams, uint64_t *restrict words, size_t room)
 {
     const size_t count = streams->count, left = streams->accesses;
     size_t written = 0;
     for (room = room < left ? room : left; written < room; written += count) {
         for (size_t i = 0; i < count; i += 2) {
-            __m128i *addresses = (__m128i *)(streams->addresses + i);
+            __m128i *addresses = (__m128i *)(streams->words + i);
             _mm_storeu_si128((__m128i *)(words + written + i), *addresses);
             *addresses = _mm_add_epi64(*addresses, *(const __m128i *)(streams->steps + i));
         }
-        memcpy(labels + written, streams->labels, MOST_STREAMS);
     }
     written = written < left ? written : left;
     streams->accesses -= written;

@@ -11,16 +11,17 @@
 
 #include <stdalign.h>
 
+#include "engine/log_word.h"
 #include "engine/source.h"
 
 enum { MOST_STREAMS = 32 }; /* accesses in a round */
 
-/* The word of a LABEL_COMPLEX entry that stands for more accesses of such a loop. */
-enum { STRIDES_MARK = 1 << 30, STRIDES_STREAMS_AT = 16 };
+/* The number in a complex word that stands for more accesses of such a loop. */
+enum { STRIDES_MARK = 1 << 24, STRIDES_STREAMS_AT = 16 };
 
 static inline uint64_t strides_word(unsigned streams, unsigned accesses)
 {
-    return STRIDES_MARK | streams << STRIDES_STREAMS_AT | accesses;
+    return word_of_complex(STRIDES_MARK | streams << STRIDES_STREAMS_AT | accesses);
 }
 
 /* Whether a block that branches to itself is such a loop. */
@@ -28,15 +29,13 @@ bool strides_are_fixed(const struct source_block *source);
 
 /* Accesses that take turns, each moving by its step. */
 struct streams {
-    alignas(16) uint64_t addresses[MOST_STREAMS], steps[MOST_STREAMS];
-    uint8_t labels[MOST_STREAMS];
+    alignas(16) uint64_t words[MOST_STREAMS], steps[MOST_STREAMS];
     size_t count;
     uint64_t accesses; /* that are left */
 };
 
-/* Reads the run of those entries at `position` in a log, and returns the position after it. */
-size_t strides_read(struct streams *rounds, const uint64_t *words, const uint8_t *labels,
-                    size_t position, size_t end);
+/* Reads the run of those words that begins at `word`, and returns its end. */
+const uint64_t *strides_read(struct streams *rounds, const uint64_t *word, const uint64_t *end);
 
 /* Splits off the first accesses to lines, and leaves in `rounds` what must follow those. False if
  * that would not be the same to an LRU cache with this many ways. */
@@ -44,6 +43,6 @@ bool strides_thin(struct streams *rounds, struct streams *firsts, unsigned ways)
 
 /* Writes whole turns until it has `room` entries or more; MOST_STREAMS more must fit. Returns how
  * many. */
-size_t strides_write(struct streams *streams, uint64_t *words, uint8_t *labels, size_t room);
+size_t strides_write(struct streams *streams, uint64_t *words, size_t room);
 
 #endif

@@ -46,13 +46,16 @@ label engine_lookup_miss
     load_register rcx, 1
     jmp *%gs:LEAVE_AT
 
-/* The engine's `exit` says why the thread is here. At the first label every register is the
- * application's; the others are for code that has %r11, or %r10 too, in its slot. */
+/* The engine's `exit` says why the thread is here. At engine_leave every register is the
+ * application's. Translated code has %r11 in its slot, and if it logs %r10 too. */
+label engine_leave_logging
+    mov %r10, %gs:LOG_NEXT_AT
+    jmp engine_leave_kept
 label engine_leave
     save_register r11, 11
 label engine_leave_counting
     save_register r10, 10
-label engine_leave_logging
+label engine_leave_kept
     for_call_registers save_register
 label engine_leave_saved
     lea all_signals(%rip), %rsi
@@ -175,7 +178,7 @@ label engine_gate_tail
 2:  mov (%rsp), %rdx
     movzwl %dx, %ecx
     mov %gs:LOOKUP_AT(, %rcx, 8), %rcx
-    mov %gs:LOG_INDEX_AT, %r10
+    mov %gs:LOG_NEXT_AT, %r10
     add $8, %rsp
     .cfi_def_cfa_offset 0
     .cfi_register rip, rdx

@@ -8,7 +8,7 @@
 
 extern const char engine_lookup_miss[];
 extern const char engine_leave[], engine_leave_counting[], engine_leave_logging[];
-extern const char engine_leave_saved[], engine_leave_blocked[];
+extern const char engine_leave_kept[], engine_leave_saved[], engine_leave_blocked[];
 extern const char engine_enter_unblocked[], engine_enter_end[];
 extern const char engine_clone[], engine_clone_heir[], engine_go_native[], engine_sigreturn[];
 extern const char engine_gate[], engine_gate_tail[], engine_gate_jump[], engine_gate_end[];

@@ -9,7 +9,6 @@
 #include "engine/counts.h"
 #include "engine/dispatch.h"
 #include "engine/heirs.h"
-#include "engine/log.h"
 #include "engine/recover.h"
 #include "engine/signals.h"
 #include "engine/switch.h"
@@ -232,7 +231,6 @@ bool system_calls_run(struct engine *engine, uint32_t block)
         return true; /* it came for the hook, and now runs in translated code */
 
     counts_add_block(engine, block);
-    log_catch_up(engine);
     engine->next_pc += engine->exits[engine->exit].length;
     set_results(engine);
     return number < COUNT_OF(calls) ? calls[number].handle(engine) : forward(engine);

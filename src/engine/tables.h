@@ -52,7 +52,7 @@ struct access {
     uint16_t size;
     uint8_t form, kind;
     uint8_t step;
-    uint8_t word; /* its first, among its block's */
+    uint8_t word, words; /* its first, among its block's, and how many */
     union {
         struct {
             uint8_t count, registers[STRING_OPERANDS], kinds[STRING_OPERANDS];
@@ -125,7 +125,8 @@ static inline uint8_t *trace_entry(const struct trace *trace, unsigned from_dept
 struct point {
     uint64_t pc : 48;
     uint64_t spilled : 16; /* registers whose application values are in their slots */
-    uint32_t offset : 24;
+    uint32_t offset : 22;
+    uint32_t log_pointer : 5;  /* the register that has it; NO_REGISTER if `log_next` does */
     uint32_t tallies_done : 5; /* how many of the block's counters have had all of it added */
     uint32_t block : 20;       /* NO_BLOCK between blocks */
     uint32_t steps_done : 9;

@@ -109,7 +109,7 @@ unsigned touches_replay_access(struct engine *engine, engine_mask models,
     const struct toucher toucher = {engine, models, pc};
     switch (access->form) {
     case ACCESS_PLAIN:
-        return touch(&toucher, access->kind, words[0], access->size);
+        return touch(&toucher, access->kind, word_address(words[0]), access->size);
     case ACCESS_WIDE:
         replay_wide(&toucher, access, access->origin + words[1]);
         break;
@@ -122,21 +122,21 @@ unsigned touches_replay_access(struct engine *engine, engine_mask models,
     return 0;
 }
 
-static inline void replay_each(const struct toucher *toucher, const uint64_t *words,
-                               const uint8_t *labels, size_t count)
+static inline const uint64_t *replay_each(const struct toucher *toucher, const uint64_t *word,
+                                          const uint64_t *end)
 {
-    for (size_t i = 0; i < count; i++)
-        if (label_is_plain(labels[i]))
-            touch(toucher, label_kind(labels[i], words[i]), words[i], label_size(labels[i]));
+    for (; word < end && !word_is_complex(*word); word++)
+        if (word_is_plain(*word))
+            touch(toucher, word_kind(*word), word_address(*word), word_extent(*word) + 1);
+    return word;
 }
 
-void touches_replay_plain(struct engine *engine, engine_mask model, const uint64_t *words,
-                          const uint8_t *labels, size_t count)
+const uint64_t *touches_replay_plain(struct engine *engine, engine_mask model, const uint64_t *word,
+                                     const uint64_t *end)
 {
     if (model == ENGINE_TLB_MASK)
-        replay_each(&(struct toucher){engine, ENGINE_TLB_MASK, 0}, words, labels, count);
-    else if (engine->kernels)
-        cache_batch_replay(engine->kernels, &engine->caches, words, labels, count, engine->totals);
-    else
-        replay_each(&(struct toucher){engine, ENGINE_CACHE_MASK, 0}, words, labels, count);
+        return replay_each(&(struct toucher){engine, ENGINE_TLB_MASK, 0}, word, end);
+    if (engine->kernels)
+        return cache_batch_replay(engine->kernels, &engine->caches, word, end, engine->totals);
+    return replay_each(&(struct toucher){engine, ENGINE_CACHE_MASK, 0}, word, end);
 }

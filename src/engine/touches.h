@@ -9,9 +9,9 @@
 unsigned touches_replay_access(struct engine *engine, engine_mask models,
                                const struct access *access, const uint64_t *words, uintptr_t pc);
 
-/* Plain accesses and LABEL_SKIP, for the caches or else for the TLBs. May read a few entries more.
- */
-void touches_replay_plain(struct engine *engine, engine_mask model, const uint64_t *words,
-                          const uint8_t *labels, size_t count);
+/* For the caches, or else for the TLBs. Returns the first complex word, or `end`. May read a few
+ * words past that. */
+const uint64_t *touches_replay_plain(struct engine *engine, engine_mask model, const uint64_t *word,
+                                     const uint64_t *end);
 
 #endif

@@ -85,7 +85,7 @@ static void write_blocks(struct builder *builder, struct origin *origin)
 static void write_library_call(struct builder *builder, uintptr_t pc)
 {
     if (recipe_logs(builder->recipe))
-        emit_store(builder->code, ENGINE_FIELD(log_index), LOG_INDEX);
+        emit_store(builder->code, ENGINE_FIELD(log_next), LOG_POINTER);
     emit_constant(builder->code, R11, pc);
     emit_jump_through(builder->code, ENGINE_FIELD(gate));
 }

@@ -72,7 +72,7 @@ static void note_wants(struct engine *engine, const struct engine_use *use)
 static bool models_code(const struct engine *engine)
 {
     const struct engine_use *use = engine->uses;
-    while (use && !use->counts_fetches)
+    while (use && !(use->details & ENGINE_EACH_FETCH))
         use = use->next;
     return use || engine->caches.depth > 1;
 }

@@ -32,13 +32,18 @@ static unsigned depth_for(engine_mask counters)
     return 1;
 }
 
-static bool counts_fetches(engine_mask counters)
+/* A bit for each level that serves this kind of access. */
+static unsigned levels_of(engine_mask counters, enum engine_access kind)
 {
-    const engine_mask data =
-        ENGINE_BIT(ENGINE_COUNTERS) - ENGINE_BIT(ENGINE_SERVED(ENGINE_READ, 0));
-    const engine_mask near =
-        ENGINE_BIT(ENGINE_SERVED(ENGINE_FETCH, 0)) | ENGINE_BIT(ENGINE_SERVED(ENGINE_FETCH, 1));
-    return (counters & near) || ((counters & ENGINE_CACHE_MASK) && !(counters & data));
+    return counters >> ENGINE_SERVED(kind, 0) & ((2U << ENGINE_CACHE_LEVELS) - 1);
+}
+
+static unsigned details_for(engine_mask counters)
+{
+    const unsigned first_two = 3, fetches = levels_of(counters, ENGINE_FETCH),
+                   reads = levels_of(counters, ENGINE_READ);
+    return ((fetches & first_two) || (fetches && !reads) ? ENGINE_EACH_FETCH : 0) |
+           (reads != levels_of(counters, ENGINE_WRITE) ? ENGINE_WRITES_APART : 0);
 }
 
 static struct engine_watch *add_watch(struct engine_use *use, engine_mask counters,
@@ -97,7 +102,7 @@ static int translated_add(struct group **handle, const struct counter *counter,
     group->use.counters |= member.counters;
     if (member.counters & ENGINE_BIT(ENGINE_SINGLE_OPERATIONS))
         group->use.counters |= ENGINE_BIT(ENGINE_TILE_PRODUCTS);
-    group->use.counts_fetches |= counts_fetches(member.counters);
+    group->use.details |= details_for(member.counters);
     group->misses_kernel = target->domain & PAPI_DOM_KERNEL;
     group->use.inherits = target->inherits;
     if (depth_for(member.counters) > group->cache_depth)
