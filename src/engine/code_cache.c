@@ -89,7 +89,7 @@ static struct arena *find_arena(struct engine *engine, uintptr_t pc)
 static bool tables_have_room(const struct engine *engine)
 {
     return engine->trace_count < MAX_TRACES &&
-           engine->block_count + 2 * TRACE_BLOCKS <= MAX_BLOCKS &&
+           engine->block_count + TRACE_BLOCK_ROOM <= MAX_BLOCKS &&
            engine->exit_count + TRACE_EXITS <= MAX_EXITS &&
            engine->code_marks.count + 2 * TRACE_STEPS <= MAX_MARKED_PAGES &&
            engine->step_count + TRACE_STEPS <= MAX_STEPS &&

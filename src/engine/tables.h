@@ -10,21 +10,22 @@
 
 /* A thread's translations are flushed when any of these runs out. */
 enum {
-    MAX_TRACES = 1 << 17,
-    MAX_BLOCKS = 1 << 18,
-    MAX_EXITS = 1 << 18,
-    MAX_STEPS = 1 << 20,
-    MAX_ACCESSES = 1 << 19,
-    MAX_ARENAS = 32,
+    MAX_TRACES = 1 << 18,
+    MAX_BLOCKS = 1 << 19,
+    MAX_EXITS = 1 << 19,
+    MAX_STEPS = 5 << 19,
+    MAX_ACCESSES = 3 << 19,
+    MAX_ARENAS = 64,
     ARENA_SIZE = 2 << 20,
 };
 
 /* The most that one trace can need. */
 enum {
     BLOCK_STEPS = 64,
-    TRACE_BLOCKS = 16,
+    TRACE_BLOCKS = 8,
+    TRACE_BLOCK_ROOM = 32, /* with the empty ones, or a loop's ways out */
     TRACE_STEPS = 192,
-    TRACE_EXITS = 2 * TRACE_BLOCKS + 8,
+    TRACE_EXITS = 32,
     TRACE_ACCESSES = TRACE_STEPS * (MAX_MEMORY_OPERANDS + 2),
     TRACE_ARENA_BYTES = 128 << 10,
     BLOCK_LOG_WORDS = 255,

@@ -44,6 +44,17 @@ static bool can_go_on_to(const struct source_block *source, bool follows_not_tak
            !(follows_not_taken && last->flow == FLOW_SYSCALL);
 }
 
+/* Most of what a trace runs on into is never run, or has a trace already. Within a function that it
+ * has followed a call into, that would be so for every caller. */
+static bool is_worth_going_on(struct engine *engine, const struct source_block *source,
+                              uintptr_t pc)
+{
+    for (unsigned i = 0; i < source->count; i++)
+        if (source->instructions[i].flow == FLOW_CALL)
+            return false;
+    return !code_cache_find(engine, pc);
+}
+
 static void count_not_taken(struct builder *builder, uintptr_t pc)
 {
     struct source_block empty;
@@ -65,8 +76,9 @@ static void write_blocks(struct builder *builder, struct origin *origin)
         follows_not_taken = instruction_is_conditional(source_last(source));
         uintptr_t pc = instruction_end(source_last(source));
 
+        bool is_worth_it = is_worth_going_on(builder->engine, source, pc);
         source_clear(source, pc);
-        if (!range->may_change && pc < range->end && blocks < TRACE_BLOCKS &&
+        if (is_worth_it && !range->may_change && pc < range->end && blocks < TRACE_BLOCKS &&
             steps + BLOCK_STEPS <= TRACE_STEPS && words + BLOCK_LOG_WORDS < TRACE_LOG_WORDS)
             read_block(builder->engine, origin, pc);
         bool goes_on = can_go_on_to(source, follows_not_taken);
