@@ -51,10 +51,12 @@ if(PAPILLON_ENGINE)
   set_target_properties(destructors PROPERTIES COMPILE_OPTIONS "${options}" CXX_STANDARD 11 CXX_EXTENSIONS OFF)
   target_link_libraries(engine_unwinding PRIVATE destructors)
 
-  # The one test here that goes below the public interface.
-  add_executable(engine_decoder engine/decoder.c)
-  target_link_libraries(engine_decoder PRIVATE test_support layers)
-  add_test(NAME engine_decoder COMMAND engine_decoder)
+  # The tests here that go below the public interface.
+  foreach(name decoder kernels)
+    add_executable(engine_${name} engine/${name}.c)
+    target_link_libraries(engine_${name} PRIVATE test_support layers)
+    add_test(NAME engine_${name} COMMAND engine_${name})
+  endforeach()
 
   # The engine must tell the library's code from the program's when both are in one executable.
   foreach(name single_step signals)

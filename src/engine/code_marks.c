@@ -6,6 +6,8 @@
 #include "base/text.h"
 #include "engine/log_word.h"
 
+enum { MISSES_FOR_EACH_OF_CODE = 1000 };
+
 const uint8_t *code_marks_find(struct code_marks *marks, uintptr_t address)
 {
     uintptr_t page = address & -(uintptr_t)ENGINE_PAGE_SIZE;
@@ -15,10 +17,14 @@ const uint8_t *code_marks_find(struct code_marks *marks, uintptr_t address)
            marks->pages[*slot - 1] != page)
         position++;
     if (!*slot) {
+        marks->known[marks->count] = 0;
         marks->pages[marks->count++] = page;
         *slot = (uint16_t)marks->count;
     }
-    return &marks->marks[*slot - 1][address % ENGINE_PAGE_SIZE / ENGINE_L1_LINE_SIZE];
+    size_t line = address % ENGINE_PAGE_SIZE / ENGINE_L1_LINE_SIZE;
+    marks->lines += !(marks->known[*slot - 1] >> line & 1);
+    marks->known[*slot - 1] |= (uint64_t)1 << line;
+    return &marks->marks[*slot - 1][line];
 }
 
 size_t code_marks_take(struct code_marks *marks, uint32_t page, uint64_t words[PAGE_LINES])
@@ -38,10 +44,17 @@ size_t code_marks_take(struct code_marks *marks, uint32_t page, uint64_t words[P
     return count;
 }
 
+bool code_marks_mislead(const struct code_marks *marks, uint64_t cache_lines)
+{
+    return marks->lines > cache_lines / 2 ||
+           marks->code_misses > marks->lines + marks->all_misses / MISSES_FOR_EACH_OF_CODE;
+}
+
 void code_marks_clear(struct code_marks *marks)
 {
     if (marks->count)
         memset(marks->index, 0, sizeof marks->index);
     memset(marks->marks, 0, marks->count * sizeof *marks->marks);
     marks->count = 0;
+    marks->lines = marks->code_misses = marks->all_misses = 0;
 }

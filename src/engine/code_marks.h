@@ -2,7 +2,8 @@
  *
  * Fetches are a third of a log. But those that repeat within a few thousand accesses hardly ever
  * reach beyond L2. So translated code only marks each line that it runs, and replay fetches the
- * marked lines, once, before the accesses of the same log. */
+ * marked lines, once, before the accesses of the same log. That holds only while L2 keeps the code,
+ * so the engine goes back to logging fetches when it sees otherwise. */
 #ifndef ENGINE_CODE_MARKS_H
 #define ENGINE_CODE_MARKS_H
 
@@ -19,6 +20,9 @@ struct code_marks {
     uintptr_t pages[MAX_MARKED_PAGES];
     uint16_t index[2 * MAX_MARKED_PAGES]; /* a hash table of page numbers plus one */
     uint32_t count;
+    uint64_t known[MAX_MARKED_PAGES]; /* a bit for each line that has a mark */
+    uint64_t lines;                   /* how many those are */
+    uint64_t code_misses, all_misses; /* of L2, since the marks were cleared */
 };
 
 /* The mark of the line at `address`. There must be room for another page. */
@@ -26,6 +30,9 @@ const uint8_t *code_marks_find(struct code_marks *marks, uintptr_t address);
 
 /* Writes the fetches of one page's marked lines, and unmarks them. Returns how many. */
 size_t code_marks_take(struct code_marks *marks, uint32_t page, uint64_t words[PAGE_LINES]);
+
+/* Whether the code is too large for an L2 of this many lines, or is often pushed out of it. */
+bool code_marks_mislead(const struct code_marks *marks, uint64_t cache_lines);
 
 void code_marks_clear(struct code_marks *marks);
 

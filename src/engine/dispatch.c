@@ -144,8 +144,7 @@ static void choose_resume(struct engine *engine, bool log_was_full)
         engine->next_pc = handler;
         engine->exit = EXIT_COMPUTED;
     }
-    if (log_was_full)
-        uses_relax_recipe(engine);
+    uses_review_recipe(engine, log_was_full);
     if (engine->exits[engine->exit].kind == EXIT_MODULE_GONE)
         code_cache_forget(engine);
     if (restartable_notice(engine))

@@ -93,10 +93,26 @@ static void replay_for(struct engine *engine, engine_mask model, const uint64_t 
     drain(&pass);
 }
 
+static uint64_t misses_of_second(const struct engine *engine, enum engine_access kind)
+{
+    return engine->totals[ENGINE_SERVED(kind, 2)] + engine->totals[ENGINE_SERVED(kind, 3)];
+}
+
+static void replay_for_caches(struct engine *engine, const uint64_t *start, const uint64_t *end)
+{
+    uint64_t before[ENGINE_ACCESS_KINDS];
+    for (int kind = 0; kind < ENGINE_ACCESS_KINDS; kind++)
+        before[kind] = misses_of_second(engine, kind);
+    replay_for(engine, ENGINE_CACHE_MASK, start, end);
+    engine->code_marks.code_misses += misses_of_second(engine, ENGINE_FETCH) - before[ENGINE_FETCH];
+    for (int kind = 0; kind < ENGINE_ACCESS_KINDS; kind++)
+        engine->code_marks.all_misses += misses_of_second(engine, kind) - before[kind];
+}
+
 void flat_log_replay(struct engine *engine, const uint64_t *start, const uint64_t *end)
 {
     if (engine->wanted & ENGINE_CACHE_MASK)
-        replay_for(engine, ENGINE_CACHE_MASK, start, end);
+        replay_for_caches(engine, start, end);
     if (engine->wanted & ENGINE_TLB_MASK)
         replay_for(engine, ENGINE_TLB_MASK, start, end);
 }

@@ -96,7 +96,7 @@ struct engine {
     int64_t recipe_chosen_ns;
     unsigned needless_logs; /* filled since the uses last needed all of the recipe */
     unsigned close_reads;   /* in a row, with little work between them */
-    bool reads_are_frequent;
+    bool reads_are_frequent, marks_mislead;
     uint64_t instructions_at_read;
 
     uint64_t

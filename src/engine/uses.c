@@ -18,6 +18,8 @@ static struct recipe needed_recipe(const struct engine *engine)
     struct recipe recipe = {0};
     for (const struct engine_use *use = engine->uses; use; use = use->next)
         recipe = recipe_union(recipe, recipe_for(use));
+    if (recipe.fetches == FETCHES_MARKED && engine->marks_mislead)
+        recipe.fetches = FETCHES_LOGGED;
     return recipe;
 }
 
@@ -27,6 +29,7 @@ static void set_recipe(struct engine *engine, struct recipe recipe)
         recipe.counters |= ENGINE_BIT(ENGINE_INSTRUCTIONS);
     recipe = recipe_finish(recipe, engine->reads_are_frequent);
     engine->needless_logs = 0;
+    engine->marks_mislead &= recipe.fetches == FETCHES_LOGGED;
     if (!recipe_equals(recipe, engine->recipe)) {
         code_cache_flush(engine);
         engine->leave = recipe_logs(&recipe) ? engine_leave_logging : engine_leave_counting;
@@ -124,9 +127,16 @@ void uses_forget(struct engine *engine)
     engine->open_branch = 0;
 }
 
-void uses_relax_recipe(struct engine *engine)
+void uses_review_recipe(struct engine *engine, bool log_was_full)
 {
-    if (!has_needed_recipe(engine) && ++engine->needless_logs == NEEDLESS_LOGS_BEFORE_FLUSH)
+    const struct cache *second = &engine->caches.further[1];
+    if (engine->recipe.fetches == FETCHES_MARKED && engine->caches.depth > 1 &&
+        code_marks_mislead(&engine->code_marks, (uint64_t)second->sets * second->ways)) {
+        engine->marks_mislead = true;
+        set_recipe(engine, needed_recipe(engine));
+    }
+    if (log_was_full && !has_needed_recipe(engine) &&
+        ++engine->needless_logs == NEEDLESS_LOGS_BEFORE_FLUSH)
         set_recipe(engine, needed_recipe(engine));
 }
 

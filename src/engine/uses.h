@@ -14,9 +14,9 @@ void uses_remove(struct engine *engine, struct engine_use *use);
 /* Drops them all without touching them. */
 void uses_forget(struct engine *engine);
 
-/* For the dispatcher, when the log is full: goes back to a cheaper recipe if the uses have allowed
- * that for long enough to repay translating again. May flush. */
-void uses_relax_recipe(struct engine *engine);
+/* For the dispatcher: stops marking code if that has become unsound, and goes back to a cheaper
+ * recipe if the uses have allowed that for long enough to repay translating again. May flush. */
+void uses_review_recipe(struct engine *engine, bool log_was_full);
 
 /* After the engine's own thread has read these totals: changes how blocks are counted if reading
  * costs more than counting, or no longer does. May flush. */

@@ -4,9 +4,6 @@
 #include "base/file.h"
 #include "support/scratch.h"
 
-#define MACHINE_TEST(name)                                                                         \
-    cmocka_unit_test_setup_teardown(name, scratch_enter_machine, scratch_leave)
-
 static bool append_line(char *line, void *seen)
 {
     size_t length = strlen(seen);

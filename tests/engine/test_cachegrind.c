@@ -18,10 +18,6 @@ static _Alignas(4096) volatile double matrix[SIDE][SIDE];
 static _Alignas(4096) volatile long table[WORDS];
 static volatile double sink;
 
-static void do_nothing(void)
-{
-}
-
 static void sum_rows_and_columns(void)
 {
     for (int i = 0; i < SIDE; i++)
@@ -64,9 +60,25 @@ static void sort(void)
 ASSEMBLY(run_long_code,
          "mov ecx, 40\n 1:\n .rept 20000\n lea rax, [rax + 1000]\n .endr\n dec ecx; jnz 1b; ret");
 
+ASSEMBLY(run_longer_code,
+         "mov ecx, 10\n 1:\n .rept 200000\n lea rax, [rax + 1000]\n .endr\n dec ecx; jnz 1b; ret");
+
+/* The data pushes the code out of the last level, and the code pushes itself out of the first. */
+ASSEMBLY(run_middling_code, ".rept 16000\n lea rax, [rax + 1000]\n .endr\n ret");
+
+static void alternate_code_and_data(void)
+{
+    for (int round = 0; round < 100; round++) {
+        run_middling_code();
+        for (size_t i = 0; i < WORDS / 5; i += 8)
+            (void)table[i];
+    }
+}
+
 static void (*const workloads[])(void) = {
-    do_nothing, sum_rows_and_columns, look_up_at_random, load_across_lines, sort, run_long_code};
-enum { NOTHING, MATRIX, RANDOM, STRADDLING, SORT, LONG_CODE };
+    only_return, sum_rows_and_columns, look_up_at_random, load_across_lines,
+    sort,        run_long_code,        run_longer_code,   alternate_code_and_data};
+enum { NOTHING, MATRIX, RANDOM, STRADDLING, SORT, LONG_CODE, LONGER_CODE, CODE_AND_DATA };
 
 struct misses {
     long long first_code, first_data, last;
@@ -119,14 +131,12 @@ static void describe_cache(int index, int level, const char *type, struct shape 
     put_number(64, "", index, "coherency_line_size");
 }
 
-static void model_in_child(int workload, int last_level, long long *values)
+static void model_in_child(int workload, const char *events, long long *values)
 {
     pid_t child = fork_test();
     if (child == 0) {
         start_library(NULL);
-        measure(set_of(last_level == 2 ? "PAPI_L1_ICM PAPI_L1_DCM PAPI_L2_TCM"
-                                       : "PAPI_L1_ICM PAPI_L1_DCM PAPI_L3_TCM"),
-                workloads[workload], values);
+        measure(set_of(events), workloads[workload], values);
         _exit(0);
     }
     assert_child_succeeds(child);
@@ -151,17 +161,20 @@ static void assert_like_cachegrind(int workload)
     describe_cache(0, 1, "Data", first_data);
     describe_cache(1, 1, "Instruction", first_code);
     describe_cache(2, 2, "Unified", last);
-    model_in_child(workload, 2, values);
+    model_in_child(workload, "PAPI_L1_ICM PAPI_L1_DCM PAPI_L2_TCM", values);
     if (workload == LONG_CODE) {
         assert_close("L1 instructions", values[0], whole.first_code - start_up.first_code);
         return;
     }
-    assert_close("L1 data", values[1], whole.first_data - start_up.first_data);
+    if (workload != LONGER_CODE)
+        assert_close("L1 data", values[1], whole.first_data - start_up.first_data);
     assert_close("L2", values[2], whole.last - start_up.last);
+    model_in_child(workload, "PAPI_L2_TCM", values);
+    assert_close("L2 alone", values[0], whole.last - start_up.last);
 
     describe_cache(2, 2, "Unified", (struct shape){64, 4});
     describe_cache(3, 3, "Unified", last);
-    model_in_child(workload, 3, values);
+    model_in_child(workload, "PAPI_L1_ICM PAPI_L1_DCM PAPI_L3_TCM", values);
     assert_close("L3", values[2], whole.last - start_up.last);
 }
 
@@ -186,8 +199,14 @@ TEST(instruction_fetches_miss_as_in_cachegrind)
     assert_like_cachegrind(LONG_CODE);
 }
 
-#define MACHINE_TEST(name)                                                                         \
-    cmocka_unit_test_setup_teardown(name, scratch_enter_machine, scratch_leave)
+TEST(code_that_is_larger_than_l2_misses_as_in_cachegrind)
+{
+    assert_like_cachegrind(LONGER_CODE);
+}
+TEST(code_that_data_evicts_misses_as_in_cachegrind)
+{
+    assert_like_cachegrind(CODE_AND_DATA);
+}
 
 int main(int argc, char **argv)
 {
@@ -201,6 +220,8 @@ int main(int argc, char **argv)
         MACHINE_TEST(accesses_across_lines_miss_as_in_cachegrind),
         MACHINE_TEST(qsort_misses_as_in_cachegrind),
         MACHINE_TEST(instruction_fetches_miss_as_in_cachegrind),
+        MACHINE_TEST(code_that_is_larger_than_l2_misses_as_in_cachegrind),
+        MACHINE_TEST(code_that_data_evicts_misses_as_in_cachegrind),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -176,17 +176,13 @@ static int add_presets(int set, const struct choice *choice, char names[][PAPI_H
     return count;
 }
 
-static void nothing(void)
-{
-}
-
 /* The models are empty, as the reference was, because no earlier region has used them. */
 static bool counts_match(const struct choice *choice, void (*work)(void))
 {
     static char names[MOST_PRESETS][PAPI_HUGE_STR_LEN];
     long long values[MOST_PRESETS];
     start_library(NULL);
-    measure(set_of(COUNTING), nothing, values); /* binds the calls, where that is lazy */
+    measure(set_of(COUNTING), only_return, values); /* binds the calls, where that is lazy */
     int set = set_of(""), count = add_presets(set, choice, names);
     if (count)
         measure(set, work, values);
@@ -367,9 +363,6 @@ TEST(loops_with_a_stride_in_a_register_count_as_in_plain_lru)
 {
     assert_sweeps_like_reference(sweep_by_register, 0);
 }
-
-#define MACHINE_TEST(name)                                                                         \
-    cmocka_unit_test_setup_teardown(name, scratch_enter_machine, scratch_leave)
 
 int main(void)
 {

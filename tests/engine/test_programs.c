@@ -200,12 +200,12 @@ TEST(a_library_that_takes_anothers_place_is_translated_anew)
 }
 
 /* More blocks than the engine's tables hold. */
-ASSEMBLY(sprawl, "xor eax, eax\n .rept 300000\n jnz 1f\n 1:\n .endr\n ret");
+ASSEMBLY(sprawl, "xor eax, eax\n .rept 600000\n jnz 1f\n 1:\n .endr\n ret");
 
 TEST(counts_survive_a_flush_of_the_code_cache)
 {
     for (int mode = 0; mode < 2; mode++)
-        assert_int_equal(net_count(modes[mode], sprawl), 300002);
+        assert_int_equal(net_count(modes[mode], sprawl), 600002);
 }
 
 static int depth;

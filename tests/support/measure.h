@@ -27,6 +27,8 @@ int set_of(const char *names);
 int code_of(const char *name);
 void destroy_set(int set);
 
+void only_return(void);
+
 /* Starts the set, calls `work`, and stops it. */
 void measure(int set, void (*work)(void), long long *values);
 

@@ -19,6 +19,8 @@ int scratch_enter(void **state);
 /* As scratch_enter, and has the library look there for /sys and /proc. */
 int scratch_enter_machine(void **state);
 int scratch_leave(void **state);
+#define MACHINE_TEST(name)                                                                         \
+    cmocka_unit_test_setup_teardown(name, scratch_enter_machine, scratch_leave)
 
 /* Writes one line to a file, making its directories. */
 void scratch_put(const char *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
