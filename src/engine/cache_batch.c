@@ -7,6 +7,7 @@
 struct misses {
     size_t count;
     bool has_straddlers;
+    uint64_t bits; /* that any of them has had */
     uint64_t all[BATCH];
 };
 
@@ -100,7 +101,7 @@ static __attribute__((noinline)) WITH_AVX2 size_t replay_first(struct first_leve
     const size_t start = level->now;
     const uintptr_t keys_from_zero = (uintptr_t)keys - start * sizeof *keys;
     const uintptr_t words_from_zero = (uintptr_t)words - start * sizeof *words;
-    uint64_t *missed = misses->all;
+    uint64_t *missed = misses->all, bits = 0;
     size_t time = start;
     for (;; time++) {
         time = pass_hits(level, keys_from_zero, time);
@@ -108,15 +109,16 @@ static __attribute__((noinline)) WITH_AVX2 size_t replay_first(struct first_leve
         uint64_t word = ((const uint64_t *)words_from_zero)[time];
         if (__builtin_expect(key != KEY_OF_NO_LINE && key != KEY_OF_EMPTY_WAY, 1)) {
             if (!search_first(level, word, key, (uint32_t)time))
-                *missed++ = word;
+                bits |= *missed++ = word;
         } else if (time == start + count || word_is_complex(word)) {
             break;
         } else if (word_is_plain(word) && !touch_both(level, word, (uint32_t)time)) {
-            *missed++ = word;
+            bits |= *missed++ = word;
             misses->has_straddlers = true;
         }
     }
     misses->count = (size_t)(missed - misses->all);
+    misses->bits = bits;
     level->now = (uint32_t)time;
     return time - start;
 }
@@ -163,8 +165,8 @@ static WITH_AVX2 size_t move_misses(const struct misses *misses, unsigned from, 
                                     uint64_t totals[ENGINE_COUNTERS])
 {
     uint64_t counts[ENGINE_ACCESS_KINDS], fetches = 0, both = 0;
-#pragma GCC unroll 2
-    for (size_t i = 0; i < misses->count; i++) {
+    bool are_all_reads = !(misses->bits >> LABEL_AT & LABEL_NOT_PLAIN);
+    for (size_t i = 0; !are_all_reads && i < misses->count; i++) {
         fetches += misses->all[i] / FETCH_MARK;
         both += (misses->all[i] >> LABEL_AT) / LABEL_WRITES;
     }

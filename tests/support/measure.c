@@ -71,9 +71,7 @@ __attribute__((noinline)) void measure(int set, void (*work)(void), long long *v
     assert_ok(stopped);
 }
 
-/* One instruction, whatever the compiler's options. */
-void only_return(void);
-__asm__(".pushsection .text\nonly_return: ret\n.popsection");
+__asm__(".pushsection .text\n.globl only_return\nonly_return: ret\n.popsection");
 
 void measure_net(const char *names, void (*work)(void), long long *values)
 {

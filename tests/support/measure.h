@@ -27,6 +27,7 @@ int set_of(const char *names);
 int code_of(const char *name);
 void destroy_set(int set);
 
+/* One instruction, whatever the compiler's options. */
 void only_return(void);
 
 /* Starts the set, calls `work`, and stops it. */
