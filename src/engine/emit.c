@@ -23,6 +23,7 @@ enum opcode {
     OPCODE_JMP = 0xe9,
     OPCODE_JMP_SHORT = 0xeb,
     OPCODE_GROUP_5 = 0xff,
+    OPCODE_GROUP_16 = 0x0f18,
     OPCODE_JCC = 0x0f80,
     OPCODE_MOVZX_BYTE = 0x0fb6,
     OPCODE_MOVZX_WORD = 0x0fb7,
@@ -30,7 +31,7 @@ enum opcode {
 };
 
 /* What ModRM's middle field selects in a group. */
-enum { GROUP_1_ADD = 0, GROUP_5_JMP = 4 };
+enum { GROUP_1_ADD = 0, GROUP_5_JMP = 4, GROUP_16_PREFETCHT0 = 1 };
 
 enum { MOD_NO_DISPLACEMENT, MOD_DISPLACEMENT_8, MOD_DISPLACEMENT_32, MOD_REGISTER };
 enum { RM_SIB = 4, RM_RIP = 5, SIB_NO_INDEX = 4, SIB_NO_BASE = 5 };
@@ -199,6 +200,11 @@ void emit_add(struct code *code, struct address counter, int32_t amount)
     put_memory_form(code, size == 1 ? OPCODE_GROUP_1_SHORT : OPCODE_GROUP_1, true, GROUP_1_ADD,
                     counter, size);
     put(code, (uint32_t)amount, size);
+}
+
+void emit_prefetch(struct code *code, struct address address)
+{
+    put_memory_form(code, OPCODE_GROUP_16, false, GROUP_16_PREFETCHT0, address, 0);
 }
 
 void emit_exchange(struct code *code, struct address memory, enum reg reg)

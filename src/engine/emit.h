@@ -85,6 +85,8 @@ void emit_swap_bytes(struct code *code, enum reg reg);
 void emit_address(struct code *code, enum reg to, struct address address);
 /* add qword [counter], amount */
 void emit_add(struct code *code, struct address counter, int32_t amount);
+/* prefetcht0 [address] */
+void emit_prefetch(struct code *code, struct address address);
 /* xchg [memory], reg */
 void emit_exchange(struct code *code, struct address memory, enum reg reg);
 /* pop to, and push from */

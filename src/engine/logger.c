@@ -2,6 +2,8 @@
 
 #include "engine/strides.h"
 
+enum { PREFETCH_WORDS = 64 };
+
 static struct block *current_block(const struct builder *builder)
 {
     return &builder->engine->blocks[builder->now.block];
@@ -242,6 +244,7 @@ struct near_fixup logger_branch_if_full(struct builder *builder)
     struct code *code = builder->code;
     uintptr_t limit = (uintptr_t)(builder->engine->log + LOG_WORDS);
     emit_store(code, ENGINE_FIELD(log_next), builder->log_pointer);
+    emit_prefetch(code, word_at(builder, PREFETCH_WORDS)); /* processors do that only for loads */
     emit_address(code, RCX, address_of(SEGMENT_NONE, builder->log_pointer, (int32_t)-limit));
     emit_swap_bytes(code, RCX);
     emit_low_byte(code, RCX, RCX);
