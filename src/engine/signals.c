@@ -191,6 +191,20 @@ static int run_library_handler(struct engine *engine, uintptr_t handler, int sig
     return ARRIVAL_HANDLED;
 }
 
+/* The processor lets one instruction run after the popf that starts it stepping. If the trap comes
+ * before that, the one that ran was the engine's. */
+static bool is_early_trap(int signal, const ucontext_t *context)
+{
+    enum { POPF = 0x9d };
+    const uint8_t *before = (const uint8_t *)context->uc_mcontext.gregs[REG_RIP] - 1;
+    return signal == SIGTRAP && recover_is_stepping(context) &&
+           system_can_read((const void *)((uintptr_t)before & -32UL)) && *before == POPF;
+}
+
+static void ignore_signal(void)
+{
+}
+
 int signals_arrived(unsigned index, int signal, ucontext_t *context, uint64_t mask)
 {
     struct engine *engine = engine_thread.active;
@@ -227,7 +241,7 @@ int signals_arrived(unsigned index, int signal, ucontext_t *context, uint64_t ma
     engine->registers[RDI] = (unsigned)signal;
     engine->registers[RSI] = (uintptr_t)info;
     engine->registers[RDX] = (uintptr_t)context;
-    engine->next_pc = handler;
+    engine->next_pc = is_early_trap(signal, context) ? (uintptr_t)ignore_signal : handler;
     engine->exit = EXIT_COMPUTED;
     engine->signal_mask = mask;
     return ARRIVAL_RUN_TRANSLATED;

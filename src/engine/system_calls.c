@@ -69,9 +69,19 @@ static bool set_signal_action(struct engine *engine)
     return true;
 }
 
+static bool call_natively(struct engine *engine, const char *reason)
+{
+    engine->next_pc = engine->exits[engine->exit].pc;
+    dispatch_hand_back(engine, reason);
+    return false;
+}
+
 static bool return_from_signal(struct engine *engine)
 {
-    recover_resume(engine, (ucontext_t *)engine->registers[RSP]);
+    ucontext_t *context = (ucontext_t *)engine->registers[RSP];
+    if (recover_is_stepping(context))
+        return call_natively(engine, "the program steps itself with the trap flag");
+    recover_resume(engine, context);
     dispatch_resume_blocked(engine, engine_sigreturn);
     return false;
 }
@@ -141,13 +151,6 @@ static bool clone_task_with_arguments(struct engine *engine)
     return start_child(
         engine, arguments->flags,
         arguments->stack && arguments->stack_size ? arguments->stack + arguments->stack_size : 0);
-}
-
-static bool call_natively(struct engine *engine, const char *reason)
-{
-    engine->next_pc = engine->exits[engine->exit].pc;
-    dispatch_hand_back(engine, reason);
-    return false;
 }
 
 static bool end_thread(struct engine *engine)

@@ -280,6 +280,41 @@ TEST(a_stack_overflows_at_the_same_depth_and_its_handler_recovers)
     assert_invisible(.inside = recover_from_overflow);
 }
 
+ASSEMBLY(
+    step_twice,
+    "pushfq; or qword ptr [rsp], 0x100; popfq; mov r11, [rsp]; after_one: nop; after_two: ret");
+extern const char after_one[], after_two[];
+
+static const char *steps[3];
+static size_t step_count;
+
+static void note_step(int signal, siginfo_t *info, void *context)
+{
+    (void)signal, (void)info;
+    greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
+    steps[step_count++] = (const char *)registers[REG_RIP];
+    if (step_count == 2)
+        registers[REG_EFL] &= ~0x100;
+}
+
+static void step_in_a_region(const char *events)
+{
+    long long values[2];
+    int set = set_of(events);
+    install_handler(SIGTRAP, note_step, 0);
+    assert_ok(PAPI_start(set));
+    step_twice();
+    assert_fails(PAPI_stop(set, values), PAPI_ECLOST, "trap flag");
+    assert_int_equal(step_count, 2);
+    assert_ptr_equal(steps[0], after_one);
+    assert_ptr_equal(steps[1], after_two);
+}
+
+TEST(a_program_that_steps_itself_goes_on_natively_and_fails_the_read)
+{
+    in_each_mode(step_in_a_region);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -291,6 +326,7 @@ int main(void)
         LIBRARY_TEST(code_that_runs_on_into_data_faults_at_the_instruction_that_crosses),
         LIBRARY_TEST(a_handler_can_make_the_callee_executable_and_retry),
         LIBRARY_TEST(a_stack_overflows_at_the_same_depth_and_its_handler_recovers),
+        LIBRARY_TEST(a_program_that_steps_itself_goes_on_natively_and_fails_the_read),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
