@@ -1,5 +1,7 @@
 #include "engine/flat_log.h"
 
+#include <string.h>
+
 #include "engine/cache_kernels.h"
 #include "engine/strides.h"
 #include "engine/touches.h"
@@ -52,15 +54,48 @@ static void add_streams(struct pass *pass, struct streams *streams)
     }
 }
 
+/* The first and last element of each 64 bytes are streams. Moves the pointers in `entry` past
+ * those. */
+static void add_string(struct pass *pass, const struct access *access, uint64_t *entry)
+{
+    bool goes_down = entry[2] < entry[1];
+    uint64_t step = goes_down ? -(uint64_t)ENGINE_L1_LINE_SIZE : ENGINE_L1_LINE_SIZE;
+    uint64_t turns = (goes_down ? entry[1] - entry[2] : entry[2] - entry[1]) / ENGINE_L1_LINE_SIZE;
+    struct streams ends = {.count = (size_t)2 * access->string.count};
+    for (size_t i = 0; i < access->string.count; i++) {
+        enum engine_access kind = access->string.kinds[i];
+        uint64_t first =
+            entry[1 + 2 * i] + (access->string.registers[i] == RSI ? access->origin : 0);
+        ends.words[2 * i] = first | (uint64_t)word_label_for(kind, access->size) << LABEL_AT;
+        ends.words[2 * i + 1] =
+            ends.words[2 * i] + step + (goes_down ? access->size : -(uint64_t)access->size);
+        ends.steps[2 * i] = ends.steps[2 * i + 1] = step;
+        entry[1 + 2 * i] += turns * step;
+        if (pass->model == ENGINE_CACHE_MASK)
+            pass->engine->totals[ENGINE_SERVED(kind, 0)] +=
+                turns * (ENGINE_L1_LINE_SIZE / access->size);
+    }
+    ends.accesses = turns * ends.count;
+    add_streams(pass, &ends);
+}
+
+static const uint64_t *add_access(struct pass *pass, const uint64_t *word)
+{
+    const struct access *access = &pass->engine->accesses[word_number(*word)];
+    uint64_t rest[1 + 2 * STRING_OPERANDS];
+    if (access->form == ACCESS_STRING)
+        add_string(pass, access, memcpy(rest, word, access->words * sizeof *word));
+    drain(pass);
+    touches_replay_access(pass->engine, pass->model, access,
+                          access->form == ACCESS_STRING ? rest : word, 0);
+    return word + access->words;
+}
+
 static const uint64_t *add_complex(struct pass *pass, const uint64_t *word, const uint64_t *end)
 {
     struct engine *engine = pass->engine;
-    if (word_number(*word) < STRIDES_MARK) {
-        const struct access *access = &engine->accesses[word_number(*word)];
-        drain(pass);
-        touches_replay_access(engine, pass->model, access, word, 0);
-        return word + access->words;
-    }
+    if (word_number(*word) < STRIDES_MARK)
+        return add_access(pass, word);
     struct streams rounds, firsts;
     word = strides_read(&rounds, word, end);
     if (pass->model == ENGINE_CACHE_MASK &&
