@@ -75,8 +75,8 @@ static const char *activate(struct engine *engine)
         const void *base = segment_base();
         if (base && base != engine && base != engine_thread.standby)
             return "the program uses the GS segment, which the engine needs";
-        standby_note_cold_start(engine);
     }
+    standby_note_start(engine);
     if (!segment_set_base(engine))
         return "the engine was not allowed to set the GS segment";
     if (!engine_thread.active)

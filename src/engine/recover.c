@@ -86,7 +86,7 @@ static void apply_point(struct engine *engine, const struct point *point, uintpt
     uint64_t past = (uint64_t)machine->gregs[REG_RCX] - (uint64_t)machine->gregs[REG_RIP];
     if ((past == 0 || past == SYSCALL_LENGTH) &&
         !address_in_library((uintptr_t)machine->gregs[REG_RIP]))
-        machine->gregs[REG_RCX] = (greg_t)(pc + past);
+        machine->gregs[REG_RCX] = (greg_t)pc + (greg_t)past;
 
     if (point->log_pointer != NO_REGISTER)
         engine->log_next = (uint64_t *)machine->gregs[context_index[point->log_pointer]];

@@ -50,7 +50,7 @@ __attribute__((no_sanitize("address"))) static bool read_section(uintptr_t addre
     *section = (struct section){descriptor->start, descriptor->start + descriptor->length,
                                 descriptor->abort};
     return descriptor->version == 0 && section->end - section->start - 1 < LONGEST_SECTION &&
-           section->start - pc + FARTHEST_SECTION < 2U * FARTHEST_SECTION &&
+           section->start - pc + FARTHEST_SECTION < 2UL * FARTHEST_SECTION &&
            section->abort - section->start >= section->end - section->start &&
            system_can_read((const void *)((section->abort - sizeof(uint32_t)) & -32UL));
 }

@@ -37,7 +37,7 @@ static bool can_follow(const struct source_block *source, const struct code_rang
                        uintptr_t target)
 {
     if (range->may_change || target < range->start || target >= range->end ||
-        address_in_library(target) || target - source->pc + FARTHEST_STEP > 2U * FARTHEST_STEP)
+        address_in_library(target) || target - source->pc + FARTHEST_STEP > 2UL * FARTHEST_STEP)
         return false;
     for (unsigned i = 0; i < source->count; i++)
         if (source->instructions[i].pc == target)

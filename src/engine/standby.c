@@ -13,10 +13,13 @@
 
 enum { QUICK_GAP_NS = 50000, QUICK_STARTS = 16, MOST_NEW_TRACES = 32 };
 
-void standby_note_cold_start(struct engine *own)
+void standby_note_start(struct engine *own)
 {
-    bool is_quick = own->stopped_ns && clock_ns(CLOCK_MONOTONIC) - own->stopped_ns < QUICK_GAP_NS;
-    own->quick_starts = is_quick ? own->quick_starts + 1 : 0;
+    if (engine_thread.active ||
+        (own->stopped_ns && clock_ns(CLOCK_MONOTONIC) - own->stopped_ns < QUICK_GAP_NS))
+        own->quick_starts += own->quick_starts < 2 * QUICK_STARTS;
+    else /* a standby that has paid its way gets another chance at once */
+        own->quick_starts = own->quick_starts == 2 * QUICK_STARTS ? QUICK_STARTS : 0;
 }
 
 static struct engine *create(const struct engine *own)
@@ -43,7 +46,7 @@ bool standby_enter(struct engine *own)
         own->stopped_ns = clock_ns(CLOCK_MONOTONIC);
         return false;
     }
-    own->stopped_ns = 0; /* if the wait is in vain, the count begins again */
+    own->stopped_ns = 0; /* a wait in vain is no quick gap */
     system_calls_run_hook(own);
     restartable_disarm(own);
     if (standby->native_runs != own->native_runs) {

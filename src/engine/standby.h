@@ -12,8 +12,8 @@
 
 /* The first two are for a visit to the calling thread's own engine. */
 
-/* The thread has come to a start from native code. */
-void standby_note_cold_start(struct engine *own);
+/* The thread has come to a start, from native code or from standby. */
+void standby_note_start(struct engine *own);
 
 /* At the thread's last stop. False if it is to be handed back instead. */
 bool standby_enter(struct engine *own);

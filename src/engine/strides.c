@@ -103,7 +103,7 @@ bool strides_thin(struct streams *rounds, struct streams *firsts, unsigned ways)
     uint64_t accesses = 0;
     for (size_t i = 0; i < count; i++) {
         unsigned age = age_of(rounds, i, speed_bits);
-        ranks[i] = (int16_t)((age + 1) * ENGINE_L1_MOST_WAYS - i);
+        ranks[i] = (int16_t)((age + 1UL) * ENGINE_L1_MOST_WAYS - i);
         accesses += ((whole - 1 + age) >> period_bits) + 1;
     }
     for (size_t i = 0; i < count; i++) {
