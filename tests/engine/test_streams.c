@@ -110,20 +110,24 @@ TEST(another_threads_reads_change_nothing)
     in_child(walk_while_read);
 }
 
-static void ignore_sample(int set, void *address, long long vector, void *context)
+static volatile long samples;
+
+static void count_sample(int set, void *address, long long vector, void *context)
 {
     (void)set, (void)address, (void)vector, (void)context;
+    samples++;
 }
 
 /* The library's handler interrupts the loops, but is not itself modelled. */
 static void walk_while_interrupted(void)
 {
+    scratch_put("2000000", "sys/devices/system/cpu/cpu0/cpufreq/base_frequency");
     start_on_tiny_caches();
-    need_event("PAPI_TOT_CYC");
     int clock = set_of("PAPI_TOT_CYC");
-    assert_ok(PAPI_overflow(clock, PAPI_TOT_CYC, 200000, 0, ignore_sample));
+    assert_ok(PAPI_overflow(clock, PAPI_TOT_CYC, 200000, 0, count_sample));
     assert_ok(PAPI_start(clock));
     assert_walks_like_reference();
+    assert_true(samples > 0);
 }
 
 TEST(signals_in_mid_loop_change_nothing)
