@@ -9,7 +9,7 @@
 #include "support/random.h"
 #include "support/scratch.h"
 
-enum { WALKS = 6000, STREAMS = 4, THE_CALL_ITSELF = 16 };
+enum { WALKS = 100000, STREAMS = 4, THE_CALL_ITSELF = 16 };
 
 static const struct geometry geometry = {{64, 8}, {{4, 4}, {64, 4}, {512, 12}}};
 
