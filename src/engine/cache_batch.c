@@ -123,41 +123,31 @@ static __attribute__((noinline)) WITH_AVX2 size_t replay_first(struct first_leve
     return time - start;
 }
 
-static void touch_further(const struct cache_kernels *kernels, const struct cache *cache,
-                          const struct misses *misses, bool *hits)
+static WITH_AVX2 void prefetch_sets(struct cache cache, const uint64_t *word, const uint64_t *end)
 {
-    size_t done = 0;
-    bool is_too_wide = cache->ways > MOST_VECTOR_WAYS;
-    for (size_t i = 0; (misses->has_straddlers || is_too_wide) && i < misses->count; i++) {
-        uint64_t word = misses->all[i];
-        if (word % ENGINE_L1_LINE_SIZE + word_extent(word) < ENGINE_L1_LINE_SIZE && !is_too_wide)
-            continue;
-        if (i > done)
-            kernels->touch_lines(cache, misses->all + done, i - done, hits + done);
-        hits[i] = cache_touch(cache, word & WORD_ADDRESS_MASK, word_extent(word) + 1);
-        done = i + 1;
-    }
-    if (misses->count > done)
-        kernels->touch_lines(cache, misses->all + done, misses->count - done, hits + done);
+    for (; word < end; word++)
+        __builtin_prefetch(
+            cache_place_of(&cache, (*word & WORD_ADDRESS_MASK) >> cache.line_bits).set, 1);
 }
 
-static WITH_AVX2 void replay_further(const struct cache_kernels *kernels, const struct cache *cache,
-                                     struct misses *misses)
+static void replay_further(const struct cache_kernels *kernels, const struct cache *cache,
+                           struct misses *misses)
 {
-    bool hits[BATCH];
-    const size_t count = misses->count;
-    const struct cache copy = *cache;
-    for (size_t i = 0; (size_t)copy.sets * copy.stride > PREFETCHED_TAGS && i < count; i++)
-        __builtin_prefetch(
-            cache_place_of(&copy, (misses->all[i] & WORD_ADDRESS_MASK) >> copy.line_bits).set, 1);
-    touch_further(kernels, cache, misses, hits);
-    size_t kept = 0;
-#pragma GCC unroll 2
-    for (size_t i = 0; i < count; i++) {
-        misses->all[kept] = misses->all[i];
-        kept += !hits[i];
+    const uint64_t *next = misses->all, *end = next + misses->count;
+    uint64_t *kept = misses->all;
+    if ((size_t)cache->sets * cache->stride > PREFETCHED_TAGS)
+        prefetch_sets(*cache, next, end);
+    bool is_too_wide = cache->ways > MOST_VECTOR_WAYS;
+    for (const uint64_t *word = next; (misses->has_straddlers || is_too_wide) && word < end;
+         word++) {
+        if (*word % ENGINE_L1_LINE_SIZE + word_extent(*word) < ENGINE_L1_LINE_SIZE && !is_too_wide)
+            continue;
+        kept = kernels->keep_misses(cache, next, word, kept);
+        if (!cache_touch(cache, *word & WORD_ADDRESS_MASK, word_extent(*word) + 1))
+            *kept++ = *word;
+        next = word + 1;
     }
-    misses->count = kept;
+    misses->count = (size_t)(kernels->keep_misses(cache, next, end, kept) - misses->all);
 }
 
 /* Returns how many are fetches. */

@@ -49,24 +49,26 @@ INLINE_AVX2 bool touch_line(const struct cache *cache, uint64_t line, unsigned s
     return found;
 }
 
-INLINE_AVX2 void touch_lines_by(struct cache cache, const uint64_t *misses, size_t count,
-                                bool *hits, unsigned stride)
+INLINE_AVX2 uint64_t *keep_misses_by(struct cache cache, const uint64_t *word, const uint64_t *end,
+                                     uint64_t *kept, unsigned stride)
 {
-    for (size_t i = 0; i < count; i++)
-        hits[i] = touch_line(&cache, (misses[i] & WORD_ADDRESS_MASK) >> cache.line_bits, stride);
+    for (; word < end; word++) {
+        uint64_t miss = *kept = *word;
+        kept += !touch_line(&cache, (miss & WORD_ADDRESS_MASK) >> cache.line_bits, stride);
+    }
+    return kept;
 }
 
-static WITH_AVX2 void touch_lines(const struct cache *cache, const uint64_t *misses, size_t count,
-                                  bool *hits)
+static WITH_AVX2 uint64_t *keep_misses(const struct cache *cache, const uint64_t *word,
+                                       const uint64_t *end, uint64_t *kept)
 {
     if (cache->ways <= LANES)
-        touch_lines_by(*cache, misses, count, hits, LANES);
-    else if (cache->ways <= 2 * LANES)
-        touch_lines_by(*cache, misses, count, hits, 2 * LANES);
-    else if (cache->ways <= 3 * LANES)
-        touch_lines_by(*cache, misses, count, hits, 3 * LANES);
-    else
-        touch_lines_by(*cache, misses, count, hits, 4 * LANES);
+        return keep_misses_by(*cache, word, end, kept, LANES);
+    if (cache->ways <= 2 * LANES)
+        return keep_misses_by(*cache, word, end, kept, 2 * LANES);
+    if (cache->ways <= 3 * LANES)
+        return keep_misses_by(*cache, word, end, kept, 3 * LANES);
+    return keep_misses_by(*cache, word, end, kept, 4 * LANES);
 }
 
-const struct cache_kernels cache_kernels_avx2 = {make_keys, touch_lines};
+const struct cache_kernels cache_kernels_avx2 = {make_keys, keep_misses};

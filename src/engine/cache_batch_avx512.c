@@ -58,20 +58,21 @@ INLINE_AVX512 bool touch_line(const struct cache *cache, uint64_t line, bool is_
     return found;
 }
 
-INLINE_AVX512 void touch_lines_by(struct cache cache, const uint64_t *misses, size_t count,
-                                  bool *hits, bool is_long)
+INLINE_AVX512 uint64_t *keep_misses_by(struct cache cache, const uint64_t *word,
+                                       const uint64_t *end, uint64_t *kept, bool is_long)
 {
-    for (size_t i = 0; i < count; i++)
-        hits[i] = touch_line(&cache, (misses[i] & WORD_ADDRESS_MASK) >> cache.line_bits, is_long);
+    for (; word < end; word++) {
+        uint64_t miss = *kept = *word;
+        kept += !touch_line(&cache, (miss & WORD_ADDRESS_MASK) >> cache.line_bits, is_long);
+    }
+    return kept;
 }
 
-static WITH_AVX512 void touch_lines(const struct cache *cache, const uint64_t *misses, size_t count,
-                                    bool *hits)
+static WITH_AVX512 uint64_t *keep_misses(const struct cache *cache, const uint64_t *word,
+                                         const uint64_t *end, uint64_t *kept)
 {
-    if (cache->ways <= LANES)
-        touch_lines_by(*cache, misses, count, hits, false);
-    else
-        touch_lines_by(*cache, misses, count, hits, true);
+    return cache->ways <= LANES ? keep_misses_by(*cache, word, end, kept, false)
+                                : keep_misses_by(*cache, word, end, kept, true);
 }
 
-const struct cache_kernels cache_kernels_avx512 = {make_keys, touch_lines};
+const struct cache_kernels cache_kernels_avx512 = {make_keys, keep_misses};

@@ -16,10 +16,11 @@ struct cache_kernels {
      * that has a complex word. */
     void (*make_keys)(const uint64_t *words, size_t count, uint32_t *keys);
 
-    /* As cache_touch on each in turn. None may straddle, nor the cache have more than
+    /* As cache_touch on each word up to `end`. Copies those that miss to `kept`, which is not after
+     * `word`, and returns the end of that. None may straddle lines, nor the cache have more than
      * MOST_VECTOR_WAYS. */
-    void (*touch_lines)(const struct cache *cache, const uint64_t *misses, size_t count,
-                        bool *hits);
+    uint64_t *(*keep_misses)(const struct cache *cache, const uint64_t *word, const uint64_t *end,
+                             uint64_t *kept);
 };
 
 extern const struct cache_kernels cache_kernels_avx2, cache_kernels_avx512;

@@ -118,16 +118,18 @@ bool strides_thin(struct streams *rounds, struct streams *firsts, unsigned ways)
     return true;
 }
 
+/* Two streams at a time, the last first, since an odd one spills into the next turn. */
 size_t strides_write(struct streams *restrict streams, uint64_t *restrict words, size_t room)
 {
     const size_t count = streams->count, left = streams->accesses;
     size_t written = 0;
-    for (room = room < left ? room : left; written < room; written += count) {
-        for (size_t i = 0; i < count; i += 2) {
-            __m128i *addresses = (__m128i *)(streams->words + i);
-            _mm_storeu_si128((__m128i *)(words + written + i), *addresses);
-            *addresses = _mm_add_epi64(*addresses, *(const __m128i *)(streams->steps + i));
-        }
+    room = room < left ? room : left;
+    for (size_t pair = (count + 1) / 2; pair-- > 0;) {
+        __m128i *next = (__m128i *)streams->words + pair;
+        __m128i two = *next, steps = ((const __m128i *)streams->steps)[pair];
+        for (written = 0; written < room; written += count, two = _mm_add_epi64(two, steps))
+            _mm_storeu_si128((__m128i *)(words + written) + pair, two);
+        *next = two;
     }
     written = written < left ? written : left;
     streams->accesses -= written;
