@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "engine/log_word.h"
 
-enum { MISSES_FOR_EACH_OF_CODE = 1000 };
+enum { MISSES_FOR_EACH_DOUBT = 1000 };
 
 const uint8_t *code_marks_find(struct code_marks *marks, uintptr_t address)
 {
@@ -44,10 +44,24 @@ size_t code_marks_take(struct code_marks *marks, uint32_t page, uint64_t words[P
     return count;
 }
 
-bool code_marks_mislead(const struct code_marks *marks, uint64_t cache_lines)
+static uint64_t half_of(const struct cache *cache)
 {
-    return marks->lines > cache_lines / 2 ||
-           marks->code_misses > marks->lines + marks->all_misses / MISSES_FOR_EACH_OF_CODE;
+    return (uint64_t)cache->sets * cache->ways / 2;
+}
+
+/* A line can have missed more than once only if much of the cache was replaced. */
+void code_marks_note_misses(struct code_marks *marks, const struct cache *second, uint64_t all,
+                            uint64_t code)
+{
+    marks->all_misses += all;
+    if (all > half_of(second))
+        marks->doubtful_misses += code;
+}
+
+bool code_marks_mislead(const struct code_marks *marks, const struct cache *second)
+{
+    return marks->lines > half_of(second) ||
+           marks->doubtful_misses > marks->lines + marks->all_misses / MISSES_FOR_EACH_DOUBT;
 }
 
 void code_marks_clear(struct code_marks *marks)
@@ -56,5 +70,5 @@ void code_marks_clear(struct code_marks *marks)
         memset(marks->index, 0, sizeof marks->index);
     memset(marks->marks, 0, marks->count * sizeof *marks->marks);
     marks->count = 0;
-    marks->lines = marks->code_misses = marks->all_misses = 0;
+    marks->lines = marks->doubtful_misses = marks->all_misses = 0;
 }

@@ -9,7 +9,7 @@
 
 #include <stdalign.h>
 
-#include "engine/engine.h"
+#include "engine/cache.h"
 
 enum { MAX_MARKED_PAGES = 1 << 13, PAGE_LINES = ENGINE_PAGE_SIZE / ENGINE_L1_LINE_SIZE };
 
@@ -20,9 +20,9 @@ struct code_marks {
     uintptr_t pages[MAX_MARKED_PAGES];
     uint16_t index[2 * MAX_MARKED_PAGES]; /* a hash table of page numbers plus one */
     uint32_t count;
-    uint64_t known[MAX_MARKED_PAGES]; /* a bit for each line that has a mark */
-    uint64_t lines;                   /* how many those are */
-    uint64_t code_misses, all_misses; /* of L2, since the marks were cleared */
+    uint64_t known[MAX_MARKED_PAGES];     /* a bit for each line that has a mark */
+    uint64_t lines;                       /* how many those are */
+    uint64_t doubtful_misses, all_misses; /* of L2, since the marks were cleared */
 };
 
 /* The mark of the line at `address`. There must be room for another page. */
@@ -31,8 +31,12 @@ const uint8_t *code_marks_find(struct code_marks *marks, uintptr_t address);
 /* Writes the fetches of one page's marked lines, and unmarks them. Returns how many. */
 size_t code_marks_take(struct code_marks *marks, uint32_t page, uint64_t words[PAGE_LINES]);
 
-/* Whether the code is too large for an L2 of this many lines, or is often pushed out of it. */
-bool code_marks_mislead(const struct code_marks *marks, uint64_t cache_lines);
+/* After a log in which L2 has missed so often, in all and on code. */
+void code_marks_note_misses(struct code_marks *marks, const struct cache *second, uint64_t all,
+                            uint64_t code);
+
+/* Whether the code is too large for L2, or is pushed out of it faster than marks can show. */
+bool code_marks_mislead(const struct code_marks *marks, const struct cache *second);
 
 void code_marks_clear(struct code_marks *marks);
 

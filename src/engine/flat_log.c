@@ -128,20 +128,23 @@ static void replay_for(struct engine *engine, engine_mask model, const uint64_t 
     drain(&pass);
 }
 
-static uint64_t misses_of_second(const struct engine *engine, enum engine_access kind)
+/* Of the kinds of access up to `last`. */
+static uint64_t misses_of_second(const struct engine *engine, int last)
 {
-    return engine->totals[ENGINE_SERVED(kind, 2)] + engine->totals[ENGINE_SERVED(kind, 3)];
+    uint64_t misses = 0;
+    for (int kind = ENGINE_FETCH; kind <= last; kind++)
+        misses += engine->totals[ENGINE_SERVED(kind, 2)] + engine->totals[ENGINE_SERVED(kind, 3)];
+    return misses;
 }
 
 static void replay_for_caches(struct engine *engine, const uint64_t *start, const uint64_t *end)
 {
-    uint64_t before[ENGINE_ACCESS_KINDS];
-    for (int kind = 0; kind < ENGINE_ACCESS_KINDS; kind++)
-        before[kind] = misses_of_second(engine, kind);
+    uint64_t all = misses_of_second(engine, ENGINE_WRITE),
+             code = misses_of_second(engine, ENGINE_FETCH);
     replay_for(engine, ENGINE_CACHE_MASK, start, end);
-    engine->code_marks.code_misses += misses_of_second(engine, ENGINE_FETCH) - before[ENGINE_FETCH];
-    for (int kind = 0; kind < ENGINE_ACCESS_KINDS; kind++)
-        engine->code_marks.all_misses += misses_of_second(engine, kind) - before[kind];
+    code_marks_note_misses(&engine->code_marks, &engine->caches.further[1],
+                           misses_of_second(engine, ENGINE_WRITE) - all,
+                           misses_of_second(engine, ENGINE_FETCH) - code);
 }
 
 void flat_log_replay(struct engine *engine, const uint64_t *start, const uint64_t *end)

@@ -129,9 +129,8 @@ void uses_forget(struct engine *engine)
 
 void uses_review_recipe(struct engine *engine, bool log_was_full)
 {
-    const struct cache *second = &engine->caches.further[1];
     if (engine->recipe.fetches == FETCHES_MARKED && engine->caches.depth > 1 &&
-        code_marks_mislead(&engine->code_marks, (uint64_t)second->sets * second->ways)) {
+        code_marks_mislead(&engine->code_marks, &engine->caches.further[1])) {
         engine->marks_mislead = true;
         set_recipe(engine, needed_recipe(engine));
     }
