@@ -46,11 +46,11 @@ void body_write(struct builder *builder, const struct source_block *source, unsi
 }
 
 void body_write_block(struct builder *builder, const struct source_block *source,
-                      bool follows_not_taken, bool may_change)
+                      bool follows_not_taken, bool checks_source)
 {
     uint32_t block = tally_add_block(builder->engine, source, follows_not_taken);
     builder_enter(builder, block, source->pc, 0);
-    if (source->count && may_change)
+    if (source->count && checks_source)
         control_check_source(builder, source);
     if (source->count && source_last(source)->flow == FLOW_SYSCALL)
         control_filter_system_call(builder, source_last(source));

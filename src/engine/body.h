@@ -13,6 +13,6 @@ void body_write(struct builder *builder, const struct source_block *source, unsi
 
 /* A whole block, which is entered in the tables: its checks, its body and its transfer. */
 void body_write_block(struct builder *builder, const struct source_block *source,
-                      bool follows_not_taken, bool may_change);
+                      bool follows_not_taken, bool checks_source);
 
 #endif

@@ -150,7 +150,7 @@ void builder_write_stubs(struct builder *builder, uint32_t first)
         exit->stub = builder->code->next;
         emit_fix_far(exit->jump, exit->stub);
         builder_stand_at(builder, exit->pc);
-        /* These two leave room for the EMIT_LONGEST_JUMP that linking may put here. */
+        /* These two leave room for the far jump that linking may put here. */
         emit_store_constant(builder->code, ENGINE_FIELD(exit), (int32_t)number, 4);
         emit_jump_through(builder->code, ENGINE_FIELD(leave));
     }

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #if __GLIBC__ == 2 && __GLIBC_MINOR__ >= 34
+#include <execinfo.h>
 #include <sys/single_threaded.h>
 
 static int is_unwinder(struct dl_phdr_info *module, size_t size, void *unused)
@@ -29,6 +30,10 @@ void cancellation_prepare(void)
     /* Where the unwinder is not loaded, pthread_cancel would load it, or abort. */
     if (is_done || __libc_single_threaded || !dl_iterate_phdr(is_unwinder, NULL))
         return;
+    /* This looks the unwinder up, which the new thread could not do if the caller is a constructor,
+     * and so holds the loader's lock. */
+    void *frame;
+    backtrace(&frame, 1);
     pthread_t thread;
     int state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);

@@ -174,10 +174,8 @@ void code_cache_distrust(struct engine *engine, uint64_t unloads)
     if (engine->loader_generation != unloads || engine->has_loose_code)
         code_cache_forget(engine);
     engine->loader_generation = unloads;
-    if (engine->changing_end) {
-        code_cache_revoke(engine, 0, UINTPTR_MAX);
-        engine->code_map.count = 0;
-    }
+    code_cache_revoke(engine, 0, UINTPTR_MAX);
+    code_map_forget_changing(&engine->code_map);
 }
 
 void code_cache_announce_change(void)

@@ -14,9 +14,10 @@ static const char unreadable[] = "the engine cannot read " MAPS;
 const char code_map_not_code[] = "the program jumped to memory that is not code";
 
 struct scan {
-    struct code_map *map;
     uintptr_t wanted;
     uintptr_t file_start; /* the latest mapping of a file's beginning */
+    struct code_range found;
+    bool is_readable;
 };
 
 static uintptr_t take_hexadecimal(const char **text)
@@ -27,7 +28,7 @@ static uintptr_t take_hexadecimal(const char **text)
     return value;
 }
 
-/* Without a fingerprint, only its code can show that a module has been replaced. */
+/* Only for a module that the thread is in, which no other may unload meanwhile. */
 static void identify(struct code_range *range, uintptr_t file_start)
 {
     if (range->may_change || modules_is_permanent(range->start))
@@ -40,30 +41,26 @@ static void identify(struct code_range *range, uintptr_t file_start)
 static bool note_mapping(char *line, void *context)
 {
     struct scan *scan = context;
-    struct code_map *map = scan->map;
     const char *text = line;
-    struct code_range range = {0};
-    range.start = take_hexadecimal(&text);
-    range.limit = range.end = take_hexadecimal(&text);
+    uintptr_t start = take_hexadecimal(&text), end = take_hexadecimal(&text);
+    if (start > scan->wanted) {
+        if (start == scan->found.end && text[0] == 'r' && text[2] == 'x')
+            scan->found.limit = end;
+        return false;
+    }
     const char *offset = text + strlen("rwxp ");
     if (take_hexadecimal(&offset) == 0)
-        scan->file_start = range.start;
-    if (text[2] != 'x')
+        scan->file_start = start;
+    if (end <= scan->wanted || text[2] != 'x')
         return true;
-    range.is_readable = text[0] == 'r';
     bool is_file = strchr(text, '/') && !strstr(text, "/memfd:") && !strstr(text, "/dev/");
-    range.may_change = text[1] == 'w' || text[3] == 's' || !(is_file || strstr(text, "[vdso]"));
-
-    identify(&range, scan->file_start);
-
-    if (range.is_readable && map->count && map->ranges[map->count - 1].end == range.start)
-        map->ranges[map->count - 1].limit = range.end;
-    if (map->count == CODE_MAP_RANGES) {
-        if (range.start > scan->wanted)
-            return false;
-        map->count--;
-    }
-    map->ranges[map->count++] = range;
+    scan->is_readable = text[0] == 'r';
+    scan->found = (struct code_range){
+        .start = start,
+        .end = end,
+        .limit = end,
+        .may_change = text[1] == 'w' || text[3] == 's' || !(is_file || strstr(text, "[vdso]")),
+    };
     return true;
 }
 
@@ -81,40 +78,57 @@ static size_t position_of(const struct code_map *map, uintptr_t address)
     return low;
 }
 
-static bool look_up(const struct code_map *map, uintptr_t pc, struct code_range *range)
-{
-    size_t position = position_of(map, pc);
-    if (position == map->count || map->ranges[position].start > pc)
-        return false;
-    *range = map->ranges[position];
-    return true;
-}
-
 const char *code_map_unavailable(void)
 {
     return access(MAPS, R_OK) == 0 ? NULL : unreadable;
 }
 
-static const char *obstacle_in(const struct code_range *range)
+/* Returns errno, or 0. */
+static int read_lines(const char *path, bool (*note)(char *line, void *context), void *context)
 {
-    return range->is_readable ? NULL : "the program runs code that cannot be read";
+    int saved_errno = errno;
+    char buffer[4096];
+    int error = file_each_line(path, buffer, sizeof buffer, note, context) ? 0 : errno;
+    errno = saved_errno;
+    return error;
+}
+
+static const char *ask_kernel(uintptr_t pc, struct code_range *range)
+{
+    struct scan scan = {.wanted = pc};
+    int error = read_lines(MAPS, note_mapping, &scan);
+    if (error)
+        return error == EMFILE || error == ENFILE
+                   ? "the engine found no free descriptor with which to read " MAPS
+                   : unreadable;
+    if (!scan.found.end)
+        return code_map_not_code;
+    if (!scan.is_readable)
+        return "the program runs code that cannot be read";
+    *range = scan.found;
+    identify(range, scan.file_start);
+    return NULL;
 }
 
 const char *code_map_find(struct code_map *map, uintptr_t pc, struct code_range *range)
 {
-    if (look_up(map, pc, range))
-        return obstacle_in(range);
-    int saved_errno = errno;
-    char buffer[4096];
-    struct scan scan = {map, pc, 0};
-    map->count = 0;
-    bool was_read = file_each_line(MAPS, buffer, sizeof buffer, note_mapping, &scan);
-    bool lacks_descriptor = errno == EMFILE || errno == ENFILE;
-    errno = saved_errno;
-    if (!was_read)
-        return lacks_descriptor ? "the engine found no free descriptor with which to read " MAPS
-                                : unreadable;
-    return look_up(map, pc, range) ? obstacle_in(range) : code_map_not_code;
+    struct code_range *place = map->ranges + position_of(map, pc), *past = map->ranges + map->count;
+    if (place < past && place->start <= pc) {
+        *range = *place;
+        return NULL;
+    }
+    const char *failure = ask_kernel(pc, range);
+    if (failure || map->count == CODE_MAP_RANGES)
+        return failure;
+    /* The kernel may have joined it to its neighbours. */
+    if (place > map->ranges && place[-1].end > range->start)
+        range->start = place[-1].end;
+    if (place < past && place->start < range->end)
+        range->end = place->start;
+    memmove(place + 1, place, (size_t)(past - place) * sizeof *place);
+    map->count++;
+    *place = *range;
+    return NULL;
 }
 
 bool code_map_forget(struct code_map *map, uintptr_t start, size_t length)
@@ -124,11 +138,36 @@ bool code_map_forget(struct code_map *map, uintptr_t start, size_t length)
     bool held_fixed_code = false;
     for (; past < map->count && map->ranges[past].start < start + length; past++)
         held_fixed_code |= !map->ranges[past].may_change;
-    if (past == first)
-        return false;
     if (first > 0)
         map->ranges[first - 1].limit = map->ranges[first - 1].end;
-    memmove(&map->ranges[first], &map->ranges[past], (map->count - past) * sizeof *map->ranges);
+    if (past > first)
+        memmove(&map->ranges[first], &map->ranges[past], (map->count - past) * sizeof *map->ranges);
     map->count -= past - first;
     return held_fixed_code;
+}
+
+void code_map_forget_changing(struct code_map *map)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < map->count; i++) {
+        map->ranges[i].limit = map->ranges[i].end;
+        if (!map->ranges[i].may_change)
+            map->ranges[kept++] = map->ranges[i];
+    }
+    map->count = kept;
+}
+
+static bool note_tracer(char *line, void *is_debugged)
+{
+    static const char name[] = "TracerPid:\t";
+    if (strncmp(line, name, strlen(name)) == 0)
+        *(bool *)is_debugged = line[strlen(name)] != '0';
+    return true;
+}
+
+bool code_map_is_debugged(void)
+{
+    bool is_debugged = false;
+    read_lines("/proc/thread-self/status", note_tracer, &is_debugged);
+    return is_debugged;
 }

@@ -173,16 +173,23 @@ static struct exit *write_way_out(struct builder *builder, enum exit_kind kind)
     return builder_exit(builder, emit_jump(builder->code), builder->now.pc, kind);
 }
 
-/* With RCX spilled, jumps to `differs` unless the memory has these `width` bytes. */
-static void compare_memory(struct code *code, uintptr_t address, const void *bytes, unsigned width,
-                           const uint8_t *differs)
+/* With RCX spilled, jumps to `differs` unless the memory has these bytes. Each load is aligned,
+ * since the program may have asked for that to be checked, and so none crosses into a page that is
+ * gone. */
+static void compare_memory(struct code *code, uintptr_t address, const uint8_t *bytes,
+                           size_t length, const uint8_t *differs)
 {
-    uint64_t expected = 0;
-    memcpy(&expected, bytes, width);
-    load_anywhere(code, SCRATCH, address_of(SEGMENT_NONE, NO_REGISTER, (int64_t)address), width);
-    struct near_fixup same = branch_if_scratch_is(code, expected);
-    emit_jump_to(code, (uintptr_t)differs);
-    emit_fix_near(same, code->next);
+    for (unsigned width; length > 0; address += width, bytes += width, length -= width) {
+        for (width = sizeof(uint64_t); address % width || width > length;)
+            width /= 2;
+        uint64_t expected = 0;
+        memcpy(&expected, bytes, width);
+        load_anywhere(code, SCRATCH, address_of(SEGMENT_NONE, NO_REGISTER, (int64_t)address),
+                      width);
+        struct near_fixup same = branch_if_scratch_is(code, expected);
+        emit_jump_to(code, (uintptr_t)differs, SCRATCH);
+        emit_fix_near(same, code->next);
+    }
 }
 
 /* Puts a landing at the head of its chain. Returns its branch on a match. */
@@ -195,7 +202,7 @@ static struct near_fixup write_landing(struct builder *builder, uintptr_t pc)
     builder->now.pc_is_in_r11 = true;
     builder_mark(builder);
     struct near_fixup match = branch_if_scratch_is(builder->code, pc);
-    emit_jump_to(builder->code, (uintptr_t)next);
+    emit_jump_to(builder->code, (uintptr_t)next, RCX);
     builder->now.pc_is_in_r11 = false;
     builder_mark(builder);
     return match;
@@ -211,10 +218,10 @@ static struct far_fixup write_guarded_landing(struct builder *builder, uintptr_t
     write_way_out(builder, EXIT_MODULE_GONE);
     struct near_fixup match = write_landing(builder, pc);
     emit_fix_near(match, code->next);
-    uintptr_t last_word = (pc | (ENGINE_PAGE_SIZE - 1)) + 1 - sizeof(uint64_t);
-    uintptr_t word = pc < last_word ? pc : last_word;
-    compare_memory(code, word, (const void *)word, sizeof(uint64_t), gone);
-    compare_memory(code, fingerprint.address, &fingerprint.value, sizeof(uint64_t), gone);
+    uintptr_t word = pc & -sizeof(uint64_t);
+    compare_memory(code, word, (const uint8_t *)word, sizeof(uint64_t), gone);
+    compare_memory(code, fingerprint.address, (const uint8_t *)&fingerprint.value,
+                   sizeof fingerprint.value, gone);
     return emit_jump(code);
 }
 
@@ -258,8 +265,6 @@ void control_check_source(struct builder *builder, const struct source_block *so
         const struct instruction *instruction = &source->instructions[i];
         memcpy(bytes + (instruction->pc - source->pc), instruction->bytes, instruction->length);
     }
-    unsigned length = (unsigned)(instruction_end(source_last(source)) - source->pc);
-    unsigned width = length >= 8 ? 8 : length >= 4 ? 4 : length >= 2 ? 2 : 1;
 
     builder_spill(builder, RCX);
     struct near_fixup start = emit_short_jump(code);
@@ -270,9 +275,7 @@ void control_check_source(struct builder *builder, const struct source_block *so
     builder->trace->permit_distance = *start.distance;
     builder->now.spilled |= REGISTER_BIT(RCX);
     builder_mark(builder);
-    for (unsigned next = 0; next < length; next += width) {
-        unsigned offset = next + width <= length ? next : length - width;
-        compare_memory(code, source->pc + offset, bytes + offset, width, changed);
-    }
+    compare_memory(code, source->pc, bytes, instruction_end(source_last(source)) - source->pc,
+                   changed);
     builder_restore(builder, RCX);
 }

@@ -386,6 +386,7 @@ const char *decode_instruction(uintptr_t pc, uintptr_t limit, struct instruction
         .length = decoded.is.length,
         .weight = arithmetic_weight(&decoded.is, decoded.operands),
         .stride = {NO_REGISTER, NO_REGISTER, 0},
+        .is_breakpoint = decoded.is.mnemonic == ZYDIS_MNEMONIC_INT3,
         .repeats = decoded.is.meta.category == ZYDIS_CATEGORY_STRINGOP &&
                    (decoded.is.attributes & any_rep),
     };

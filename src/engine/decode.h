@@ -57,7 +57,8 @@ struct instruction {
     uint16_t registers;    /* the general registers that it reads or writes */
     uint16_t written;      /* those that it may write */
     bool overwrites_flags; /* all that `add` changes, without reading them or touching memory */
-    bool repeats;          /* a string instruction with a rep prefix */
+    bool is_breakpoint;
+    bool repeats; /* a string instruction with a rep prefix */
 
     /* It adds `amount`, or else register `by`, to all 64 bits of `reg`, and does no more to it. */
     struct {

@@ -60,7 +60,7 @@ static void link_exit(const struct exit *exit, const struct trace *trace)
     if (emit_can_reach(exit->jump.distance, (uintptr_t)entry))
         emit_fix_far(exit->jump, entry);
     else
-        emit_jump_to(&(struct code){exit->stub}, (uintptr_t)entry);
+        emit_jump_to(&(struct code){exit->stub}, (uintptr_t)entry, SCRATCH);
 }
 
 /* The processor will raise the fault that it would have, and recover.c knows the address. */

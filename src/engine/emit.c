@@ -264,16 +264,14 @@ void emit_jump_through(struct code *code, struct address through)
     put_memory_form(code, OPCODE_GROUP_5, false, GROUP_5_JMP, through, 0);
 }
 
-void emit_jump_to(struct code *code, uintptr_t target)
+void emit_jump_to(struct code *code, uintptr_t target, enum reg spare)
 {
     if (emit_can_reach(code->next, target)) {
         emit_fix_far(emit_jump(code), (const void *)target);
         return;
     }
-    put(code, OPCODE_GROUP_5, 1); /* jmp [rip + 0] */
-    put(code, fields(MOD_NO_DISPLACEMENT, GROUP_5_JMP, RM_RIP), 1);
-    put_far_distance(code);
-    put(code, target, sizeof target);
+    emit_constant(code, spare, target);
+    put_register_form(code, OPCODE_GROUP_5, false, (enum reg)GROUP_5_JMP, spare);
 }
 
 struct far_fixup emit_jump(struct code *code)

@@ -57,8 +57,6 @@ struct near_fixup {
     uint8_t *distance;
 };
 
-enum { EMIT_LONGEST_JUMP = 14 };
-
 bool emit_can_reach(const void *from, uintptr_t to);
 bool emit_can_address(const struct code *code, struct address address);
 
@@ -97,8 +95,8 @@ bool emit_store_vector(struct code *code, struct address to, unsigned zydis_regi
 
 /* jmp qword [through] */
 void emit_jump_through(struct code *code, struct address through);
-/* jmp target, at any distance */
-void emit_jump_to(struct code *code, uintptr_t target);
+/* jmp target; by way of `spare` if it is far */
+void emit_jump_to(struct code *code, uintptr_t target, enum reg spare);
 /* jmp, and jcc with the condition's number */
 struct far_fixup emit_jump(struct code *code);
 struct far_fixup emit_branch(struct code *code, unsigned condition);

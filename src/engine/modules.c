@@ -3,6 +3,7 @@
 #include <link.h>
 #include <pthread.h>
 #include <string.h>
+#include <sys/auxv.h>
 
 #include "engine/engine.h"
 #include "engine/system.h"
@@ -12,32 +13,18 @@ enum { MOST_PERMANENT = 512 };
 /* From glibc 2.32 on. */
 extern const char is_single_threaded __asm__("__libc_single_threaded") __attribute__((weak));
 
-/* The loader lists the modules that came with the program first, and never unloads them. */
+/* The loader lists the modules that came with the program first, itself among them, and never
+ * unloads them. These are the ones up to itself. */
 static struct {
-    uint64_t at_load;
     size_t count;
     struct {
         uintptr_t start, end;
     } spans[MOST_PERMANENT];
 } permanent;
 
-static int note_loaded(struct dl_phdr_info *module, size_t size, void *unused)
-{
-    (void)size, (void)unused;
-    permanent.at_load = module->dlpi_adds - module->dlpi_subs;
-    return 1;
-}
-
-__attribute__((constructor)) static void count_loaded(void)
-{
-    dl_iterate_phdr(note_loaded, NULL);
-}
-
 static int note_span(struct dl_phdr_info *module, size_t size, void *unused)
 {
     (void)size, (void)unused;
-    if (permanent.count == permanent.at_load || permanent.count == MOST_PERMANENT)
-        return 1;
     uintptr_t start = UINTPTR_MAX, end = 0;
     for (const ElfW(Phdr) *segment = module->dlpi_phdr;
          segment < module->dlpi_phdr + module->dlpi_phnum; segment++) {
@@ -49,7 +36,8 @@ static int note_span(struct dl_phdr_info *module, size_t size, void *unused)
     }
     permanent.spans[permanent.count].start = start;
     permanent.spans[permanent.count++].end = end;
-    return 0;
+    uintptr_t loader = getauxval(AT_BASE);
+    return !loader || module->dlpi_addr == loader || permanent.count == MOST_PERMANENT;
 }
 
 static void note_spans(void)
@@ -96,8 +84,9 @@ static size_t find_build_id(const uint8_t *page, size_t offset, size_t end)
     for (ElfW(Nhdr) note; offset + sizeof note <= end;) {
         memcpy(&note, page + offset, sizeof note);
         size_t contents = offset + sizeof note + ((note.n_namesz + (size_t)3) & -4UL);
-        if (note.n_type == NT_GNU_BUILD_ID && note.n_descsz >= sizeof(uint64_t))
-            return contents + sizeof(uint64_t) <= end ? contents : 0;
+        size_t word = (contents + sizeof(uint64_t) - 1) & -sizeof(uint64_t);
+        if (note.n_type == NT_GNU_BUILD_ID && word + sizeof(uint64_t) <= contents + note.n_descsz)
+            return word + sizeof(uint64_t) <= end ? word : 0;
         offset = contents + ((note.n_descsz + (size_t)3) & -4UL);
     }
     return 0;
@@ -127,8 +116,7 @@ bool modules_fingerprint(uintptr_t base, struct fingerprint *fingerprint)
 }
 
 /* Unchecked, because anything may be there now. */
-__attribute__((no_sanitize("address", "undefined"))) bool
-modules_still_match(struct fingerprint fingerprint)
+__attribute__((no_sanitize("address"))) bool modules_still_match(struct fingerprint fingerprint)
 {
     return !fingerprint.address ||
            (system_can_read((const void *)(fingerprint.address & -(uintptr_t)ENGINE_PAGE_SIZE)) &&

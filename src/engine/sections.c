@@ -4,7 +4,7 @@
 
 #include "engine/system.h"
 
-enum { FARTHEST_SECTION = 1 << 20, LONGEST_SECTION = 1 << 16 };
+enum { FARTHEST_SECTION = 1 << 20, LONGEST_SECTION = 1 << 16, USUAL_SIGNATURE = 0x53053053 };
 
 /* The start of the kernel's struct rseq. */
 struct area {
@@ -17,18 +17,20 @@ struct area {
 extern const ptrdiff_t library_area_offset __asm__("__rseq_offset") __attribute__((weak));
 extern const unsigned library_area_size __asm__("__rseq_size") __attribute__((weak));
 
-void sections_set_area(struct sections *sections, const void *area)
+void sections_set_area(struct sections *sections, const void *area, uint32_t signature)
 {
+    sections->signature = signature;
     sections->cell = area ? &((struct area *)area)->descriptor : NULL;
 }
 
 void sections_find_area(struct sections *sections, uintptr_t thread_pointer)
 {
+    sections->signature = USUAL_SIGNATURE;
     if (!&library_area_size || library_area_size == 0)
         return;
     const struct area *area = (const void *)(thread_pointer + (uintptr_t)library_area_offset);
     if (area->processor >= 0)
-        sections_set_area(sections, area);
+        sections_set_area(sections, area, USUAL_SIGNATURE);
 }
 
 /* The first section that ends after `pc`. */
@@ -40,25 +42,32 @@ static size_t position_of(const struct sections *sections, uintptr_t pc)
     return position;
 }
 
-/* Unchecked, because the address may be anything's. */
-__attribute__((no_sanitize("address"))) static bool read_section(uintptr_t address, uintptr_t pc,
-                                                                 struct section *section)
+static bool is_near(uintptr_t address, uintptr_t pc)
+{
+    return address - pc + FARTHEST_SECTION < 2UL * FARTHEST_SECTION;
+}
+
+/* Unchecked, because the address may be anything's. Only the signature tells it from a table. */
+__attribute__((no_sanitize("address", "undefined"))) static bool
+read_section(uint32_t signature, uintptr_t address, uintptr_t pc, struct section *section)
 {
     const volatile struct section_descriptor *descriptor = (const void *)address;
     if (address % alignof(struct section_descriptor) || !system_can_read((const void *)address))
         return false;
     *section = (struct section){descriptor->start, descriptor->start + descriptor->length,
                                 descriptor->abort};
+    const volatile uint32_t *before_abort = (const void *)(section->abort - sizeof signature);
     return descriptor->version == 0 && section->end - section->start - 1 < LONGEST_SECTION &&
-           section->start - pc + FARTHEST_SECTION < 2UL * FARTHEST_SECTION &&
+           is_near(section->start, pc) &&
            section->abort - section->start >= section->end - section->start &&
-           system_can_read((const void *)((section->abort - sizeof(uint32_t)) & -32UL));
+           system_can_read((const void *)((uintptr_t)before_abort & -32UL)) &&
+           system_can_read((const void *)(section->abort & -32UL)) && *before_abort == signature;
 }
 
 bool sections_learn(struct sections *sections, uintptr_t address, uintptr_t pc)
 {
     struct section section;
-    if (!read_section(address, pc, &section))
+    if (!read_section(sections->signature, address, pc, &section))
         return false;
     size_t position = position_of(sections, section.start);
     struct section *place = &sections->known[position];

@@ -27,13 +27,14 @@ enum { MAX_SECTIONS = 4096 };
 
 struct sections {
     volatile uint64_t *cell; /* where the thread arms a descriptor; NULL if that is not known */
+    uint32_t signature;      /* that comes before each abort address */
     uintptr_t last_armed;
     size_t count;
     struct section known[MAX_SECTIONS]; /* in address order */
 };
 
 /* Takes the cell from the area that the kernel has accepted; NULL for none. */
-void sections_set_area(struct sections *sections, const void *area);
+void sections_set_area(struct sections *sections, const void *area, uint32_t signature);
 
 /* The same, for the area that the C library registers. */
 void sections_find_area(struct sections *sections, uintptr_t thread_pointer);

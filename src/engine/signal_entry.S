@@ -31,17 +31,23 @@ label engine_signal_numbered
 label engine_signal_blocked
     mov -8(%rsp), %rcx
     lea 8(%rsp), %rdx
-    .irp register, r8, r9, rdx
+    pushfq
+    .cfi_adjust_cfa_offset 8
+    .irp register, r8, r9, rdx, rdx /* twice, to keep the stack aligned */
     push %\register
     .cfi_adjust_cfa_offset 8
     .endr
+    pushq $0 /* the kernel leaves the alignment-check flag as it was */
+    popfq
     mov %r8d, %edi
     mov %r9d, %esi
     call signals_arrived
-    .irp register, rdx, rdi, r8
+    .irp register, rdx, rdx, rdi, r8
     pop %\register
     .cfi_adjust_cfa_offset -8
     .endr
+    popfq
+    .cfi_adjust_cfa_offset -8
     lea SIGNAL_INFO_OFFSET(%rdx), %rsi
     cmp $ARRIVAL_RUN_TRANSLATED, %eax
     je engine_leave_blocked

@@ -36,7 +36,7 @@ static bool can_join(const struct source_block *source, const struct recipe *rec
 static bool can_follow(const struct source_block *source, const struct code_range *range,
                        uintptr_t target)
 {
-    if (range->may_change || target < range->start || target >= range->end ||
+    if (range->is_checked || target < range->start || target >= range->end ||
         address_in_library(target) || target - source->pc + FARTHEST_STEP > 2UL * FARTHEST_STEP)
         return false;
     for (unsigned i = 0; i < source->count; i++)
@@ -53,7 +53,7 @@ static uintptr_t next_in_block(const struct source_block *source, const struct c
     if (last->flow == FLOW_JUMP || last->flow == FLOW_CALL)
         return can_follow(source, range, last->target) ? last->target : 0;
     bool ends = last->flow != FLOW_NEXT || last->repeats || instruction_end(last) >= range->end ||
-                (range->may_change && weight_of(last->weight, ENGINE_STORES));
+                (range->is_checked && weight_of(last->weight, ENGINE_STORES));
     return ends ? 0 : instruction_end(last);
 }
 

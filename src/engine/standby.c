@@ -30,7 +30,6 @@ static struct engine *create(const struct engine *own)
     standby->is_standby = true;
     standby->thread_id = own->thread_id;
     standby->thread_pointer = own->thread_pointer;
-    standby->sections.cell = own->sections.cell;
     standby->recipe.logs_records = true; /* only so that the log's filling ends the wait */
     standby->leave = engine_leave_logging;
     memset(standby->stops_at_system_call, true, sizeof standby->stops_at_system_call);
@@ -54,6 +53,8 @@ bool standby_enter(struct engine *own)
         code_cache_distrust(standby, own->loader_generation);
     }
     code_cache_flush_if_changed(standby);
+    standby->sections.cell = own->sections.cell;
+    standby->sections.signature = own->sections.signature;
     log_restart(standby);
     standby->traces_at_standby = standby->trace_count;
     segment_set_base(standby);

@@ -3,8 +3,8 @@
  * After native code a start must ask the kernel for every signal's handler, which takes far longer
  * than all else. So once regions have come in quick succession, the thread goes from a stop to a
  * second engine, which counts nothing. That hands it back at its first system call or signal, or
- * after a few thousand blocks. Until then nothing can have changed, and a start has nothing to ask.
- */
+ * after a few thousand blocks. Until then the thread has changed nothing, and a start asks only now
+ * and then, and only if there are other threads. */
 #ifndef ENGINE_STANDBY_H
 #define ENGINE_STANDBY_H
 

@@ -58,7 +58,8 @@ static bool register_sequences(struct engine *engine)
     forward(engine);
     if (r[RAX] == 0)
         sections_set_area(&engine->sections,
-                          r[RDX] & UNREGISTER_SEQUENCES ? NULL : (const void *)r[RDI]);
+                          r[RDX] & UNREGISTER_SEQUENCES ? NULL : (const void *)r[RDI],
+                          (uint32_t)r[R10]);
     return true;
 }
 

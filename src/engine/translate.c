@@ -24,6 +24,9 @@ static const char *read_block(struct engine *engine, struct origin *origin, uint
 {
     const char *failure = source_read(&origin->source, &engine->recipe, &origin->range, pc,
                                       origin->section ? 1 : BLOCK_STEPS);
+    if (!failure && source_last(&origin->source)->is_breakpoint && code_map_is_debugged() &&
+        --origin->source.count == 0)
+        return "the program has come to a debugger's breakpoint";
     for (unsigned i = 0; i < origin->source.count; i++) {
         const struct instruction *instruction = &origin->source.instructions[i];
         if (instruction->relative.modrm_offset && !instruction->memory_count)
@@ -68,7 +71,7 @@ static void write_blocks(struct builder *builder, struct origin *origin)
     const struct code_range *range = &origin->range;
     bool follows_not_taken = false;
     for (unsigned blocks = 1, steps = 0, words = 0;; blocks++) {
-        body_write_block(builder, source, follows_not_taken, range->may_change);
+        body_write_block(builder, source, follows_not_taken, range->is_checked);
         if (!may_go_on(source_last(source)))
             return;
         steps += source->count;
@@ -78,7 +81,7 @@ static void write_blocks(struct builder *builder, struct origin *origin)
 
         bool is_worth_it = is_worth_going_on(builder->engine, source, pc);
         source_clear(source, pc);
-        if (is_worth_it && !range->may_change && pc < range->end && blocks < TRACE_BLOCKS &&
+        if (is_worth_it && !range->is_checked && pc < range->end && blocks < TRACE_BLOCKS &&
             steps + BLOCK_STEPS <= TRACE_STEPS && words + BLOCK_LOG_WORDS < TRACE_LOG_WORDS)
             read_block(builder->engine, origin, pc);
         bool goes_on = can_go_on_to(source, follows_not_taken);
@@ -110,20 +113,22 @@ static uint8_t depth_after(const struct engine *engine)
     return (engine->exits[engine->exit].depth + 1) % TRACE_DEPTHS;
 }
 
-/* Only another thread can replace a module unseen, and only then need traces look out for that. */
+/* Only another thread can replace a module unseen, and only then need traces look out for that.
+ * Code outside any region must not depend on even that much. */
 static const char *find_range(struct engine *engine, uintptr_t pc, struct code_range *range)
 {
     *range = (struct code_range){0};
     if (address_in_library(pc))
         return NULL;
+    bool has_threads = modules_have_other_users();
     const char *failure = code_map_find(&engine->code_map, pc, range);
-    if (failure || !modules_have_other_users())
-        return failure;
-    if (!modules_still_match(range->fingerprint)) {
+    if (!failure && (engine->code_map.count == CODE_MAP_RANGES ||
+                     (has_threads && !modules_still_match(range->fingerprint)))) {
         code_cache_forget(engine);
         failure = code_map_find(&engine->code_map, pc, range);
     }
-    range->may_change |= range->lacks_fingerprint;
+    range->is_checked =
+        range->may_change || (has_threads && range->lacks_fingerprint) || engine->is_standby;
     return failure;
 }
 
@@ -172,7 +177,7 @@ static const char *write_trace(struct engine *engine, uintptr_t pc, bool with_la
     write_head(&builder, *trace, &origin->range);
     if (address_in_library(pc))
         write_library_call(&builder, pc);
-    else if (origin->range.may_change || origin->section || !loop_write(&builder, &origin->source))
+    else if (origin->range.is_checked || origin->section || !loop_write(&builder, &origin->source))
         write_blocks(&builder, origin);
     builder_write_stubs(&builder, first_exit);
     if (builder.failure)
@@ -205,7 +210,7 @@ void translate_landing(struct engine *engine, uintptr_t pc)
         return;
     uint32_t first_exit = engine->exit_count;
     write_head(&builder, &(struct trace){.pc = pc, .is_in_lookup = true}, &range);
-    emit_jump_to(builder.code, (uintptr_t)trace->entry + trace->check_length);
+    emit_jump_to(builder.code, (uintptr_t)trace->entry + trace->check_length, SCRATCH);
     builder_write_stubs(&builder, first_exit);
     trace->is_in_lookup = true;
 }
