@@ -139,13 +139,23 @@ TEST(a_running_loop_sees_another_threads_patch)
 ASSEMBLY(in_the_executable, ".balign 4096; patchable: mov eax, 7; ret; .balign 4096");
 extern char patchable[];
 
-static void patch_the_executable(void)
+static volatile bool is_to_patch;
+
+static void patch_if_asked(void)
 {
     writable_code = code = patchable;
+    assert_int_equal(mprotect(is_to_patch ? code : NULL, is_to_patch * PAGE, WRITABLE), 0);
+    memcpy(code, (const void *)give_30,
+           is_to_patch * (size_t)(give_30_end - (const char *)give_30));
+    assert_int_equal(mprotect(is_to_patch ? code : NULL, is_to_patch * PAGE, RUNNABLE), 0);
+}
+
+static void patch_the_executable(void)
+{
+    code = patchable;
     assert_code_gives(7);
-    assert_int_equal(mprotect(code, PAGE, WRITABLE), 0);
-    PUT(give_30);
-    assert_int_equal(mprotect(code, PAGE, RUNNABLE), 0);
+    is_to_patch = true;
+    patch_if_asked();
     assert_code_gives(30);
 }
 
@@ -289,6 +299,113 @@ TEST(a_call_that_is_bound_lazily_keeps_its_arguments)
     assert_invisible(.inside = bind_lazily);
 }
 
+static volatile int patched_value;
+
+static void patch_and_call(void)
+{
+    patch_if_asked();
+    patched_value = call_code();
+}
+
+static void patch_where_all_is_translated(const char *events)
+{
+    long long values[2];
+    int set = set_of(events);
+    map_finished_code();
+    measure(set, assert_code_runs, values);
+    for (int run = 0; run < 3; run++) {
+        is_to_patch = run == 2;
+        measure(set, patch_and_call, values);
+        assert_int_equal(patched_value, is_to_patch ? 30 : 7);
+    }
+}
+
+TEST(a_patch_is_seen_in_a_warm_region_after_generated_code_has_run)
+{
+    in_each_mode(patch_where_all_is_translated);
+}
+
+static void patch_what_runs_between_regions(const char *events)
+{
+    long long values[2];
+    int set = set_of(events);
+    for (int run = 0; run < 2; run++) {
+        is_to_patch = run == 1;
+        patch_if_asked();
+        for (int region = 0; region < OFTEN; region++) {
+            measure(set, only_return, values);
+            assert_int_equal(call_code(), is_to_patch ? 30 : 7);
+        }
+    }
+}
+
+TEST(code_between_quick_regions_can_be_patched)
+{
+    in_each_mode(patch_what_runs_between_regions);
+}
+
+ASSEMBLY(give_7_at_length, "mov eax, 1; add eax, 2; add eax, 4; ret");
+ASSEMBLY(give_0, "xor eax, eax; ret");
+
+static void shorten_across_pages(void)
+{
+    char *pages = mmap(NULL, 2UL * PAGE, WRITABLE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    writable_code = code = pages + PAGE - 5;
+    PUT(give_7_at_length);
+    assert_code_gives(7);
+    assert_int_equal(munmap(pages + PAGE, PAGE), 0);
+    PUT(give_0);
+    assert_code_gives(0);
+}
+
+TEST(code_that_no_longer_reaches_an_unmapped_page_runs)
+{
+    assert_invisible(.inside = shorten_across_pages);
+}
+
+/* As a Java virtual machine does, to tell processors apart. */
+ASSEMBLY(check_alignment, "pushfq; pushfq; or qword ptr [rsp], 0x40000; popfq; mov ecx, 3000\n"
+                          "xor eax, eax; 1: inc eax; nop; dec ecx; jnz 1b; popfq; ret");
+ASSEMBLY(ignore_aligned, "ret");
+
+static void run_with_alignment_checked(void)
+{
+    writable_code = ++code;
+    PUT(check_alignment);
+    install_handler(SIGALRM, (void (*)(int, siginfo_t *, void *))ignore_aligned, 0);
+    set_alarm_period(200);
+    assert_code_gives(3000);
+    set_alarm_period(0);
+}
+
+TEST(generated_code_may_have_alignment_checked)
+{
+    assert_invisible(.before = map_writable_code, .inside = run_with_alignment_checked);
+}
+
+static void *load_for_ever(void *unused)
+{
+    for (;;)
+        dlclose(dlopen(PLUGIN_1, RTLD_NOW));
+    return unused;
+}
+
+static void map_code_while_another_thread_unloads(void)
+{
+    pthread_t loader;
+    assert_int_equal(pthread_create(&loader, NULL, load_for_ever, NULL), 0);
+    for (int i = 0; i < OFTEN; i++) {
+        map_finished_code();
+        assert_int_equal(call_code(), 7);
+        assert_int_equal(munmap(code, PAGE), 0);
+    }
+}
+
+TEST(another_thread_may_unload_libraries_at_any_time)
+{
+    assert_invisible(.inside = map_code_while_another_thread_unloads);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -303,6 +420,11 @@ int main(void)
         LIBRARY_TEST(code_that_is_no_longer_mapped_faults),
         LIBRARY_TEST(a_library_that_another_thread_replaces_in_mid_region_runs_as_it_now_is),
         LIBRARY_TEST(a_call_that_is_bound_lazily_keeps_its_arguments),
+        LIBRARY_TEST(a_patch_is_seen_in_a_warm_region_after_generated_code_has_run),
+        LIBRARY_TEST(code_between_quick_regions_can_be_patched),
+        LIBRARY_TEST(code_that_no_longer_reaches_an_unmapped_page_runs),
+        LIBRARY_TEST(generated_code_may_have_alignment_checked),
+        LIBRARY_TEST(another_thread_may_unload_libraries_at_any_time),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

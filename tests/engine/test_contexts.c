@@ -2,6 +2,9 @@
  */
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/ptrace.h>
+#include <sys/user.h>
+#include <sys/wait.h>
 #include <ucontext.h>
 
 #include "engine/assembly.h"
@@ -315,6 +318,40 @@ TEST(a_program_that_steps_itself_goes_on_natively_and_fails_the_read)
     in_each_mode(step_in_a_region);
 }
 
+ASSEMBLY(break_here, "nop; int3; after_break: ret");
+extern const char after_break[];
+
+/* The tracer must find the thread in the program's own code, where it put the breakpoint. */
+static void stop_for_a_debugger(const char *events)
+{
+    pid_t child = fork_test();
+    if (child == 0) {
+        int set = set_of(events);
+        if (ptrace(PTRACE_TRACEME, 0, NULL, NULL) != 0)
+            _exit(0);
+        assert_ok(PAPI_start(set));
+        break_here();
+        assert_fails(PAPI_stop(set, NULL), PAPI_ECLOST, "breakpoint");
+        _exit(0);
+    }
+    int status;
+    struct user_regs_struct registers;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    if (!WIFSTOPPED(status)) {
+        print_message("skipped: ptrace is not allowed\n");
+        return;
+    }
+    assert_int_equal(ptrace(PTRACE_GETREGS, child, NULL, &registers), 0);
+    assert_int_equal(registers.rip, after_break);
+    assert_int_equal(ptrace(PTRACE_DETACH, child, NULL, NULL), 0);
+    assert_child_succeeds(child);
+}
+
+TEST(a_debuggers_breakpoint_is_met_natively_and_fails_the_read)
+{
+    in_each_mode(stop_for_a_debugger);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -327,6 +364,7 @@ int main(void)
         LIBRARY_TEST(a_handler_can_make_the_callee_executable_and_retry),
         LIBRARY_TEST(a_stack_overflows_at_the_same_depth_and_its_handler_recovers),
         LIBRARY_TEST(a_program_that_steps_itself_goes_on_natively_and_fails_the_read),
+        LIBRARY_TEST(a_debuggers_breakpoint_is_met_natively_and_fails_the_read),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

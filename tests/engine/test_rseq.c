@@ -224,6 +224,25 @@ TEST(a_fault_aborts_a_section)
     assert_invisible(.inside = fault_in_section);
 }
 
+ASSEMBLY(give_5, "mov eax, 5; ret");
+SHARED_WITH_ASSEMBLY _Alignas(32) struct {
+    long number;
+    void (*run)(void);
+    long size;
+    const char *name;
+} lookalike = {0, give_5, 100, "a row of some table"};
+ASSEMBLY(run_the_row, "lea rax, [rip + lookalike]; jmp [rax + 8]");
+
+static void run_what_a_table_names(void)
+{
+    assert_int_equal(((int (*)(void))run_the_row)(), 5);
+}
+
+TEST(a_table_that_looks_like_a_descriptor_is_none)
+{
+    assert_invisible(.inside = run_what_a_table_names);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -232,6 +251,7 @@ int main(void)
         LIBRARY_TEST(a_section_that_is_preempted_aborts),
         LIBRARY_TEST(a_signal_aborts_a_section_and_its_handler_sees_the_abort_address),
         LIBRARY_TEST(a_fault_aborts_a_section),
+        LIBRARY_TEST(a_table_that_looks_like_a_descriptor_is_none),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
