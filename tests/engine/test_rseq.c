@@ -235,7 +235,8 @@ ASSEMBLY(run_the_row, "lea rax, [rip + lookalike]; jmp [rax + 8]");
 
 static void run_what_a_table_names(void)
 {
-    assert_int_equal(((int (*)(void))run_the_row)(), 5);
+    int (*volatile run)(void) = (int (*)(void))run_the_row;
+    assert_int_equal(run(), 5);
 }
 
 TEST(a_table_that_looks_like_a_descriptor_is_none)
