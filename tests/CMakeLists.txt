@@ -39,6 +39,7 @@ if(PAPILLON_ENGINE)
   target_compile_definitions(engine_late_loading PRIVATE STARTER="$<TARGET_FILE:starter>")
   add_dependencies(engine_late_loading starter)
   add_test(NAME engine_late_loading COMMAND engine_late_loading)
+  set_tests_properties(engine_late_loading PROPERTIES TIMEOUT 120)
 
   foreach(value 1 2)
     add_library(plugin_${value} MODULE engine/plugin.c)

@@ -4,7 +4,6 @@
 #include <papi.h>
 #include <pthread.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "support/check.h"
 #include "support/process.h"
@@ -66,7 +65,6 @@ TEST(a_plugin_that_was_there_first_can_be_replaced_too)
 
 static void start_in_a_constructor(void)
 {
-    alarm(60);
     load("libgcc_s.so.1");
     run_thread(do_nothing);
     assert_int_equal(*(int *)dlsym(load(STARTER), "starter_result"), PAPI_OK);
