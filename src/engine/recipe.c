@@ -24,19 +24,6 @@ struct recipe recipe_for(const struct engine_use *use)
     return recipe_union(recipe, recipe);
 }
 
-struct recipe recipe_union(struct recipe one, struct recipe other)
-{
-    one.counters |= other.counters;
-    one.logs_data |= other.logs_data;
-    one.labels_writes |= other.labels_writes;
-    one.logs_records |= other.logs_records;
-    if (other.fetches > one.fetches)
-        one.fetches = other.fetches;
-    if (one.logs_records && one.fetches == FETCHES_MARKED) /* a sample needs its instruction */
-        one.fetches = FETCHES_LOGGED;
-    return one;
-}
-
 struct recipe recipe_finish(struct recipe recipe, bool reads_are_frequent)
 {
     /* Few blocks add to the arithmetic counters, and fewer to several. */
@@ -44,12 +31,4 @@ struct recipe recipe_finish(struct recipe recipe, bool reads_are_frequent)
     int additions = (common != recipe.counters) + (common != 0) + ((common & (common - 1)) != 0);
     recipe.counts_blocks = additions > 1 && !reads_are_frequent;
     return recipe;
-}
-
-bool recipe_equals(struct recipe one, struct recipe other)
-{
-    return one.counts_blocks == other.counts_blocks &&
-           (one.counts_blocks || one.counters == other.counters) &&
-           one.logs_data == other.logs_data && one.labels_writes == other.labels_writes &&
-           one.fetches == other.fetches && one.logs_records == other.logs_records;
 }

@@ -26,12 +26,29 @@ struct recipe {
 struct recipe recipe_for(const struct engine_use *use);
 
 /* The least that serves both. */
-struct recipe recipe_union(struct recipe one, struct recipe other);
+static inline struct recipe recipe_union(struct recipe one, struct recipe other)
+{
+    one.counters |= other.counters;
+    one.logs_data |= other.logs_data;
+    one.labels_writes |= other.labels_writes;
+    one.logs_records |= other.logs_records;
+    if (other.fetches > one.fetches)
+        one.fetches = other.fetches;
+    if (one.logs_records && one.fetches == FETCHES_MARKED) /* a sample needs its instruction */
+        one.fetches = FETCHES_LOGGED;
+    return one;
+}
 
 /* Chooses how to count. */
 struct recipe recipe_finish(struct recipe recipe, bool reads_are_frequent);
 
-bool recipe_equals(struct recipe one, struct recipe other);
+static inline bool recipe_equals(struct recipe one, struct recipe other)
+{
+    return one.counts_blocks == other.counts_blocks &&
+           (one.counts_blocks || one.counters == other.counters) &&
+           one.logs_data == other.logs_data && one.labels_writes == other.labels_writes &&
+           one.fetches == other.fetches && one.logs_records == other.logs_records;
+}
 
 /* The exact counter that has the plain accesses of a kind. */
 static inline enum engine_counter recipe_counter_of(enum engine_access kind)

@@ -101,7 +101,7 @@ struct exit {
     uint8_t length; /* of the system call instruction */
 };
 
-enum { TRACE_DEPTHS = 8 };
+enum { TRACE_DEPTHS = 16 };
 
 struct trace {
     uintptr_t pc;

@@ -70,6 +70,7 @@ static void reset_run(struct eventset *set, struct thread *thread)
     if (set->thread != thread)
         set->thread = thread;
     set->runs++;
+    PREPARE(set->is_sampled, (eventset_state(set) & PAPI_OVERFLOWING) != 0);
     set->failure.code = PAPI_OK;
     PREPARE(set->engine_starts, thread->engine->starts - thread->engine->running);
     for (size_t i = 0; i < set->count; i++)
@@ -293,17 +294,23 @@ int counting_write(struct eventset *set, const long long *values)
     return result;
 }
 
-/* Takes the final reading, and leaves the set in `state`. False if it was not running. */
-static bool finish_run(struct eventset *set, enum run_state state)
+static void flush_samples(struct eventset *set)
 {
-    enum run_state running = SET_RUNNING;
-    long long totals[set->term_count + 1];
     sample_signal_hold();
     _Atomic unsigned *visits = announce_visit(set);
     if (set->state == SET_RUNNING)
         sampling_flush(set);
     --*visits;
     sample_signal_let_go();
+}
+
+/* Takes the final reading, and leaves the set in `state`. False if it was not running. */
+static bool finish_run(struct eventset *set, enum run_state state)
+{
+    enum run_state running = SET_RUNNING;
+    long long totals[set->term_count + 1];
+    if (set->is_sampled)
+        flush_samples(set);
     if (!atomic_compare_exchange_strong(&set->state, &running, SET_STOPPING))
         return false;
     wait_for_visits(set);

@@ -59,6 +59,7 @@ struct eventset {
         own_visits; /* its own thread's readings, which a signal handler may interrupt */
     struct thread *_Atomic thread;
     unsigned runs;
+    _Atomic bool is_sampled;              /* in its latest run */
     _Atomic unsigned engine_starts;       /* the thread's, when the set started */
     _Atomic unsigned flags[SOURCE_COUNT]; /* PAPILLON_, of the latest reading */
     struct saved_error failure;           /* of the final reading */
