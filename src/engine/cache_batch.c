@@ -46,14 +46,14 @@ INLINE_AVX2 bool search_first(struct first_level *level, uint64_t address, uint3
                                             : oldest_way(set + TIMES_AT);
     level->cells[cell] = key;
     level->cells[cell + TIMES_AT] = time;
-    level->hints[(uint16_t)key] = (uint16_t)cell;
+    level->hints[key % HINTS] = (uint16_t)cell;
     return found;
 }
 
 INLINE_AVX2 bool touch_first(struct first_level *level, uint64_t address, uint32_t time)
 {
     uint32_t key = first_level_key(address);
-    size_t cell = level->hints[(uint16_t)key];
+    size_t cell = level->hints[key % HINTS];
     if (level->cells[cell] != key)
         return search_first(level, address, key, time);
     level->cells[cell + TIMES_AT] = time;
@@ -69,7 +69,7 @@ INLINE_AVX2 size_t pass_hits(struct first_level *level, uintptr_t keys, size_t t
         "0:\n"
         ".rept 4\n"
         "mov (%[keys], %[time], 4), %k[key]\n"
-        "movzwl %w[key], %k[cell]\n"
+        "andn %k[key], %k[rest], %k[cell]\n"
         "movzwl %c[hints](%[level], %[cell], 2), %k[cell]\n"
         "cmp (%[level], %[cell], 4), %k[key]\n"
         "jne 1f\n"
@@ -79,7 +79,7 @@ INLINE_AVX2 size_t pass_hits(struct first_level *level, uintptr_t keys, size_t t
         "jmp 0b\n"
         "1:"
         : [time] "+r"(time), [key] "=&r"(key), [cell] "=&r"(cell)
-        : [keys] "r"(keys), [level] "r"(level), [hints] "i"(offsetof(struct first_level, hints)),
+        : [keys] "r"(keys), [rest] "r"(-HINTS), [level] "r"(level), [hints] "i"(offsetof(struct first_level, hints)),
           [times] "i"(TIMES_AT * sizeof(uint32_t))
         : "memory", "cc");
     return time;

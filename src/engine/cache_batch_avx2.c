@@ -12,7 +12,7 @@ static WITH_AVX2 void make_keys(const uint64_t *words, size_t count, uint32_t *k
         __m256i key = _mm256_add_epi32(
             _mm256_srli_epi32(low, LINE_BITS),
             _mm256_mullo_epi32(_mm256_and_si256(high, every(KEYED_BITS)), every(KEY_FACTOR)));
-        key = _mm256_xor_si256(key, _mm256_srli_epi32(key, 16));
+        key = _mm256_xor_si256(key, _mm256_srli_epi32(key, HINT_BITS));
 
         __m256i label = _mm256_srli_epi32(high, LABEL_AT - 32);
         __m256i extent = _mm256_xor_si256(_mm256_and_si256(label, every(LABEL_EXTENT_MASK)),

@@ -32,7 +32,7 @@ static WITH_AVX512 void make_keys(const uint64_t *words, size_t count, uint32_t 
         __m512i room = _mm512_andnot_si512(low, every(ENGINE_L1_LINE_SIZE - 1));
         __mmask16 is_within = _mm512_cmple_epi32_mask(extent, room);
         _mm512_storeu_si512(keys + i, _mm512_mask_xor_epi32(every(KEY_OF_NO_LINE), is_within, key,
-                                                            _mm512_srli_epi32(key, 16)));
+                                                            _mm512_srli_epi32(key, HINT_BITS)));
         if (_mm512_cmpeq_epi32_mask(label, every(LABEL_COMPLEX)))
             return;
     }

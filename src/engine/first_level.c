@@ -24,7 +24,7 @@ void first_level_create(struct first_level *level, const struct engine_machine *
     const struct engine_cache_shape shapes[] = {machine->data[0], machine->instructions};
     /* An unused hint leads to the first cell, and the key there never has that hint. */
     level->cells[0] = KEY_OF_NO_LINE - 1;
-    level->hints[(uint16_t)level->cells[0]] = 1;
+    level->hints[level->cells[0] % HINTS] = 1;
     for (int side = 0; side < 2; side++) {
         level->first_cells[side] = side ? end_of_side(level, 0) : SET_CELLS;
         level->set_masks[side] = shapes[side].sets - 1;
@@ -81,7 +81,7 @@ static uint32_t search(const struct first_level *level, uint64_t address, uint32
 bool first_level_touch(struct first_level *level, uint64_t address)
 {
     uint32_t key = first_level_key(address);
-    uint16_t *hint = &level->hints[(uint16_t)key];
+    uint16_t *hint = &level->hints[key % HINTS];
     if (level->cells[*hint] != key)
         *hint = (uint16_t)search(level, address, key);
     bool is_hit = level->cells[*hint] == key;

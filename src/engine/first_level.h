@@ -1,6 +1,6 @@
 /* The two L1 caches, arranged so that any hit is cheap.
  *
- * A line is known by a 32-bit key, whose low half indexes a hint of where it lies. A hit confirms
+ * A line is known by a 32-bit key, whose low bits index a hint of where it lies. A hit confirms
  * the hint and writes the time. Only a miss looks through the set, for the way with the oldest
  * time. */
 #ifndef ENGINE_FIRST_LEVEL_H
@@ -22,6 +22,8 @@
 enum {
     LINE_BITS = 6,
     WAY_BITS = 4,
+    HINT_BITS = 16,
+    HINTS = 1 << HINT_BITS,
     /* A set is its ways' keys, then their times. */
     TIMES_AT = ENGINE_L1_MOST_WAYS,
     SET_CELLS = 2 * ENGINE_L1_MOST_WAYS,
@@ -30,7 +32,7 @@ enum {
 
 struct first_level {
     alignas(64) uint32_t cells[(2 * ENGINE_L1_MOST_SETS + 1) * SET_CELLS];
-    uint16_t hints[1 << 16];                        /* the cell that may have the key */
+    uint16_t hints[HINTS];                        /* the cell that may have the key */
     uint32_t first_cells[2], set_masks[2], ways[2]; /* by side: data, then instructions */
     uint32_t now;
     uint64_t filled_code_sets; /* a bit for each, by its number's low bits, that may not be empty */
@@ -51,7 +53,7 @@ bool first_level_touch(struct first_level *level, uint64_t address);
 static inline uint32_t first_level_key(uint64_t address)
 {
     uint32_t key = ((uint32_t)address >> LINE_BITS) + (uint32_t)(address >> 32) * KEY_FACTOR;
-    key ^= key >> 16;
+    key ^= key >> HINT_BITS;
     return key == KEY_OF_EMPTY_WAY || key == KEY_OF_NO_LINE ? KEY_FACTOR : key;
 }
 

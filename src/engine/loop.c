@@ -128,7 +128,7 @@ bool loop_write(struct builder *builder, const struct source_block *source)
         write_last_branch(builder, source, &logged);
     } else if (builder->recipe->logs_data) {
         turn.rounds =
-            least(least(turn.rounds, LOGGED_ROUNDS), BLOCK_LOG_WORDS / source->most_words);
+            least(least(turn.rounds, 2), BLOCK_LOG_WORDS / source->most_words);
     }
 
     turn.block = tally_add_rounds(engine, once, turn.rounds, false);
