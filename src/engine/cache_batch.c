@@ -79,8 +79,8 @@ INLINE_AVX2 size_t pass_hits(struct first_level *level, uintptr_t keys, size_t t
         "jmp 0b\n"
         "1:"
         : [time] "+r"(time), [key] "=&r"(key), [cell] "=&r"(cell)
-        : [keys] "r"(keys), [rest] "r"(-HINTS), [level] "r"(level), [hints] "i"(offsetof(struct first_level, hints)),
-          [times] "i"(TIMES_AT * sizeof(uint32_t))
+        : [keys] "r"(keys), [rest] "r"(-HINTS), [level] "r"(level),
+          [hints] "i"(offsetof(struct first_level, hints)), [times] "i"(TIMES_AT * sizeof(uint32_t))
         : "memory", "cc");
     return time;
 }

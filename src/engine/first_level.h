@@ -32,7 +32,7 @@ enum {
 
 struct first_level {
     alignas(64) uint32_t cells[(2 * ENGINE_L1_MOST_SETS + 1) * SET_CELLS];
-    uint16_t hints[HINTS];                        /* the cell that may have the key */
+    uint16_t hints[HINTS];                          /* the cell that may have the key */
     uint32_t first_cells[2], set_masks[2], ways[2]; /* by side: data, then instructions */
     uint32_t now;
     uint64_t filled_code_sets; /* a bit for each, by its number's low bits, that may not be empty */

@@ -127,8 +127,7 @@ bool loop_write(struct builder *builder, const struct source_block *source)
         write_turn(builder, source, &logged, BODY_DATA);
         write_last_branch(builder, source, &logged);
     } else if (builder->recipe->logs_data) {
-        turn.rounds =
-            least(least(turn.rounds, 2), BLOCK_LOG_WORDS / source->most_words);
+        turn.rounds = least(least(turn.rounds, 2), BLOCK_LOG_WORDS / source->most_words);
     }
 
     turn.block = tally_add_rounds(engine, once, turn.rounds, false);

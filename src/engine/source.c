@@ -57,13 +57,14 @@ static uintptr_t next_in_block(const struct source_block *source, const struct c
     return ends ? 0 : instruction_end(last);
 }
 
-const char *source_read(struct source_block *source, const struct recipe *recipe,
-                        const struct code_range *range, uintptr_t pc, unsigned most)
+const char *source_read(struct source_block *source, struct decode_cache *known,
+                        const struct recipe *recipe, const struct code_range *range, uintptr_t pc,
+                        unsigned most)
 {
     source_clear(source, pc);
     do {
         struct instruction *instruction = &source->instructions[source->count];
-        const char *failure = decode_instruction(pc, range->limit, instruction);
+        const char *failure = decode_cache_find(known, pc, range->limit, instruction);
         if (failure)
             return source->count ? NULL : failure;
         if (source->count && !can_join(source, recipe, instruction))

@@ -3,6 +3,7 @@
 #define ENGINE_SOURCE_H
 
 #include "engine/code_map.h"
+#include "engine/decode_cache.h"
 #include "engine/recipe.h"
 #include "engine/tables.h"
 
@@ -15,8 +16,9 @@ struct source_block {
 };
 
 /* Reads at most `most` instructions. Returns why not even one can be translated, or NULL. */
-const char *source_read(struct source_block *source, const struct recipe *recipe,
-                        const struct code_range *range, uintptr_t pc, unsigned most);
+const char *source_read(struct source_block *source, struct decode_cache *known,
+                        const struct recipe *recipe, const struct code_range *range, uintptr_t pc,
+                        unsigned most);
 
 /* Makes it a block without instructions. */
 void source_clear(struct source_block *source, uintptr_t pc);

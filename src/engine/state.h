@@ -8,6 +8,7 @@
 #include "engine/cache_model.h"
 #include "engine/code_map.h"
 #include "engine/code_marks.h"
+#include "engine/decode_cache.h"
 #include "engine/layout.h"
 #include "engine/log_word.h"
 #include "engine/predictor.h"
@@ -121,6 +122,7 @@ struct engine {
     uint32_t index_mask;
     struct arena arenas[MAX_ARENAS];
     struct code_map code_map;
+    struct decode_cache decode_cache;
     struct sections sections;
     uint32_t index[2 * MAX_TRACES]; /* a hash table of trace numbers plus one */
     struct trace traces[MAX_TRACES];

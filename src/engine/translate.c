@@ -22,8 +22,8 @@ static bool may_go_on(const struct instruction *instruction)
 
 static const char *read_block(struct engine *engine, struct origin *origin, uintptr_t pc)
 {
-    const char *failure = source_read(&origin->source, &engine->recipe, &origin->range, pc,
-                                      origin->section ? 1 : BLOCK_STEPS);
+    const char *failure = source_read(&origin->source, &engine->decode_cache, &engine->recipe,
+                                      &origin->range, pc, origin->section ? 1 : BLOCK_STEPS);
     if (!failure && source_last(&origin->source)->is_breakpoint && code_map_is_debugged() &&
         --origin->source.count == 0)
         return "the program has come to a debugger's breakpoint";
