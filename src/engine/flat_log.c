@@ -98,8 +98,10 @@ static const uint64_t *add_complex(struct pass *pass, const uint64_t *word, cons
         return add_access(pass, word);
     struct streams rounds, firsts;
     word = strides_read(&rounds, word, end);
-    if (pass->model == ENGINE_CACHE_MASK &&
-        strides_thin(&rounds, &firsts, engine->caches.first.ways[0]))
+    bool is_cache = pass->model == ENGINE_CACHE_MASK;
+    unsigned ways = is_cache ? engine->caches.first.ways[0] : engine->tlbs.data[0].ways;
+    strides_skip_still(&rounds, ways);
+    if (is_cache && strides_thin(&rounds, &firsts, ways))
         add_streams(pass, &firsts);
     add_streams(pass, &rounds);
     return word;

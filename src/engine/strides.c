@@ -59,6 +59,18 @@ const uint64_t *strides_read(struct streams *rounds, const uint64_t *word, const
     return word;
 }
 
+void strides_skip_still(struct streams *rounds, unsigned ways)
+{
+    size_t lines = rounds->count;
+    for (size_t i = 0; i < rounds->count; i++) {
+        if (rounds->steps[i])
+            return;
+        lines += rounds->words[i] % LINE + word_extent(rounds->words[i]) >= LINE;
+    }
+    if (lines <= ways)
+        rounds->accesses %= rounds->count;
+}
+
 static uint64_t magnitude(uint64_t step)
 {
     return (int64_t)step < 0 ? -step : step;

@@ -37,6 +37,9 @@ struct streams {
 /* Reads the run of those words that begins at `word`, and returns its end. */
 const uint64_t *strides_read(struct streams *rounds, const uint64_t *word, const uint64_t *end);
 
+/* Leaves out the whole rounds, if nothing moves and a round touches at most this many lines. */
+void strides_skip_still(struct streams *rounds, unsigned ways);
+
 /* Splits off the first accesses to lines, and leaves in `rounds` what must follow those. False if
  * that would not be the same to an LRU cache with this many ways. */
 bool strides_thin(struct streams *rounds, struct streams *firsts, unsigned ways);

@@ -50,7 +50,8 @@ static struct hierarchy *plan_walks(void)
         for (int i = 0; i < STREAMS; i++)
             walk->starts[i] = data + sizeof data / 2 + 4L * random_between(&seed, -200, 200);
         walk->rounds = random_between(&seed, 1, 1 << random_between(&seed, 3, 7));
-        walk->step = (random_between(&seed, 0, 1) ? 4L : -4L) * (1 << random_between(&seed, 0, 3));
+        walk->step =
+            (random_between(&seed, 0, 1) ? 4L : -4L) * (1 << random_between(&seed, 0, 4) >> 1);
         refer_to_walk(reference, walk);
     }
     return reference;
