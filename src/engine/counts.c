@@ -78,7 +78,8 @@ static void add_tallies(const struct engine *engine, uint64_t totals[ENGINE_COUN
 void counts_read(struct engine *engine, uint64_t totals[ENGINE_COUNTERS])
 {
     log_replay(engine);
-    memcpy(totals, engine->totals, sizeof engine->totals);
+    /* GCC would turn memcpy into a string instruction, which is slow to start. */
+    memmove(totals, engine->totals, sizeof engine->totals);
     add_tallies(engine, totals);
     counts_add_plain_accesses(totals);
 }

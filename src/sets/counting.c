@@ -107,7 +107,8 @@ static int begin_run(struct eventset *set)
     if (!set->group_sizes[SOURCE_ENGINE])
         engine_end_standby();
     reset_run(set, thread);
-    result = sampling_prepare(set);
+    if (set->is_sampled)
+        result = sampling_prepare(set);
     if (result == PAPI_OK)
         result = start_groups(set);
     thread->running_sets += result == PAPI_OK;
@@ -123,7 +124,7 @@ int counting_start(struct eventset *set)
     int result = begin_run(set);
     atomic_store_explicit(&set->state, result == PAPI_OK ? SET_RUNNING : SET_STOPPED,
                           memory_order_release);
-    if (result != PAPI_OK)
+    if (result != PAPI_OK || !set->is_sampled)
         return result;
     result = sampling_start(set);
     if (result != PAPI_OK) {
@@ -320,7 +321,8 @@ static bool finish_run(struct eventset *set, enum run_state state)
     } else {
         error_save(&set->failure);
     }
-    sampling_stop(set);
+    if (set->is_sampled)
+        sampling_stop(set);
     stop_groups(set, SOURCE_COUNT);
     set->thread->running_sets--;
     atomic_store_explicit(&set->state, state, memory_order_release);

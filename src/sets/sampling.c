@@ -130,15 +130,8 @@ static void on_signal(int signal, siginfo_t *info, void *context)
     errno = saved_errno;
 }
 
-static bool has_sampler(const struct eventset *set)
-{
-    return eventset_state(set) & PAPI_OVERFLOWING;
-}
-
 int sampling_prepare(struct eventset *set)
 {
-    if (!has_sampler(set))
-        return PAPI_OK;
     int result = sample_signal_claim(on_signal);
     engine_adopt_signal_handlers();
     for (size_t i = 0; i < set->count; i++)
@@ -172,8 +165,6 @@ static struct eventset *_Atomic *place_of(struct thread *thread, const struct ev
 
 int sampling_start(struct eventset *set)
 {
-    if (!has_sampler(set))
-        return PAPI_OK;
     struct thread *thread = set->thread;
     struct eventset *_Atomic *place = place_of(thread, NULL);
     if (!place)

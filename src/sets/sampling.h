@@ -7,7 +7,7 @@
 
 #include "sets/eventset.h"
 
-/* Each of these does nothing for a set that has no sampler. */
+/* These are only for a set that has a sampler. */
 
 /* Before the set's groups start, and after. */
 int sampling_prepare(struct eventset *set);
