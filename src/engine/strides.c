@@ -67,7 +67,7 @@ void strides_skip_still(struct streams *rounds, unsigned ways)
             return;
         lines += rounds->words[i] % LINE + word_extent(rounds->words[i]) >= LINE;
     }
-    if (lines <= ways)
+    if (lines > 0 && lines <= ways)
         rounds->accesses %= rounds->count;
 }
 

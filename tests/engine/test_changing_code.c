@@ -144,10 +144,10 @@ static volatile bool is_to_patch;
 static void patch_if_asked(void)
 {
     writable_code = code = patchable;
-    assert_int_equal(mprotect(is_to_patch ? code : NULL, is_to_patch * PAGE, WRITABLE), 0);
+    assert_int_equal(mprotect(is_to_patch ? code : NULL, is_to_patch * (size_t)PAGE, WRITABLE), 0);
     memcpy(code, (const void *)give_30,
            is_to_patch * (size_t)(give_30_end - (const char *)give_30));
-    assert_int_equal(mprotect(is_to_patch ? code : NULL, is_to_patch * PAGE, RUNNABLE), 0);
+    assert_int_equal(mprotect(is_to_patch ? code : NULL, is_to_patch * (size_t)PAGE, RUNNABLE), 0);
 }
 
 static void patch_the_executable(void)
