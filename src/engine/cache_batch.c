@@ -3,14 +3,6 @@
 #include "engine/cache_avx2.h"
 #include "engine/cache_kernels.h"
 
-/* The accesses of a batch that have missed every level so far. */
-struct misses {
-    size_t count;
-    bool has_straddlers;
-    uint64_t bits; /* that any of them has had */
-    uint64_t all[BATCH];
-};
-
 /* A level whose tags take more than this is seldom in the processor's own cache. */
 enum { PREFETCHED_TAGS = 1 << 16 };
 
@@ -181,20 +173,20 @@ static unsigned level_after(const struct cache_model *model, unsigned level)
 static size_t replay_batch(const struct cache_kernels *kernels, struct cache_model *model,
                            const uint64_t *words, size_t count, uint64_t totals[ENGINE_COUNTERS])
 {
-    alignas(64) uint32_t keys[BATCH + WIDEST_VECTOR];
-    struct misses misses;
-    misses.has_straddlers = false;
+    uint32_t *keys = model->keys;
+    struct misses *misses = &model->misses;
+    misses->has_straddlers = false;
     kernels->make_keys(words, count, keys);
     keys[count] = KEY_OF_NO_LINE;
     first_level_make_time(&model->first, BATCH);
-    size_t done = replay_first(&model->first, words, keys, count, &misses);
-    for (unsigned from = 0, to; misses.count && from < ENGINE_CACHE_LEVELS; from = to) {
+    size_t done = replay_first(&model->first, words, keys, count, misses);
+    for (unsigned from = 0, to; misses->count && from < ENGINE_CACHE_LEVELS; from = to) {
         to = level_after(model, from);
-        if (move_misses(&misses, from, to, totals) && from == 0)
-            for (size_t i = 0; i < misses.count; i++)
-                first_level_note_fill(&model->first, misses.all[i]);
+        if (move_misses(misses, from, to, totals) && from == 0)
+            for (size_t i = 0; i < misses->count; i++)
+                first_level_note_fill(&model->first, misses->all[i]);
         if (to < ENGINE_CACHE_LEVELS)
-            replay_further(kernels, &model->further[to], &misses);
+            replay_further(kernels, &model->further[to], misses);
     }
     return done;
 }

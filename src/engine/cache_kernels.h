@@ -5,7 +5,7 @@
 #include "engine/cache.h"
 #include "engine/log_word.h"
 
-enum { BATCH = 1024, WIDEST_VECTOR = 16, MOST_VECTOR_WAYS = 32 };
+enum { MOST_VECTOR_WAYS = 32 };
 
 /* The bits of a word's high half that go into its key. */
 #define KEYED_BITS ((uint32_t)((FETCH_MARK | WORD_ADDRESS_MASK) >> 32))

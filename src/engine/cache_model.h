@@ -5,6 +5,16 @@
 #include "engine/cache.h"
 #include "engine/first_level.h"
 
+enum { BATCH = 1024, WIDEST_VECTOR = 16 };
+
+/* The accesses of a batch that have missed every level so far. */
+struct misses {
+    size_t count;
+    bool has_straddlers;
+    uint64_t bits; /* that any of them has had */
+    uint64_t all[BATCH];
+};
+
 struct cache_model {
     struct first_level first;
     struct cache further[ENGINE_CACHE_LEVELS]; /* by level; the first is unused */
@@ -12,6 +22,10 @@ struct cache_model {
     bool is_created;
     void *memory; /* of the further levels, once a use has needed them */
     size_t memory_size;
+
+    /* For cache_batch.c. A read may come from a coroutine, whose stack has no room for these. */
+    alignas(64) uint32_t keys[BATCH + WIDEST_VECTOR];
+    struct misses misses;
 };
 
 /* Creates what is still missing for the machine's `cache_depth`. False if there is no memory. */

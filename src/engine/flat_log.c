@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "engine/cache_kernels.h"
 #include "engine/strides.h"
 #include "engine/touches.h"
 
@@ -13,7 +12,7 @@ struct pass {
     struct engine *engine;
     engine_mask model;
     size_t count;
-    uint64_t words[BATCH + WIDEST_VECTOR];
+    uint64_t *words;
 };
 
 _Static_assert((int)MOST_STREAMS <= SHORT_STRETCH && (int)PAGE_LINES <= SHORT_STRETCH,
@@ -119,10 +118,7 @@ static void add_marked_code(struct pass *pass)
 static void replay_for(struct engine *engine, engine_mask model, const uint64_t *word,
                        const uint64_t *end)
 {
-    struct pass pass;
-    pass.engine = engine;
-    pass.model = model;
-    pass.count = 0;
+    struct pass pass = {engine, model, 0, engine->gathered};
     if (model == ENGINE_CACHE_MASK)
         add_marked_code(&pass);
     while (word < end)

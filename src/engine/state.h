@@ -98,11 +98,12 @@ struct engine {
     unsigned needless_logs; /* filled since the uses last needed all of the recipe */
     unsigned close_reads;   /* in a row, with little work between them */
     bool reads_are_frequent, marks_mislead;
-    uint64_t instructions_at_read;
+    uint64_t instructions_at_read, unread_work;
 
     uint64_t
         totals[ENGINE_COUNTERS]; /* apart from what translated code's counters and the log hold */
     const uint64_t *log_replayed;
+    uint64_t gathered[BATCH + WIDEST_VECTOR]; /* for flat_log.c */
     uintptr_t open_branch; /* the pc of a replayed branch whose direction is still unknown */
     const struct cache_kernels *kernels; /* for cache_batch.h */
     struct cache_model caches;

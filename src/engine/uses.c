@@ -10,8 +10,8 @@
 enum { QUICK_TURN_NS = 2000000, NEEDLESS_LOGS_BEFORE_FLUSH = 64 };
 
 /* Reads are frequent after this many that each came within so many instructions for each block of
- * the last. They are no longer so after a long run without one. */
-enum { CLOSE_READS = 8, CLOSE_INSTRUCTIONS = 8, FEWEST_BLOCKS = 16, LONG_RUN = 200000000 };
+ * the last. They are no longer so once the work beyond that would repay translating again. */
+enum { CLOSE_READS = 8, CLOSE_INSTRUCTIONS = 8, FEWEST_BLOCKS = 16, WORTH_A_BLOCK = 10000 };
 
 static struct recipe needed_recipe(const struct engine *engine)
 {
@@ -54,6 +54,8 @@ static void choose_recipe(struct engine *engine)
     struct recipe recipe = needed_recipe(engine);
     if (clock_ns(CLOCK_MONOTONIC) - engine->recipe_chosen_ns < QUICK_TURN_NS)
         recipe = recipe_union(recipe, engine->recipe);
+    else
+        engine->reads_are_frequent = false;
     set_recipe(engine, recipe);
 }
 
@@ -145,13 +147,18 @@ void uses_note_read(struct engine *engine, const uint64_t totals[ENGINE_COUNTERS
         return;
     uint64_t work = totals[ENGINE_INSTRUCTIONS] - engine->instructions_at_read;
     engine->instructions_at_read = totals[ENGINE_INSTRUCTIONS];
-    bool is_close = engine->block_count >= FEWEST_BLOCKS &&
-                    work < (uint64_t)CLOSE_INSTRUCTIONS * engine->block_count;
-    engine->close_reads = is_close ? engine->close_reads + 1 : 0;
+    uint64_t close = (uint64_t)CLOSE_INSTRUCTIONS * engine->block_count;
+    engine->close_reads =
+        engine->block_count >= FEWEST_BLOCKS && work < close ? engine->close_reads + 1 : 0;
+    engine->unread_work =
+        engine->unread_work + work > close ? engine->unread_work + work - close : 0;
     bool are_frequent =
-        engine->reads_are_frequent ? work < LONG_RUN : engine->close_reads >= CLOSE_READS;
+        engine->reads_are_frequent
+            ? engine->unread_work < (uint64_t)WORTH_A_BLOCK * (engine->block_count + FEWEST_BLOCKS)
+            : engine->close_reads >= CLOSE_READS;
     if (are_frequent != engine->reads_are_frequent) {
         engine->reads_are_frequent = are_frequent;
+        engine->unread_work = engine->close_reads = 0;
         set_recipe(engine, engine->recipe);
     }
 }

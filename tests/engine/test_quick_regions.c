@@ -2,7 +2,9 @@
 #include <asm/prctl.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <string.h>
 #include <sys/syscall.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #include "engine/assembly.h"
@@ -126,7 +128,7 @@ TEST(sets_that_take_turns_each_count_as_they_do_alone)
 }
 
 ASSEMBLY(many_blocks, "xor eax, eax\n .rept 5000\n jnz 1f\n 1: mov rcx, [rsp]\n .endr\n ret");
-ASSEMBLY(long_run, "mov ecx, 150000000; 1: dec ecx; jnz 1b; ret");
+ASSEMBLY(long_run, "mov ecx, 50000000; 1: dec ecx; jnz 1b; ret");
 
 static void assert_gains(int set, void (*work)(void), long long instructions, long long loads)
 {
@@ -150,9 +152,41 @@ TEST(counts_stay_exact_as_reads_become_frequent_and_rare_again)
         for (int i = 0; i < 100; i++)
             assert_gains(set, hundred, 101, 34);
         assert_gains(set, many_blocks, 10002, 5001);
-        assert_gains(set, long_run, 300000002, 1);
+        assert_gains(set, long_run, 100000002, 1);
     }
     assert_ok(PAPI_stop(set, values));
+}
+
+enum { SMALL_STACK = 6 << 10, UNTOUCHED = 0x5a };
+
+static int coroutine_set, coroutine_result;
+
+static void read_in_coroutine(void)
+{
+    long long values[2];
+    many_blocks();
+    coroutine_result = PAPI_read(coroutine_set, values);
+}
+
+TEST(a_read_that_runs_the_models_fits_a_small_stack)
+{
+    static char memory[64 << 10];
+    ucontext_t caller, coroutine;
+    if (IS_SANITIZED)
+        skip_because("a sanitizer does not follow a stack that is switched");
+    coroutine_set = set_of("PAPI_TOT_INS PAPI_L1_TCM");
+    assert_ok(PAPI_start(coroutine_set));
+    read_in_coroutine(); /* binds the call, where that is lazy */
+    memset(memory, UNTOUCHED, sizeof memory);
+    getcontext(&coroutine);
+    coroutine.uc_stack =
+        (stack_t){.ss_sp = memory + sizeof memory - SMALL_STACK, .ss_size = SMALL_STACK};
+    coroutine.uc_link = &caller;
+    makecontext(&coroutine, read_in_coroutine, 0);
+    swapcontext(&caller, &coroutine);
+    assert_ok(coroutine_result);
+    for (size_t i = 0; i < sizeof memory - SMALL_STACK; i++)
+        assert_int_equal(memory[i], UNTOUCHED);
 }
 
 enum { SIGNALS = 3000 };
@@ -210,6 +244,7 @@ int main(void)
         LIBRARY_TEST(a_signal_during_a_read_arrives_once_and_whole),
         LIBRARY_TEST(sets_that_take_turns_each_count_as_they_do_alone),
         LIBRARY_TEST(counts_stay_exact_as_reads_become_frequent_and_rare_again),
+        LIBRARY_TEST(a_read_that_runs_the_models_fits_a_small_stack),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
