@@ -192,6 +192,17 @@ static void note_memory(const struct decoded *decoded, const ZydisDecodedOperand
     };
 }
 
+/* Zydis lists a destination before its source, but a line that has both misses on the read. */
+static void put_read_first(struct instruction *instruction)
+{
+    struct memory_operand *memory = instruction->memory, first = memory[0];
+    if (instruction->memory_count == 2 && first.access == ENGINE_WRITE &&
+        memory[1].access == ENGINE_READ) {
+        memory[0] = memory[1];
+        memory[1] = first;
+    }
+}
+
 static bool uses_gs(const struct decoded *decoded)
 {
     ZydisMnemonic mnemonic = decoded->is.mnemonic;
@@ -398,6 +409,7 @@ const char *decode_instruction(uintptr_t pc, uintptr_t limit, struct instruction
         else if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY)
             note_memory(&decoded, operand, instruction);
     }
+    put_read_first(instruction);
     if (decoded.is.mnemonic == ZYDIS_MNEMONIC_XLAT)
         instruction->registers |= REGISTER_BIT(RAX) | REGISTER_BIT(RBX);
     instruction->weight.counters |= ENGINE_BIT(ENGINE_INSTRUCTIONS);

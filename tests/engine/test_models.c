@@ -182,6 +182,19 @@ TEST(counting_stays_exact_when_the_last_model_stops)
     assert_int_equal(outer[1] - before[1], 1);
 }
 
+ASSEMBLY(move_within_lines,
+         "mov rax, [rip + pages]; mov ecx, 1000\n"
+         "1: mov rsi, rax; lea rdi, [rax + 8]; movsq; add rax, 64; dec ecx; jnz 1b; ret");
+
+TEST(a_move_within_a_line_misses_on_its_read)
+{
+    long long values[2];
+    map_pages(16);
+    measure(set_of("PAPI_L1_LDM PAPI_L1_STM"), move_within_lines, values);
+    assert_in_range(values[0], 1000, 1200);
+    assert_in_range(values[1], 0, 100);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -195,6 +208,7 @@ int main(void)
         LIBRARY_TEST(code_on_many_pages_misses_the_instruction_tlb),
         LIBRARY_TEST(a_stand_in_for_the_tlbs_is_named_as_one),
         LIBRARY_TEST(counting_stays_exact_when_the_last_model_stops),
+        LIBRARY_TEST(a_move_within_a_line_misses_on_its_read),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
