@@ -132,7 +132,7 @@ static void replay_further(const struct cache_kernels *kernels, const struct cac
     bool is_too_wide = cache->ways > MOST_VECTOR_WAYS;
     for (const uint64_t *word = next; (misses->has_straddlers || is_too_wide) && word < end;
          word++) {
-        if (*word % ENGINE_L1_LINE_SIZE + word_extent(*word) < ENGINE_L1_LINE_SIZE && !is_too_wide)
+        if (!word_straddles(*word) && !is_too_wide)
             continue;
         kept = kernels->keep_misses(cache, next, word, kept);
         if (!cache_touch(cache, *word & WORD_ADDRESS_MASK, word_extent(*word) + 1))

@@ -66,6 +66,11 @@ static inline unsigned word_extent(uint64_t word)
     return (word >> LABEL_AT & LABEL_EXTENT_MASK) ^ USUAL_EXTENT;
 }
 
+static inline bool word_straddles(uint64_t word)
+{
+    return word % ENGINE_L1_LINE_SIZE + word_extent(word) >= ENGINE_L1_LINE_SIZE;
+}
+
 static inline enum engine_access word_kind(uint64_t word)
 {
     return word & FETCH_MARK                 ? ENGINE_FETCH

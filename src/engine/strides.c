@@ -65,7 +65,7 @@ void strides_skip_still(struct streams *rounds, unsigned ways)
     for (size_t i = 0; i < rounds->count; i++) {
         if (rounds->steps[i])
             return;
-        lines += rounds->words[i] % LINE + word_extent(rounds->words[i]) >= LINE;
+        lines += word_straddles(rounds->words[i]);
     }
     if (lines > 0 && lines <= ways)
         rounds->accesses %= rounds->count;
