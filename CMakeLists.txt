@@ -5,9 +5,16 @@ include(cmake/settings.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/package.cmake)
 
+# Stateless helpers, which the library and the command share.
+file(GLOB util CONFIGURE_DEPENDS src/util/*.c)
+add_library(papillon_util STATIC ${util})
+target_include_directories(papillon_util PUBLIC src)
+target_include_directories(papillon_util SYSTEM PUBLIC ${JANSSON_INCLUDE_DIR})
+set_target_properties(papillon_util PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+
 # Everything below the entry points. Tests of a single module link it directly.
 file(GLOB_RECURSE layers CONFIGURE_DEPENDS
-     src/base/*.c src/machine/*.c src/sources/*.c src/events/*.c src/sets/*.c src/regions/*.c)
+     src/base/*.c src/machine/*.c src/model/*.c src/sources/*.c src/events/*.c src/sets/*.c src/regions/*.c)
 if(PFM_INCLUDE_DIR)
   list(FILTER layers EXCLUDE REGEX "/pfm_absent\\.c$")
   set_source_files_properties(src/sources/perf/names/pfm.c PROPERTIES COMPILE_OPTIONS "-idirafter;${PFM_INCLUDE_DIR}")
@@ -17,7 +24,7 @@ endif()
 add_library(papillon_layers STATIC ${layers})
 target_include_directories(papillon_layers PUBLIC include src data)
 target_include_directories(papillon_layers SYSTEM PUBLIC ${JANSSON_INCLUDE_DIR})
-target_link_libraries(papillon_layers PUBLIC Threads::Threads rt ${CMAKE_DL_LIBS} ${JANSSON_LIBRARY})
+target_link_libraries(papillon_layers PUBLIC papillon_util Threads::Threads rt ${CMAKE_DL_LIBS} ${JANSSON_LIBRARY})
 
 if(PAPILLON_ENGINE)
   file(GLOB_RECURSE engine CONFIGURE_DEPENDS src/engine/*.c src/engine/*.S)
@@ -49,10 +56,10 @@ endif()
 set(whole ${PROJECT_BINARY_DIR}/papillon.o)
 set(one_text ${PROJECT_SOURCE_DIR}/src/api/one_text.ld)
 add_custom_command(
-  OUTPUT ${whole} DEPENDS papillon_layers papillon_entry_points ${one_text}
+  OUTPUT ${whole} DEPENDS papillon_util papillon_layers papillon_entry_points ${one_text}
   COMMAND ${CMAKE_LINKER} -r -T ${one_text} -o ${whole}
           --whole-archive $<TARGET_FILE:papillon_entry_points> $<TARGET_FILE:papillon_layers>
-          --no-whole-archive ${private_archives}
+          --no-whole-archive $<TARGET_FILE:papillon_util> ${private_archives}
   COMMAND ${CMAKE_OBJCOPY} --localize-hidden ${hide_private_names} ${whole}
   VERBATIM)
 add_custom_target(papillon_whole_object DEPENDS ${whole})

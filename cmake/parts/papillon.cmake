@@ -2,10 +2,10 @@
 file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS cli/papillon/*.c)
 list(FILTER command_sources EXCLUDE REGEX "/main\\.c$")
 # It shares the library's ways with text, and with the bytes of names in JSON.
-add_library(papillon_commands STATIC ${command_sources} src/base/text.c src/regions/stream.c)
+add_library(papillon_commands STATIC ${command_sources} src/regions/stream.c)
 target_include_directories(papillon_commands PUBLIC cli src)
 target_include_directories(papillon_commands SYSTEM PUBLIC ${JANSSON_INCLUDE_DIR})
-target_link_libraries(papillon_commands PUBLIC papillon_common ${JANSSON_LIBRARY})
+target_link_libraries(papillon_commands PUBLIC papillon_util papillon_common ${JANSSON_LIBRARY})
 
 add_executable(papillon cli/papillon/main.c)
 target_link_libraries(papillon PRIVATE papillon_commands)

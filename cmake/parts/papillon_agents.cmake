@@ -13,7 +13,7 @@ function(add_agent job)
   add_library(papillon_agent_${job} MODULE ${ARGN})
   add_dependencies(papillon_agent_${job} papi papillon_library_name)
   add_dependencies(papillon papillon_agent_${job})
-  target_link_libraries(papillon_agent_${job} PRIVATE papillon_agent_core Threads::Threads ${CMAKE_DL_LIBS})
+  target_link_libraries(papillon_agent_${job} PRIVATE papillon_agent_core papillon_util Threads::Threads ${CMAKE_DL_LIBS})
   target_link_options(papillon_agent_${job} PRIVATE LINKER:-z,initfirst,-z,now,--disable-new-dtags
                       LINKER:--push-state,--no-as-needed,$<TARGET_FILE:papillon_library_name>,--pop-state)
   set_target_properties(papillon_agent_${job} PROPERTIES PREFIX "" OUTPUT_NAME ${job} C_VISIBILITY_PRESET hidden

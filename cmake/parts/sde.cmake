@@ -2,7 +2,7 @@
 file(GLOB sde_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/libsde/*.c)
 add_library(sde SHARED ${sde_sources})
 target_include_directories(sde PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(sde PRIVATE Threads::Threads)
+target_link_libraries(sde PRIVATE papillon_util Threads::Threads)
 set(sde_exports ${PROJECT_SOURCE_DIR}/src/libsde/exports.map)
 # nodelete: libpapi holds pointers into it after the last instrumented library is closed.
 # now: it is called from signal handlers.

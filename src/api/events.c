@@ -1,9 +1,9 @@
 /* Names, codes and descriptions of events. */
 #include "api/abi.h"
 #include "api/api.h"
-#include "base/text.h"
 #include "events/catalogue.h"
 #include "events/components.h"
+#include "util/text.h"
 
 int PAPI_event_name_to_code(const char *name, int *code)
 {

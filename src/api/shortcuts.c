@@ -1,8 +1,8 @@
 /* Rates, and the calls of PAPI 5. */
 #include "sets/shortcuts.h"
 #include "api/api.h"
-#include "base/clock.h"
 #include "engine/entry_point.h"
+#include "util/clock.h"
 
 static float ratio(double amount, double divisor)
 {

@@ -10,7 +10,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-#include "base/clock.h"
+#include "util/clock.h"
 
 enum { ANCHOR_REACH_NS = 16000 };
 

@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "base/lock.h"
-#include "base/text.h"
+#include "util/text.h"
 
 /* Neither queues, so a thread that blocks it cannot pile up signals. SIGURG comes first because it
  * is ignored by default: a stray one is harmless after exec, or once the handler is gone. */

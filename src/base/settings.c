@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "base/text.h"
+#include "util/text.h"
 
 struct word {
     const char *text;

@@ -1,7 +1,7 @@
 /* Mnemonics are regular: a `v` for the newer encodings, a stem, and a suffix for the shape. */
 #include "engine/arithmetic.h"
 
-#include "base/text.h"
+#include "util/text.h"
 
 struct stem {
     const char *start;

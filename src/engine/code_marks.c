@@ -3,8 +3,8 @@
 #include <emmintrin.h>
 #include <string.h>
 
-#include "base/text.h"
 #include "engine/log_word.h"
+#include "util/text.h"
 
 enum { MISSES_FOR_EACH_DOUBT = 1000 };
 

@@ -2,11 +2,11 @@
 
 #include <signal.h>
 
-#include "base/text.h"
 #include "engine/code_cache.h"
 #include "engine/counts.h"
 #include "engine/signals.h"
 #include "engine/switch.h"
+#include "util/text.h"
 
 enum {
     KEPT_REGISTERS = REGISTER_BIT(R10) | REGISTER_BIT(R11),

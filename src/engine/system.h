@@ -13,7 +13,7 @@
 #include <sys/syscall.h>
 #include <time.h>
 
-#include "base/clock.h"
+#include "util/clock.h"
 
 #define ALL_SIGNALS UINT64_MAX
 

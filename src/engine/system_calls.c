@@ -4,7 +4,6 @@
 #include <linux/sched.h>
 #include <string.h>
 
-#include "base/text.h"
 #include "engine/code_cache.h"
 #include "engine/counts.h"
 #include "engine/dispatch.h"
@@ -13,6 +12,7 @@
 #include "engine/signals.h"
 #include "engine/switch.h"
 #include "engine/system.h"
+#include "util/text.h"
 
 enum { SYSTEM_CALL_NUMBERS = 1024, UNREGISTER_SEQUENCES = 1 };
 

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "base/text.h"
+#include "util/text.h"
 
 enum { FORMULA_OPERATIONS = 128, FORMULA_DEPTH = 32 };
 

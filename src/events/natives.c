@@ -3,11 +3,11 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/array.h"
 #include "base/error.h"
 #include "base/index.h"
 #include "base/lock.h"
 #include "events/components.h"
+#include "util/array.h"
 
 enum { MAX_NATIVES = 1 << 20 };
 

@@ -2,8 +2,8 @@
 #ifndef EVENTS_PRESETS_H
 #define EVENTS_PRESETS_H
 
-#include "base/text.h"
 #include "events/event.h"
+#include "util/text.h"
 
 /* NULL if there is none; no error is recorded. */
 const struct event *presets_by_code(int code);

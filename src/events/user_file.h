@@ -2,7 +2,7 @@
 #ifndef EVENTS_USER_FILE_H
 #define EVENTS_USER_FILE_H
 
-#include "base/text.h"
+#include "util/text.h"
 
 enum { USER_FILE_LIMIT = 4 << 20, USER_LINE_LIMIT = 8191 };
 

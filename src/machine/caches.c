@@ -2,7 +2,7 @@
 
 #include <limits.h>
 
-#include "base/text.h"
+#include "util/text.h"
 
 #define ATTRIBUTE_PATH SURVEY_CPUS "/cpu%d/cache/index%d/%s"
 

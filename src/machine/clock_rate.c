@@ -1,7 +1,7 @@
 #include "machine/clock_rate.h"
 
-#include "base/clock.h"
 #include "base/settings.h"
+#include "util/clock.h"
 
 #ifdef __aarch64__
 

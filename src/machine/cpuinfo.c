@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "base/text.h"
+#include "util/text.h"
 
 #define LEAF_NAME (CPUID_EXTENDED + 2)
 

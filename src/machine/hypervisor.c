@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/text.h"
+#include "util/text.h"
 
 #define PRODUCT_NAME "/sys/class/dmi/id/product_name"
 

@@ -11,9 +11,9 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "base/text.h"
 #include "machine/own_files.h"
 #include "machine/survey.h"
+#include "util/text.h"
 
 static const char *const maps_files[] = OWN_FILES("maps");
 

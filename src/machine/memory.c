@@ -11,8 +11,8 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/process_mark.h"
-#include "base/text.h"
 #include "machine/own_files.h"
+#include "util/text.h"
 
 /* Lines that name the same field are summed. */
 static const struct {

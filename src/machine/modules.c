@@ -8,10 +8,10 @@
 
 #include "base/error.h"
 #include "base/lock.h"
-#include "base/text.h"
 #include "machine/archive.h"
 #include "machine/mappings.h"
 #include "machine/segments.h"
+#include "util/text.h"
 
 /* Under LOCK_MODULES. Holding it around dl_iterate_phdr also keeps a child from being forked while
  * this file holds the dynamic linker's lock. */

@@ -6,8 +6,8 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "base/text.h"
 #include "machine/survey.h"
+#include "util/text.h"
 
 enum { LIST_BYTES = 4096 };
 

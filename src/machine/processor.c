@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/text.h"
+#include "util/text.h"
 
 enum { NVIDIA = 0x4e, APPLE = 0x61, AMPERE = 0xc0 };
 

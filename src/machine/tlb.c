@@ -3,7 +3,7 @@
 #include <sched.h>
 #include <string.h>
 
-#include "base/text.h"
+#include "util/text.h"
 
 enum { LEAF_FEATURES = 7, HYBRID_BIT = 15 };
 

@@ -1,8 +1,8 @@
 /* Recent processors give each TLB's geometry in leaf 0x18; older ones, one-byte codes in leaf 2. */
 #include <limits.h>
 
-#include "base/text.h"
 #include "machine/tlb.h"
+#include "util/text.h"
 
 enum { LEAF_CODES = 2, LEAF_GEOMETRY = 0x18, MOST_SUBLEAVES = 64 };
 

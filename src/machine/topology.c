@@ -9,7 +9,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "base/text.h"
+#include "util/text.h"
 
 /* Twice the most processors that Linux can be built for, and room for any list of them. */
 enum { SET_LIMIT = 16384, SET_WORDS = SET_LIMIT / 64, LIST_SIZE = 4 * SET_LIMIT };

@@ -1,11 +1,11 @@
 #include "regions/meter.h"
 
-#include "base/clock.h"
 #include "base/lock.h"
 #include "engine/engine.h"
 #include "sets/clock_read.h"
 #include "sets/counting.h"
 #include "sets/handles.h"
+#include "util/clock.h"
 
 enum { LONGEST_WAIT_NS = NS_PER_SECOND };
 

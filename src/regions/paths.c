@@ -4,7 +4,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
-#include "base/text.h"
+#include "util/text.h"
 
 static struct region *find_region(const struct paths *paths, const char *name, unsigned hash)
 {

@@ -4,13 +4,13 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/array.h"
 #include "base/lock.h"
 #include "base/notice.h"
 #include "base/settings.h"
 #include "events/components.h"
 #include "sets/handles.h"
 #include "sets/options.h"
+#include "util/array.h"
 
 enum { MOST_NAMES = 4096 };
 

@@ -7,10 +7,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "events/catalogue.h"
 #include "machine/hardware.h"
 #include "regions/stream.h"
+#include "util/clock.h"
 
 /* A file has the lowest version whose readers cannot misread it. */
 enum { FIRST_VERSION = 1, VERSION_WITH_FOLDING = 2 };

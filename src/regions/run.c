@@ -5,9 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/settings.h"
-#include "base/text.h"
+#include "util/clock.h"
+#include "util/text.h"
 
 /* The first whose rank is set started the process. Its `job` variables are the same for all ranks.
  * Slurm's are not, under mpirun, which may use it for some nodes only. */

@@ -3,10 +3,10 @@
 #include <sched.h>
 #include <string.h>
 
-#include "base/array.h"
 #include "base/lock.h"
 #include "events/components.h"
 #include "sets/sampler.h"
+#include "util/array.h"
 
 int eventset_check_stopped(const struct eventset *set)
 {

@@ -2,11 +2,11 @@
 
 #include <string.h>
 
-#include "base/clock.h"
 #include "sets/counting.h"
 #include "sets/handles.h"
 #include "sets/process.h"
 #include "sets/thread.h"
+#include "util/clock.h"
 
 static const char counters_owner[] = "PAPI_start_counters";
 

@@ -13,7 +13,7 @@
 #include <sys/types.h>
 
 #include "base/sample.h"
-#include "base/text.h"
+#include "util/text.h"
 
 /* The most counters that one event set, and so one group, can hold. */
 enum { MAX_COUNTERS = 384 };

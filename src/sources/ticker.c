@@ -6,11 +6,11 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/error.h"
 #include "base/sample_signal.h"
 #include "engine/engine.h"
 #include "sources/perf/kernel.h"
+#include "util/clock.h"
 
 /* A signal costs the thread tens of microseconds. */
 enum { SHORTEST_PERIOD_NS = 100000 };

@@ -9,9 +9,9 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
-#include "base/text.h"
 #include "leaderless.h"
 #include "machine/modules.h"
+#include "util/text.h"
 
 /* The linker's own marks, as end(3) describes them. */
 extern char etext[], edata[], end[];

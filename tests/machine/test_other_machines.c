@@ -1,9 +1,9 @@
 /* These machines are constructed, not recorded: each has only the files that its test is about. */
 #include <string.h>
 
-#include "base/text.h"
 #include "machine/hardware.h"
 #include "support/scratch.h"
+#include "util/text.h"
 
 #define CPUS  "sys/devices/system/cpu/"
 #define NODES "sys/devices/system/node/"

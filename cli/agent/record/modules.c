@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "agent/record/entries.h"
-#include "base/clock.h"
+#include "util/clock.h"
 
 enum { MOST_MODULES = 16384, MOST_BUILD_ID_BYTES = 64, FOREIGN_TRUST_NS = 50000000 };
 

@@ -3,11 +3,11 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/text.h"
 #include "papillon/shared/array.h"
 #include "papillon/shared/quantity.h"
 #include "papillon/shared/table.h"
 #include "papillon/shared/tree.h"
+#include "util/text.h"
 
 enum verdict {
     UNJUDGED,

@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <string.h>
 
-#include "base/text.h"
 #include "papillon/commands.h"
 #include "papillon/diff/comparison.h"
 #include "papillon/report/regions.h"
@@ -10,6 +9,7 @@
 #include "papillon/shared/problems.h"
 #include "papillon/shared/quantity.h"
 #include "papillon/shared/terminal.h"
+#include "util/text.h"
 
 static const char own_name[] = "papillon diff";
 

@@ -2,9 +2,9 @@
 
 #include <sched.h>
 
-#include "base/text.h"
 #include "common/events.h"
 #include "common/tool.h"
+#include "util/text.h"
 
 static void loop(long rounds)
 {

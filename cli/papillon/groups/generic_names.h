@@ -2,7 +2,7 @@
 #ifndef GROUPS_GENERIC_NAMES_H
 #define GROUPS_GENERIC_NAMES_H
 
-#include "base/text.h"
+#include "util/text.h"
 
 struct generic_name {
     const char *name;    /* without "perf::" */

@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <math.h>
 
-#include "base/text.h"
 #include "papillon/report/formats.h"
 #include "papillon/shared/array.h"
 #include "papillon/shared/quantity.h"
+#include "util/text.h"
 
 enum { NEWEST_REGION_VERSION = 2, NEWEST_STAT_VERSION = 1 };
 

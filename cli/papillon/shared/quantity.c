@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "base/text.h"
 #include "common/tool.h"
 #include "papillon/shared/output.h"
+#include "util/text.h"
 
 static const struct {
     unsigned flag;

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/text.h"
 #include "common/events.h"
 #include "common/tool.h"
 #include "papillon/groups/groups.h"
@@ -10,6 +9,7 @@
 #include "papillon/groups/patterns.h"
 #include "papillon/shared/output.h"
 #include "papillon/shared/quantity.h"
+#include "util/text.h"
 
 static const char *const spare_events[] = {"perf::TASK-CLOCK", "perf::PAGE-FAULTS",
                                            "perf::CONTEXT-SWITCHES"};

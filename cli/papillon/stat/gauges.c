@@ -7,10 +7,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "common/events.h"
 #include "common/tool.h"
 #include "papillon/shared/quantity.h"
+#include "util/clock.h"
 
 /* Looks start quick, for a short command, and take at most a twentieth of the time. */
 enum { FIRST_PAUSE_NS = 250000, LONGEST_PAUSE_NS = 10000000, PAUSE_FOR_EACH_NS = 20 };

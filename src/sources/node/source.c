@@ -4,11 +4,11 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/array.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "sources/node/node.h"
 #include "sources/node/watcher.h"
+#include "util/array.h"
 
 struct member {
     const struct gauge *gauge;

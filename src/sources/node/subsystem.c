@@ -6,10 +6,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/array.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/lock.h"
+#include "util/array.h"
 
 enum { SENSOR_SIZE = 64 };
 

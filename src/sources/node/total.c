@@ -2,7 +2,7 @@
 
 #include <stdatomic.h>
 
-#include "base/clock.h"
+#include "util/clock.h"
 
 /* Counters that wrap are of microjoules, and no zone draws a kilowatt for long. A real one lasts a
  * minute or more at that. */

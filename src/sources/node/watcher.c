@@ -12,10 +12,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/lock.h"
+#include "util/clock.h"
 
 /* The program does not know of the thread. So that must not read the environment, which the program
  * may be changing, nor take the descriptor that the program expects to get next. */

@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <sched.h>
 
-#include "base/array.h"
-#include "base/clock.h"
 #include "base/error.h"
 #include "base/sample_signal.h"
 #include "sources/perf/refusal.h"
+#include "util/array.h"
+#include "util/clock.h"
 
 /* The words of what the kernel gives for a leader. A lone event has its value in place of the
  * count. */

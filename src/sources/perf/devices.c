@@ -4,11 +4,11 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/array.h"
 #include "base/error.h"
 #include "base/lock.h"
 #include "machine/survey.h"
 #include "sources/perf/kept.h"
+#include "util/array.h"
 
 #define DEVICES "/sys/bus/event_source/devices"
 

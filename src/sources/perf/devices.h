@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 #include "base/file.h"
-#include "base/text.h"
+#include "util/text.h"
 
 enum { MOST_CORE_KINDS = 4, ARM_INST_RETIRED = 0x08, ARM_CPU_CYCLES = 0x11 };
 

@@ -2,9 +2,9 @@
 
 #include <sched.h>
 
-#include "base/array.h"
 #include "base/error.h"
 #include "sources/perf/fit.h"
+#include "util/array.h"
 
 /* A reading holds a word for each on the stack. */
 enum { MOST_SLOTS = 2048 };

@@ -5,9 +5,9 @@
 #include "base/error.h"
 #include "base/lock.h"
 #include "base/settings.h"
-#include "base/text.h"
 #include "sources/perf/devices.h"
 #include "sources/perf/refusal.h"
+#include "util/text.h"
 
 static struct {
     _Atomic bool is_known;

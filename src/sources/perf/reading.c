@@ -1,7 +1,7 @@
 #include "sources/perf/reading.h"
 
-#include "base/clock.h"
 #include "base/error.h"
+#include "util/clock.h"
 
 static long long never_falling(struct member *member, long long total)
 {

@@ -2,9 +2,9 @@
 
 #include <linux/perf_event.h>
 
-#include "base/array.h"
 #include "base/error.h"
 #include "sources/perf/kept.h"
+#include "util/array.h"
 
 enum { DEVICE_SHIFT = 32 };
 

@@ -2,9 +2,9 @@
 #include <limits.h>
 
 #include "base/error.h"
-#include "base/text.h"
 #include "machine/hardware.h"
 #include "sources/software/software.h"
+#include "util/text.h"
 
 /* A kind of access is the bit of those served by L1; an outcome is a pattern of levels. Their
  * product repeats the pattern for each kind. */

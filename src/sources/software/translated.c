@@ -1,8 +1,8 @@
 /* A group of events that the engine counts or models. */
-#include "base/array.h"
 #include "base/error.h"
 #include "base/sample_signal.h"
 #include "sources/software/software.h"
+#include "util/array.h"
 
 enum { SAMPLES_AT_ONCE = 64 };
 

@@ -2,10 +2,10 @@
 
 #include <pthread.h>
 
-#include "base/array.h"
 #include "base/error.h"
 #include "engine/engine.h"
 #include "sources/thread_clock.h"
+#include "util/array.h"
 
 struct group {
     size_t count;

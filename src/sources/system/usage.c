@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
-#include "base/clock.h"
 #include "base/error.h"
+#include "util/clock.h"
 
 enum { CONFIGS = USAGE_SYSTEM_TIME + 1 };
 

@@ -8,10 +8,10 @@
 #include <unistd.h>
 
 #include "agent/record/cfi.h"
-#include "base/clock.h"
 #include "common/tool.h"
 #include "papillon/profile/libdw/debug_info.h"
 #include "papillon/shared/quantity.h"
+#include "util/clock.h"
 
 struct symbols {
     Dwfl *session;

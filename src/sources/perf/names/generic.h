@@ -2,8 +2,8 @@
 #ifndef SOURCES_PERF_NAMES_GENERIC_H
 #define SOURCES_PERF_NAMES_GENERIC_H
 
-#include "base/text.h"
 #include "sources/source.h"
+#include "util/text.h"
 
 /* Takes "perf::NAME" or "NAME", with any of the qualifiers :u, :k and :h, each perhaps =0 or =1. */
 int generic_find_native(struct text name, struct native *native);

@@ -6,9 +6,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/array.h"
 #include "base/error.h"
 #include "sources/perf/sum.h"
+#include "util/array.h"
 
 enum { MOST_CORE_PMUS = 8, MOST_PMUS = 4096 };
 

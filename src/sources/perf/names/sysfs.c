@@ -2,12 +2,12 @@
 
 #include <string.h>
 
-#include "base/array.h"
 #include "base/error.h"
 #include "base/lock.h"
 #include "sources/perf/kept.h"
 #include "sources/perf/names/qualifiers.h"
 #include "sources/perf/names/terms.h"
+#include "util/array.h"
 
 /* Under LOCK_PMU_EVENTS. */
 static struct {

@@ -1,6 +1,6 @@
 /* Text as people type it, compared in ASCII whatever the application's locale. */
-#ifndef BASE_TEXT_H
-#define BASE_TEXT_H
+#ifndef UTIL_TEXT_H
+#define UTIL_TEXT_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,4 +1,4 @@
-#include "base/text.h"
+#include "util/text.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -63,7 +63,6 @@ struct text text_split_event(struct text *rest)
     return name;
 }
 
-/* FNV-1a */
 struct text text_next_line(struct text *rest)
 {
     struct text line = {rest->start, 0};
@@ -76,6 +75,7 @@ struct text text_next_line(struct text *rest)
     return text_trim(line);
 }
 
+/* FNV-1a */
 unsigned text_hash(struct text text)
 {
     unsigned hash = 2166136261U;

@@ -1,6 +1,6 @@
 /* Clocks in nanoseconds. Usable in a signal handler. */
-#ifndef BASE_CLOCK_H
-#define BASE_CLOCK_H
+#ifndef UTIL_CLOCK_H
+#define UTIL_CLOCK_H
 
 #include <stdint.h>
 #include <time.h>

@@ -1,6 +1,6 @@
 /* Arrays that grow by doubling. */
-#ifndef BASE_ARRAY_H
-#define BASE_ARRAY_H
+#ifndef UTIL_ARRAY_H
+#define UTIL_ARRAY_H
 
 #include <stdlib.h>
 
