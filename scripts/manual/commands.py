@@ -91,5 +91,5 @@ def read_all(programs: Path, docs: Path, guides: Dict[Path, Page]) -> List[Page]
         text = ask(str(utility))
         first_sentence = re.split(r"\.\s", " ".join(text.split("\n\n")[1].split()) + " ")[0]
         pages.append(command(utility.name, first_sentence, text, guides))
-        pages[-1].related.append(guides[docs / "utilities.md"])
+        pages[-1].related.append(guides[docs / "reference/utilities.md"])
     return pages

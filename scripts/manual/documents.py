@@ -1,4 +1,4 @@
-"""Pages from the documentation: section 3 from docs/api/, and section 7 from the rest."""
+"""Pages from the docs: section 3 from docs/reference/api/, and section 7 from the rest."""
 
 from pathlib import Path
 from typing import Dict, List
@@ -23,8 +23,8 @@ def topic(path: Path) -> Page:
 
 
 def read_all(docs: Path) -> Dict[Path, Page]:
-    return {**{path: guide(path) for path in sorted(docs.glob("*.md"))},
-            **{path: topic(path) for path in sorted(docs.glob("api/*.md"))}}
+    return {**{path: guide(path) for path in sorted(docs.glob("*/*.md"))},
+            **{path: topic(path) for path in sorted(docs.glob("reference/api/*.md"))}}
 
 
 def index(pages: List[Page]) -> str:
@@ -34,7 +34,7 @@ def index(pages: List[Page]) -> str:
 def overview(root: Path, pages: List[Page]) -> Page:
     """The README's first paragraph, every section named Settings, and an index."""
     environment = ""
-    for path in sorted(root.glob("docs/*.md")):
+    for path in sorted(root.glob("docs/reference/*.md")):
         document = Document.read(path)
         if "Settings" in document.sections:
             text = document.sections["Settings"].replace("](#", f"]({path.name}#")
@@ -45,4 +45,4 @@ def overview(root: Path, pages: List[Page]) -> Page:
         **{heading: index([page for page in pages if page.section == section])
            for section, heading in ((1, "Commands"), (3, "Functions"), (7, "Guides"))}})
     return Page("papillon", 7, "PAPI's interface, with or without hardware counters", body,
-                root / "docs")
+                root / "docs/reference")

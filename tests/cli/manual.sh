@@ -68,7 +68,7 @@ test_pages_render_without_warnings() {
 
 test_examples_run() {
     local page built=0
-    for page in "$sources"/docs/api/*.md; do
+    for page in "$sources"/docs/reference/api/*.md; do
         awk '/^## / { wanted = /Example/ } /^```/ { code = /^```c$/; next } wanted && code' "$page" >example.c
         [[ -s example.c ]] || continue
         run 0 "$compiler" -Wall -Werror ${SANITIZED:+"-fsanitize=$SANITIZED"} example.c -o example -pthread \

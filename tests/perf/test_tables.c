@@ -209,12 +209,12 @@ static const struct entry *model_forced_by(const char *libpfm)
     return model;
 }
 
-/* The page's first table has a row for the preset. */
+/* The page's table of presets that are left out has a row for this one. */
 static bool is_explained(const char *preset)
 {
     char line[1024];
     bool is_in_section = false, found = false;
-    FILE *page = fopen(HARDWARE_PAGE, "r");
+    FILE *page = fopen(DIFFERENCES_PAGE, "r");
     assert_non_null(page);
     while (fgets(line, sizeof line, page)) {
         is_in_section =

@@ -1,4 +1,4 @@
-/* The text of a group, as docs/metric-groups.md describes it. */
+/* The text of a group, as docs/reference/file-formats.md describes it. */
 #ifndef GROUPS_GROUP_FILE_H
 #define GROUPS_GROUP_FILE_H
 

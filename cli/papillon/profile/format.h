@@ -1,4 +1,5 @@
-/* What the writer and the reader of recordings share. docs/recording.md describes the format. */
+/* What the writer and the reader of recordings share. docs/reference/file-formats.md describes the
+ * format. */
 #ifndef PROFILE_FORMAT_H
 #define PROFILE_FORMAT_H
 

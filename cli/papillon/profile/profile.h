@@ -1,5 +1,5 @@
 /* The report of a recording, as a JSON document and in the forms that are made from it.
- * docs/recording.md describes it. */
+ * docs/reference/file-formats.md describes it. */
 #ifndef PROFILE_PROFILE_H
 #define PROFILE_PROFILE_H
 

@@ -1,4 +1,5 @@
-/* Turns merged ranks into the `regions` of a report, as docs/reports.md describes them. */
+/* Turns merged ranks into the `regions` of a report, as docs/reference/file-formats.md describes
+ * them. */
 #ifndef REPORT_DOCUMENT_H
 #define REPORT_DOCUMENT_H
 

@@ -5,8 +5,8 @@
 #include "papillon/stat/trial.h"
 
 /* Stops after a run that fails, or is interrupted. With `cleans_time`, a native run follows each
- * that the engine perturbed. Returns the result as docs/stat.md describes it, and the last run's
- * status from wait. */
+ * that the engine perturbed. Returns the result as docs/reference/file-formats.md describes it, and
+ * the last run's status from wait. */
 json_t *series_run(const struct request *request, int runs, bool cleans_time, int *status);
 
 #endif

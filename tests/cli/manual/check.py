@@ -1,4 +1,4 @@
-"""Compares docs/api/ with the code that it describes. Prints each fault, and fails if any."""
+"""Compares the docs with the code that they describe. Prints each fault, and fails if any."""
 
 import re
 import sys
@@ -10,7 +10,7 @@ sys.path.insert(0, str(ROOT / "scripts/manual"))
 
 from page import Document, declarations  # noqa: E402
 
-TOPICS = sorted(ROOT.glob("docs/api/*.md"))
+TOPICS = sorted(ROOT.glob("docs/reference/api/*.md"))
 
 
 def read(*patterns: str) -> str:
@@ -49,14 +49,14 @@ def synopses() -> Iterator[str]:
             if name not in known:
                 yield f"{path} mentions {name}, which does not exist"
     for name in actual:
-        yield f"no synopsis in docs/api/ has {name}"
+        yield f"no synopsis in docs/reference/api/ has {name}"
 
 
 def links() -> Iterator[str]:
-    index = read("docs/api/README.md")
+    index = read("docs/reference/api/README.md")
     for path in TOPICS:
         if path.name != "README.md" and f"({path.name})" not in index:
-            yield f"docs/api/README.md does not list {path.name}"
+            yield f"docs/reference/api/README.md does not list {path.name}"
         for file, anchor in re.findall(r"\]\(([^)#]+)#?([^)]*)\)", path.read_text("utf-8")):
             target = path.parent / file
             if not target.exists() or anchor and anchor not in (
