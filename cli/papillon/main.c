@@ -1,7 +1,7 @@
 /* The papillon command: finds the subcommand, and runs it. */
 #include <string.h>
 
-#include "papillon/commands.h"
+#include "papillon/commands/commands.h"
 
 static const struct {
     const char *name, *summary;

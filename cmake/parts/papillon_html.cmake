@@ -4,7 +4,7 @@ find_file(PAPILLON_D3 d3.min.js PATHS /usr/share/javascript/d3 NO_DEFAULT_PATH N
           DOC "The script of D3 3.5")
 find_file(PAPILLON_D3_LICENCE copyright PATHS /usr/share/doc/libjs-d3 NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH
           DOC "The licence of D3")
-set(html_folder ${PROJECT_SOURCE_DIR}/cli/papillon/html)
+set(html_folder ${PROJECT_SOURCE_DIR}/cli/papillon/render/html)
 
 function(embed_page)
   file(GLOB script_files CONFIGURE_DEPENDS ${html_folder}/*.js)

@@ -21,7 +21,7 @@ endforeach()
 
 path_from_libraries(programs_from_libraries ${CMAKE_INSTALL_FULL_BINDIR})
 path_from_libraries(manual_from_libraries ${CMAKE_INSTALL_FULL_MANDIR})
-set_property(SOURCE cli/papillon/run/environment.c PROPERTY COMPILE_DEFINITIONS
+set_property(SOURCE cli/papillon/commands/run.c PROPERTY COMPILE_DEFINITIONS
              TO_PREFIX="${prefix_from_libraries}" TO_PROGRAMS="${programs_from_libraries}"
              TO_HEADERS="${headers_from_libraries}" TO_MANUAL="${manual_from_libraries}")
 

@@ -1,8 +1,8 @@
 /* libFuzzer's entry point for recordings: whatever can be read must add up, and come out in every
  * form. */
 #include "common/tool.h"
-#include "papillon/profile/document.h"
-#include "papillon/profile/profile.h"
+#include "papillon/analysis/profile.h"
+#include "papillon/analysis/profile_forms.h"
 
 int LLVMFuzzerTestOneInput(const char *bytes, size_t size);
 

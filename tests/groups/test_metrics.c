@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "papillon/groups/groups.h"
-#include "papillon/shared/quantity.h"
+#include "papillon/results/measurement.h"
 #include "support/check.h"
 
 struct count {

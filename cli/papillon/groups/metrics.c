@@ -5,8 +5,8 @@
 #include "papillon/groups/generic_names.h"
 #include "papillon/groups/groups.h"
 #include "papillon/groups/patterns.h"
-#include "papillon/shared/output.h"
-#include "papillon/shared/quantity.h"
+#include "papillon/results/measurement.h"
+#include "papillon/support/output.h"
 
 enum { ASSUMED_LINE_SIZE = 64, MOST_TERMS = UINT8_MAX + 1 };
 

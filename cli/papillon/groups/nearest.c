@@ -6,7 +6,7 @@
 #include "common/events.h"
 #include "papillon/groups/generic_names.h"
 #include "papillon/groups/groups.h"
-#include "papillon/shared/terminal.h"
+#include "papillon/support/terminal.h"
 
 /* An event that cannot be counted loses to one that is as near, but not to one that is further. */
 enum { COST_OF_UNUSABLE = 1, COST_OF_EDIT = 2, COST_OF_PART = 3, FAR = 1000 };

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "common/tool.h"
-#include "papillon/launch/witness.h"
+#include "papillon/launch/signals.h"
 #include "util/clock.h"
 
 static const int passed_on[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,

@@ -9,7 +9,7 @@
 
 #include "api/resident.h"
 #include "common/tool.h"
-#include "papillon/shared/output.h"
+#include "papillon/support/output.h"
 
 static struct run own_run(void)
 {

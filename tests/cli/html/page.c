@@ -1,7 +1,7 @@
 /* Turns the report document on standard input into a page on standard output. */
 #include "common/tool.h"
-#include "papillon/html/html.h"
-#include "papillon/shared/output.h"
+#include "papillon/render/html/html.h"
+#include "papillon/support/output.h"
 
 static json_t *report;
 

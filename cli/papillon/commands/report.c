@@ -1,0 +1,248 @@
+/* papillon report: the command line, and where each form of the report goes. */
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "papillon/analysis/profile_forms.h"
+#include "papillon/analysis/regions.h"
+#include "papillon/commands/commands.h"
+#include "papillon/render/html/html.h"
+#include "papillon/results/measurement.h"
+#include "papillon/results/rank_files.h"
+#include "papillon/results/recording.h"
+#include "papillon/results/result.h"
+#include "papillon/support/output.h"
+#include "papillon/support/terminal.h"
+
+static const char own_name[] = "papillon report";
+
+enum { FORM_JSON, FORM_CSV, FORM_HTML, FORM_FOLDED, FORM_COUNT };
+enum { OPERAND = 1, EVERY_CALL = 256, TOP, FIRST_FORM };
+enum { USUAL_ROWS = 15 };
+
+/* The forms come first, in their order. */
+static const struct option words[] = {
+    {"json", optional_argument, NULL, FIRST_FORM + FORM_JSON},
+    {"csv", optional_argument, NULL, FIRST_FORM + FORM_CSV},
+    {"html", optional_argument, NULL, FIRST_FORM + FORM_HTML},
+    {"folded", optional_argument, NULL, FIRST_FORM + FORM_FOLDED},
+    {"every-call", no_argument, NULL, EVERY_CALL},
+    {"top", required_argument, NULL, TOP},
+    TOOL_WORDS,
+    {0},
+};
+
+struct output {
+    const char *path;  /* NULL if it is not wanted */
+    bool may_be_input; /* it is a word that followed the option */
+};
+
+static struct {
+    const char *input;
+    struct output outputs[FORM_COUNT];
+    struct output *awaits_name;
+    bool has_every_call;
+    int rows; /* 0 if it is not given */
+} request;
+
+static void take_input(const char *path)
+{
+    if (request.input)
+        tool_refuse("give one file or directory, not both `%s` and `%s`", request.input, path);
+    request.input = path;
+}
+
+static void take_option(int option, const char *argument)
+{
+    struct output *awaits_name = request.awaits_name;
+    request.awaits_name = NULL;
+    if (option == OPERAND && awaits_name) {
+        *awaits_name = (struct output){argument, true};
+    } else if (option == OPERAND) {
+        take_input(argument);
+    } else if (option == EVERY_CALL) {
+        request.has_every_call = true;
+    } else if (option == TOP) {
+        request.rows = tool_named_number("--top", argument, 1, INT_MAX);
+    } else {
+        struct output *output = &request.outputs[option - FIRST_FORM];
+        *output = (struct output){argument ? argument : "-", false};
+        request.awaits_name = argument ? NULL : output;
+    }
+}
+
+static bool is_standard(const struct output *output)
+{
+    return output->path && strcmp(output->path, "-") == 0;
+}
+
+/* In `report --json DIR`, the word after the option is the input. Of several such words it is the
+ * one that is most like an input. */
+static void find_input_among_outputs(void)
+{
+    struct output *best = NULL;
+    int best_likeness = 0;
+    for (struct output *output = request.outputs; output < request.outputs + FORM_COUNT; output++) {
+        struct stat status;
+        if (!output->may_be_input || is_standard(output))
+            continue;
+        int likeness = stat(output->path, &status) != 0 ? 1 : S_ISDIR(status.st_mode) ? 3 : 2;
+        if (likeness >= best_likeness) {
+            best = likeness > best_likeness ? output : NULL;
+            best_likeness = likeness;
+        }
+    }
+    if (!best)
+        tool_refuse("name the file or directory to report, such as papi_hl_output");
+    request.input = best->path;
+    best->path = "-";
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    return strcmp(a, b) == 0 || (stat(a, &first) == 0 && stat(b, &second) == 0 &&
+                                 first.st_dev == second.st_dev && first.st_ino == second.st_ino);
+}
+
+/* A measurement may have taken hours, and one word out of place must not destroy it. */
+static bool is_measurement(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return false;
+    if (recording_is_at(path))
+        return true;
+    struct result result;
+    char *failure = result_read(&result, path, false), *target = realpath(path, NULL);
+    bool is_one = !failure || (target && folder_rank_of(target) >= 0);
+    result_free(&result);
+    free(failure);
+    free(target);
+    return is_one;
+}
+
+/* Returns how many there are. */
+static int check_outputs(void)
+{
+    int count = 0;
+    for (int form = 0; form < FORM_COUNT; form++) {
+        const struct output *output = &request.outputs[form];
+        if (!output->path)
+            continue;
+        count++;
+        if (form == FORM_HTML)
+            html_require();
+        if (!is_standard(output) &&
+            (is_same_file(output->path, request.input) || is_measurement(output->path)))
+            tool_refuse("--%s would overwrite the measurement %s", words[form].name, output->path);
+        for (int other = 0; other < form; other++)
+            if (request.outputs[other].path &&
+                is_same_file(output->path, request.outputs[other].path))
+                tool_refuse("--%s and --%s would both write to %s", words[other].name,
+                            words[form].name, is_standard(output) ? "stdout" : output->path);
+    }
+    return count;
+}
+
+static void write_form(const json_t *report, int form, void (*write)(const json_t *, FILE *))
+{
+    const char *path = request.outputs[form].path;
+    if (!path)
+        return;
+    FILE *file = output_open(path);
+    write(report, file);
+    output_close(file, path);
+}
+
+static json_t *load(void)
+{
+    bool has_ranks = request.outputs[FORM_JSON].path || request.outputs[FORM_HTML].path;
+    return regions_load(request.input,
+                        REGIONS_METRICS | (has_ranks ? REGIONS_BY_RANK : 0) |
+                            (request.has_every_call ? REGIONS_EVERY_CALL : 0),
+                        own_name);
+}
+
+static void check_kind(bool is_recording, bool wants_text)
+{
+    if (request.has_every_call && is_recording)
+        tool_refuse("--every-call is for regions, and %s is a recording", request.input);
+    if (request.has_every_call && !request.outputs[FORM_JSON].path)
+        tool_refuse("--every-call needs --json");
+    const char *option = request.rows ? "top" : request.outputs[FORM_FOLDED].path ? "folded" : NULL;
+    if (option && !is_recording && access(request.input, R_OK) == 0)
+        tool_refuse("--%s is for a recording, and %s is not one", option, request.input);
+    if (request.rows && !wants_text)
+        tool_refuse("--top is for the text; the other forms have every row");
+}
+
+/* The format has no place for it. */
+static void label_folded(const json_t *report)
+{
+    const json_t *event = json_object_get(report, "event");
+    const char *unit = quantity_text(event, "unit");
+    terminal_print(stderr, STYLE_PLAIN, "%s: the folded values are %s%s%s (%s)\n", own_name,
+                   quantity_text(event, "name"), *unit ? " in " : "", unit,
+                   quantity_words(quantity_origin(event)).text);
+}
+
+static int run(char **operands)
+{
+    for (; *operands; operands++)
+        take_input(*operands);
+    if (!request.input)
+        find_input_among_outputs();
+    bool wants_text = check_outputs() == 0, wants_folded = request.outputs[FORM_FOLDED].path;
+    bool is_recording = profile_is_at(request.input);
+    check_kind(is_recording, wants_text);
+
+    json_t *report = is_recording ? profile_load(request.input, own_name) : load();
+    if (!report)
+        return EXIT_FAILURE;
+    if (wants_text && is_recording)
+        profile_print(report, request.rows ? (size_t)request.rows : USUAL_ROWS, stdout);
+    else if (wants_text)
+        regions_print(report, stdout);
+    if (request.outputs[FORM_JSON].path)
+        output_json(report, request.outputs[FORM_JSON].path);
+    json_object_del(report, "files");
+    write_form(report, FORM_CSV, is_recording ? profile_write_csv : regions_write_csv);
+    write_form(report, FORM_HTML, is_recording ? profile_write_html : html_write);
+    write_form(report, FORM_FOLDED, profile_write_folded);
+    if (wants_folded)
+        label_folded(report);
+    problems_print(report, own_name);
+    json_decref(report);
+    return EXIT_SUCCESS;
+}
+
+const struct tool report_command = {
+    .synopsis = "PATH [--json [FILE]] [--csv [FILE]] [--html [FILE]] [--folded [FILE]]",
+    .help =
+        "Shows a recording's functions and source lines, or the regions of a run, merged over\n"
+        "threads and ranks. PATH is a recording, a region report (Papillon's or PAPI's), a result\n"
+        "of `papillon stat --json`, a directory of ranks' files, or a directory that holds\n"
+        "papi_hl_output.\n"
+        "\n"
+        "  --json [FILE]    Write JSON in place of the text\n"
+        "  --csv [FILE]     Write CSV\n"
+        "  --html [FILE]    Write one self-contained page\n"
+        "  --folded [FILE]  Write a recording's stacks for a flame-graph tool\n"
+        "  --top ROWS       Show so many rows of a recording's tables, and not 15\n"
+        "  --every-call     Add each thread's records of regions to the JSON\n"
+        "\n"
+        "With no FILE, or with -, the output goes to stdout.\n"
+        "\n"
+        "Examples:\n"
+        "  papillon report solver.rec\n"
+        "  papillon report solver.rec --html profile.html --folded stacks.txt\n"
+        "  papillon report papi_hl_output --html regions.html --csv regions.csv\n"
+        "  papillon report --json papi_hl_output | jq '.regions[].name'\n",
+    .letters = "-" TOOL_LETTERS, /* operands come in their order among the options */
+    .words = words,
+    .has_operands = true,
+    .take_option = take_option,
+    .run = run,
+};

@@ -1,0 +1,120 @@
+#include "papillon/commands/stat/attached_set.h"
+
+#include <string.h>
+
+#include "common/events.h"
+#include "common/tool.h"
+
+static int add_quietly(int set, int code)
+{
+    bool was_set = getenv("PAPILLON_QUIET") != NULL;
+    setenv("PAPILLON_QUIET", "1", false);
+    int result = PAPI_add_event(set, code);
+    if (!was_set)
+        unsetenv("PAPILLON_QUIET");
+    return result;
+}
+
+static int set_on(pid_t command)
+{
+    int set = set_of((char *[]){NULL});
+    PAPI_option_t inherit = {.inherit = {set, PAPI_INHERIT_ALL}};
+    tool_need(PAPI_assign_eventset_component(set, 0), "make an event set");
+    tool_need(PAPI_attach(set, (unsigned long)command), "attach to the command");
+    tool_need(PAPI_set_opt(PAPI_INHERIT, &inherit), "follow the command's children");
+    return set;
+}
+
+int outside_start_clock(pid_t command)
+{
+    int set = set_on(command);
+    if (PAPI_add_named_event(set, TASK_CLOCK) != PAPI_OK || PAPI_start(set) != PAPI_OK)
+        outside_discard(&set);
+    return set;
+}
+
+void outside_start(struct outside *outside, const struct choice *choice, const bool *wanted,
+                   pid_t command)
+{
+    int set = outside->set = set_on(command), count = 0;
+    if (choice->is_multiplexed)
+        tool_need(PAPI_set_multiplex(set), "multiplex the events");
+    for (int i = 0; i < choice->count; i++) {
+        bool is_added =
+            wanted[i] && add_quietly(set, (int)choice->events[i].info.event_code) == PAPI_OK;
+        outside->positions[i] = is_added ? count++ : -1;
+        snprintf(outside->reasons[i], sizeof *outside->reasons, "%s",
+                 wanted[i] && !is_added ? papillon_last_reason() : "");
+    }
+    if (count)
+        tool_need(PAPI_start(set), "start counting");
+}
+
+void outside_read(struct outside *outside, const struct choice *choice, struct count *counts)
+{
+    long long values[MOST_CHOSEN];
+    bool is_read = PAPI_read(outside->set, values) == PAPI_OK;
+    for (int i = 0; i < choice->count; i++) {
+        int position = outside->positions[i];
+        if (position < 0)
+            continue;
+        counts[i] = (struct count){.is_known = is_read, .value = is_read ? values[position] : 0};
+        if (is_read)
+            papillon_value_origin(outside->set, position, &counts[i].origin);
+        else
+            snprintf(outside->reasons[i], sizeof *outside->reasons, "%s", papillon_last_reason());
+    }
+}
+
+void outside_discard(int *set)
+{
+    if (*set == PAPI_NULL)
+        return;
+    PAPI_stop(*set, NULL);
+    set_discard(*set);
+    *set = PAPI_NULL;
+}
+
+static long long nanoseconds_of(struct timeval time)
+{
+    return time.tv_sec * 1000000000LL + time.tv_usec * 1000LL;
+}
+
+long long outside_processor_ns(const struct rusage *usage)
+{
+    return nanoseconds_of(usage->ru_utime) + nanoseconds_of(usage->ru_stime);
+}
+
+struct count outside_usage(const struct chosen *event, const struct rusage *usage)
+{
+    long long user = nanoseconds_of(usage->ru_utime), system = nanoseconds_of(usage->ru_stime);
+    const struct {
+        const char *names;
+        long long value;
+    } figures[] = {
+        {" TASK-CLOCK CPU-CLOCK PERF_COUNT_SW_TASK_CLOCK PERF_COUNT_SW_CPU_CLOCK ", user + system},
+        {" USER_TIME ", user},
+        {" SYSTEM_TIME ", system},
+        {" PAGE-FAULTS FAULTS PERF_COUNT_SW_PAGE_FAULTS ", usage->ru_minflt + usage->ru_majflt},
+        {" MINOR-FAULTS PERF_COUNT_SW_PAGE_FAULTS_MIN ", usage->ru_minflt},
+        {" MAJOR-FAULTS PERF_COUNT_SW_PAGE_FAULTS_MAJ ", usage->ru_majflt},
+        {" CONTEXT-SWITCHES CS PERF_COUNT_SW_CONTEXT_SWITCHES ",
+         usage->ru_nvcsw + usage->ru_nivcsw},
+        {" mem:::resident mem:::high_water_mark ", usage->ru_maxrss},
+    };
+    const char *symbol = event->info.symbol;
+    struct count count = {.origin = {event->provenance, 0}};
+    if (event->provenance == PAPILLON_ESTIMATED && IS_PRESET(event->info.event_code)) {
+        count.value = (long long)((double)(user + system) * PAPI_get_hardware_info()->mhz / 1000);
+        count.is_known = true;
+    }
+    char *word = tool_print(" %s ", strncasecmp(symbol, "perf::", 6) == 0 ? symbol + 6 : symbol);
+    for (size_t i = 0; IS_NATIVE(event->info.event_code) && i < LENGTH(figures); i++) {
+        if (strcasestr(figures[i].names, word)) {
+            count.value = figures[i].value;
+            count.is_known = true;
+        }
+    }
+    free(word);
+    return count;
+}

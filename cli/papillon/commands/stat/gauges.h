@@ -1,0 +1,39 @@
+/* Counting what belongs to no thread: a process's I/O and memory, and what the node shares. Nothing
+ * is put into the command for this. */
+#ifndef STAT_GAUGES_H
+#define STAT_GAUGES_H
+
+#include "papillon/commands/stat/attached_set.h"
+
+struct gauge {
+    int set;     /* PAPI_NULL if the event is not a gauge, or has failed */
+    int own_set; /* for a process's total: ours, to which the command's passes when it ends */
+    unsigned flags;
+    struct count whole, recent; /* the run's count, and a level's greatest since it was last read */
+};
+
+struct gauges {
+    const struct choice *choice;
+    char (*reasons)[REASON_SIZE];
+    struct launch *launch;
+    int clock; /* a set on all the command's descendants, or PAPI_NULL */
+    bool has_levels, has_process_levels, has_ended;
+    bool has_slow_looks; /* for which the command may have had to wait */
+    bool has_orphans;    /* whose I/O and memory are missing */
+    long long pause_ns, next_look_ns;
+    struct gauge of[MOST_CHOSEN];
+};
+
+/* Before the command is released. It writes to `reasons` why an event fails. */
+void gauges_start(struct gauges *gauges, const struct choice *choice, struct launch *launch,
+                  char (*reasons)[REASON_SIZE]);
+
+/* As launch_wait. It looks at the levels meanwhile. */
+bool gauges_wait(struct gauges *gauges, long long until_ns);
+
+/* Sets the counts of its events: totals so far, and each level's greatest reading, since the start
+ * or else since the last such call. */
+void gauges_read(struct gauges *gauges, struct count *counts, bool since_start);
+void gauges_end(struct gauges *gauges);
+
+#endif

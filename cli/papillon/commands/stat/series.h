@@ -1,0 +1,12 @@
+/* Several runs of the command, and the result that they add up to. */
+#ifndef STAT_SERIES_H
+#define STAT_SERIES_H
+
+#include "papillon/commands/stat/single_run.h"
+
+/* Stops after a run that fails, or is interrupted. With `cleans_time`, a native run follows each
+ * that the engine perturbed. Returns the result as docs/reference/file-formats.md describes it, and
+ * the last run's status from wait. */
+json_t *series_run(const struct request *request, int runs, bool cleans_time, int *status);
+
+#endif

@@ -1,0 +1,135 @@
+/* papillon stat: its command line. */
+#include <string.h>
+#include <unistd.h>
+
+#include "papillon/commands/commands.h"
+#include "papillon/commands/stat/series.h"
+#include "papillon/launch/ranks.h"
+#include "papillon/render/print_stat.h"
+#include "papillon/support/output.h"
+
+enum { PER_THREAD = 256, INTERVAL, CLEAN_TIME, JSON, CSV };
+enum {
+    MOST_RUNS = 100000,
+    MOST_WISHES = 256,
+    SHORTEST_INTERVAL_MS = 10,
+    LONGEST_INTERVAL_MS = 86400000
+};
+
+static struct {
+    /* Events can be looked up only once the library is initialised. */
+    struct {
+        int option;
+        const char *text;
+    } wishes[MOST_WISHES];
+    size_t wish_count;
+    int runs;
+    bool cleans_time;
+    const char *json, *csv;
+    struct request request;
+} options = {.runs = 1};
+
+static void take_option(int option, const char *argument)
+{
+    if ((option == 'e' || option == 'g') && options.wish_count == MOST_WISHES)
+        tool_refuse("-e and -g may be given at most %d times", MOST_WISHES);
+    if (option == 'e' || option == 'g') {
+        options.wishes[options.wish_count].option = option;
+        options.wishes[options.wish_count++].text = argument;
+    } else if (option == 'r') {
+        options.runs = tool_number(option, argument, 1, MOST_RUNS);
+    } else if (option == INTERVAL) {
+        options.request.interval_ms =
+            tool_named_number("--interval", argument, SHORTEST_INTERVAL_MS, LONGEST_INTERVAL_MS);
+    } else if (option == JSON || option == CSV) {
+        *(option == JSON ? &options.json : &options.csv) = argument;
+    } else {
+        *(option == PER_THREAD ? &options.request.by_thread : &options.cleans_time) = true;
+    }
+}
+
+static void choose(struct choice *choice)
+{
+    choice->unavailable = json_array();
+    for (size_t i = 0; i < options.wish_count; i++)
+        (options.wishes[i].option == 'e' ? choice_add_events
+                                         : choice_add_group)(choice, options.wishes[i].text);
+    if (options.wish_count == 0)
+        choice_add_group(choice, "summary");
+    choice_settle(choice);
+}
+
+/* Each piece of text goes out whole, so that ranks which share a terminal do not mix their lines.
+ */
+static void show_and_flush(const json_t *interval)
+{
+    show_interval(interval);
+    fflush(stderr);
+}
+
+static int run(char **command)
+{
+    static struct choice choice;
+    static char *json_path, *csv_path, buffer[1 << 16];
+    if (!*command)
+        tool_refuse("name a command to measure, as in: papillon stat -- ./program");
+    choose(&choice);
+    json_path = options.json ? ranks_output_path(options.json, "json") : NULL;
+    csv_path = options.csv ? ranks_output_path(options.csv, "csv") : NULL;
+    options.request.command = command;
+    options.request.choice = &choice;
+    options.request.on_interval = show_and_flush;
+    setvbuf(stderr, buffer, isatty(STDERR_FILENO) ? _IONBF : _IOFBF, sizeof buffer);
+
+    int status;
+    json_t *result = series_run(&options.request, options.runs, options.cleans_time, &status);
+    /* Ranks that have files of their own leave it to `papillon report` to speak for them all. */
+    if (!ranks_are_several() || !json_path || strcmp(json_path, "-") == 0)
+        show_text(result);
+    fflush(stderr);
+    if (json_path)
+        output_json(result, json_path);
+    if (csv_path) {
+        FILE *file = output_open(csv_path);
+        show_csv(result, file);
+        output_close(file, csv_path);
+    }
+    json_decref(result);
+    return launch_finish(status);
+}
+
+const struct tool stat_command = {
+    .synopsis = "[OPTIONS] -- COMMAND [ARGUMENTS]",
+    .help =
+        "Counts events over a command, with its threads and child processes: by the PMU, or in "
+        "software\n"
+        "where there is none. The results go to stderr, and the exit status is the command's.\n\n"
+        "  -e, --events LIST  Events, separated by commas; `papillon list` shows them\n"
+        "  -g, --group GROUP  A metric group, by name or path; the default is summary\n"
+        "  -r, --runs RUNS    Run the command that often, and give the mean and the spread\n"
+        "  --per-thread       Give each thread's counts too\n"
+        "  --interval MS      Give the counts of each interval as it ends\n"
+        "  --clean-time       Run it natively too, for times that counting has not perturbed\n"
+        "  --json FILE        Write the results for `papillon diff`, `papillon report` or a "
+        "program\n"
+        "  --csv FILE         Write them as a table\n\n"
+        "Under mpirun or srun, FILE is a directory with a file for each rank.\n\n"
+        "Examples:\n"
+        "  papillon stat -- ./solver input.dat\n"
+        "  papillon stat -g cache -g flops --per-thread -- ./solver\n"
+        "  papillon stat -e PAPI_TOT_INS --json new.json -- make check\n",
+    .letters = "+" TOOL_LETTERS "e:g:r:",
+    .words = (const struct option[]){TOOL_WORDS,
+                                     {"events", required_argument, NULL, 'e'},
+                                     {"group", required_argument, NULL, 'g'},
+                                     {"runs", required_argument, NULL, 'r'},
+                                     {"per-thread", no_argument, NULL, PER_THREAD},
+                                     {"interval", required_argument, NULL, INTERVAL},
+                                     {"clean-time", no_argument, NULL, CLEAN_TIME},
+                                     {"json", required_argument, NULL, JSON},
+                                     {"csv", required_argument, NULL, CSV},
+                                     {0}},
+    .has_operands = true,
+    .take_option = take_option,
+    .run = run,
+};
