@@ -80,9 +80,9 @@ fuzz:
 	    -DPAPILLON_SANITIZE=address,undefined,fuzzer-no-link -DPAPILLON_ENGINE=OFF"
 	cmake --build $(BUILD)-fuzz -j $(JOBS) --target fuzzer recording_fuzzer
 	mkdir -p $(BUILD)-fuzz/corpus $(BUILD)-fuzz/recordings
-	$(BUILD)-fuzz/fuzzer -max_total_time=$(FUZZ_SECONDS) -artifact_prefix=tests/fuzz/inputs/ \
+	$(BUILD)-fuzz/tests/fuzzer -max_total_time=$(FUZZ_SECONDS) -artifact_prefix=tests/fuzz/inputs/ \
 	    $(BUILD)-fuzz/corpus tests/fuzz/inputs
-	$(BUILD)-fuzz/recording_fuzzer -max_total_time=$(FUZZ_SECONDS) -artifact_prefix=tests/fuzz/recordings/ \
+	$(BUILD)-fuzz/tests/recording_fuzzer -max_total_time=$(FUZZ_SECONDS) -artifact_prefix=tests/fuzz/recordings/ \
 	    $(BUILD)-fuzz/recordings tests/fuzz/recordings
 
 lint: configure

@@ -5,7 +5,6 @@ tests=$(realpath "$(dirname "$0")/..")
 PATH=$2:$3:$PATH
 # shellcheck source=tests/cli/machines.sh
 source "$tests/cli/machines.sh"
-build=$3
 export PAPILLON_SOURCE=auto
 
 # examine [LAUNCHER]
@@ -113,7 +112,7 @@ test_a_container_is_recognised_and_software_still_counts() {
 test_an_ordinary_user_gets_the_setting_that_would_allow_each_thing() {
     need_perf_events
     (($(</proc/sys/kernel/perf_event_paranoid) == 2)) || skip "kernel.perf_event_paranoid is not 2"
-    use_ordinary_user "$build"
+    use_ordinary_user
     examine
     finding perf_event_open works "paranoid is 2"
     finding "kernel events" works
@@ -122,7 +121,7 @@ test_an_ordinary_user_gets_the_setting_that_would_allow_each_thing() {
 }
 
 test_an_ordinary_user_in_a_container_is_not_sent_to_sysctl() {
-    use_ordinary_user "$build"
+    use_ordinary_user
     examine contained
     finding perf_event_open missing seccomp seccomp
     lacks 'paranoid='
@@ -131,7 +130,7 @@ test_an_ordinary_user_in_a_container_is_not_sent_to_sysctl() {
 test_an_unreadable_tracefs_needs_other_permissions() {
     use_bare_machine
     mkdir -p root/sys/kernel/tracing/events
-    use_ordinary_user "$build"
+    use_ordinary_user
     chmod 0 root/sys/kernel/tracing
     examine
     chmod 700 root/sys/kernel/tracing

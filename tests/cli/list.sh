@@ -5,7 +5,6 @@ tests=$(realpath "$(dirname "$0")/..")
 PATH=$2:$3:$PATH
 # shellcheck source=tests/cli/machines.sh
 source "$tests/cli/machines.sh"
-build=$3
 
 test_help_has_examples_and_bad_arguments_are_refused() {
     run 0 papillon list --help
@@ -50,7 +49,7 @@ test_just_what_counts_in_a_container_is_listed() {
 
 test_an_ordinary_user_is_not_offered_what_needs_privilege() {
     (($(</proc/sys/kernel/perf_event_paranoid) >= 2)) || skip "anyone may count in the kernel here"
-    use_ordinary_user "$build"
+    use_ordinary_user
     run 0 papillon list
     has '^  perf::CONTEXT-SWITCHES +kernel '
     lacks 'CPU-MIGRATIONS'

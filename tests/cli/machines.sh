@@ -54,11 +54,13 @@ use_fake_server() {
     export PAPILLON_SOURCE=auto LIBPFM_FORCE_PMU=skx
 }
 
-# use_ordinary_user BUILD: makes `papillon` run with no privilege, from a copy that anyone may read.
+# Makes `papillon` run with no privilege, from a copy that anyone may read.
 use_ordinary_user() {
     ((EUID == 0)) || return 0
     mkdir copy
-    cp -P "$1"/bin/papillon "$1"/libpapi.so* copy
+    local program
+    program=$(command -v papillon)
+    cp -P "$program" "${program%/*}"/../libpapi.so* copy
     cat >papillon <<END
 #!/bin/sh
 LD_LIBRARY_PATH=$PWD/copy exec setpriv --reuid=65534 --regid=65534 --clear-groups $PWD/copy/papillon "\$@"

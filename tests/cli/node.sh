@@ -48,7 +48,7 @@ test_io_leaves_out_what_stat_itself_prints() {
 }
 
 test_an_ordinary_user_gets_io_too() {
-    use_ordinary_user "$build"
+    use_ordinary_user
     run 0 papillon stat -e io:::wchar --json - -- sh -c 'printf abc >/dev/null'
     holds out "$(event io:::wchar).value == 3"
 }

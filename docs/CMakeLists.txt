@@ -1,6 +1,10 @@
+install(FILES ../LICENSE ../README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(DIRECTORY ./ DESTINATION ${CMAKE_INSTALL_DOCDIR}/docs PATTERN CMakeLists.txt EXCLUDE)
+install(DIRECTORY ../examples DESTINATION ${CMAKE_INSTALL_DOCDIR} PATTERN "*.sh" EXCLUDE)
+install(PROGRAMS ../examples/gate.sh DESTINATION ${CMAKE_INSTALL_DOCDIR}/examples)
+
 # The manual pages: sections 3 and 7 from docs/, and section 1 from each program's --help.
-string(COMPARE EQUAL "${PROJECT_SOURCE_DIR}" "${CMAKE_SOURCE_DIR}" manual_by_default)
-option(PAPILLON_MANUAL "Build the manual pages (needs lowdown and Python 3)" ${manual_by_default})
+option(PAPILLON_MANUAL "Build the manual pages (needs lowdown and Python 3)" ${is_top_level})
 set(PAPILLON_NATIVE_PROGRAMS "" CACHE PATH
     "In a cross-build, the bin folder of a native build, whose --help gives the commands' pages")
 if(NOT PAPILLON_MANUAL)
@@ -16,8 +20,7 @@ if(NOT PAPILLON_LOWDOWN OR NOT PAPILLON_PYTHON)
 endif()
 
 set(manual ${PROJECT_BINARY_DIR}/man)
-file(GLOB_RECURSE manual_inputs CONFIGURE_DEPENDS
-     ${PROJECT_SOURCE_DIR}/docs/*.md ${PROJECT_SOURCE_DIR}/scripts/manual/*.py)
+file(GLOB_RECURSE manual_inputs CONFIGURE_DEPENDS *.md ${PROJECT_SOURCE_DIR}/scripts/manual/*.py)
 if(NOT CMAKE_CROSSCOMPILING)
   set(manual_programs --programs ${PROJECT_BINARY_DIR}/bin)
   file(GLOB manual_utilities CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cli/utilities/papi_*.c)

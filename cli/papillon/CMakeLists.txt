@@ -1,0 +1,39 @@
+# The papillon command. All but main() is an archive, which tests link.
+find_path(DW_INCLUDE_DIR elfutils/libdwfl.h)
+find_library(DW_LIBRARY dw)
+find_library(ELF_LIBRARY elf)
+add_library(papillon_commands STATIC)
+if(DW_INCLUDE_DIR AND DW_LIBRARY AND ELF_LIBRARY)
+  folder_sources(sources "^main[.]c$" "[/_]absent[.]c$")
+  list(APPEND sources ${PROJECT_SOURCE_DIR}/cli/agent/record/cfi.c)
+  target_include_directories(papillon_commands SYSTEM PRIVATE ${DW_INCLUDE_DIR})
+  target_link_libraries(papillon_commands PUBLIC ${DW_LIBRARY} ${ELF_LIBRARY})
+  set_target_properties(papillon_commands PROPERTIES HAS_LIBDW ON)
+else()
+  message(WARNING "libdw (the package libdw-dev) was not found, so `papillon report` will show a recording's "
+                  "addresses, and not its functions and source lines. `papillon record` does not need it.")
+  folder_sources(sources "^main[.]c$" "/libdw/")
+  set_target_properties(papillon_commands PROPERTIES HAS_LIBDW OFF)
+endif()
+target_sources(papillon_commands PRIVATE ${sources})
+
+set(library_files regions/stream.c events/formula.c base/error.c base/file.c base/settings.c)
+list(TRANSFORM library_files PREPEND ${PROJECT_SOURCE_DIR}/src/)
+target_sources(papillon_commands PRIVATE ${library_files})
+
+target_include_directories(papillon_commands PRIVATE ${PROJECT_SOURCE_DIR}/data ${PROJECT_BINARY_DIR}/data)
+target_link_libraries(papillon_commands PUBLIC papillon_util papillon_common ${JANSSON_LIBRARY} ${CMAKE_DL_LIBS})
+
+# `papillon run` finds the rest of the installed tree from the library.
+path_from_libraries(programs_from_libraries ${CMAKE_INSTALL_FULL_BINDIR})
+path_from_libraries(manual_from_libraries ${CMAKE_INSTALL_FULL_MANDIR})
+target_compile_definitions(papillon_commands PRIVATE
+                           TO_PREFIX="${prefix_from_libraries}" TO_PROGRAMS="${programs_from_libraries}"
+                           TO_HEADERS="${headers_from_libraries}" TO_MANUAL="${manual_from_libraries}")
+
+add_subdirectory(render/html)
+
+add_executable(papillon main.c)
+target_link_libraries(papillon PRIVATE papillon_commands)
+install_program(papillon EXPORT PAPI)
+add_executable(PAPI::papillon ALIAS papillon)

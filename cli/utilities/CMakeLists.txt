@@ -1,0 +1,11 @@
+# PAPI's utilities: each papi_NAME.c is one program, built on the public headers alone.
+add_custom_target(papillon_utilities)
+file(GLOB sources CONFIGURE_DEPENDS papi_*.c)
+foreach(source ${sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE papillon_common)
+  add_dependencies(papillon_utilities ${name})
+  install_program(${name})
+endforeach()
+target_link_libraries(papi_native_avail PRIVATE sde ${CMAKE_DL_LIBS})

@@ -1,7 +1,0 @@
-# Tests of the perf source on a fake kernel, whose object takes the place of kernel.c's in the archive.
-if(PAPILLON_TESTS)
-  add_library(fake_kernel OBJECT tests/perf/fake_kernel.c tests/perf/machines.c)
-  target_link_libraries(fake_kernel PUBLIC test_support entry_points layers)
-  add_test_folder(perf fake_kernel)
-  target_compile_definitions(perf_tables PRIVATE DIFFERENCES_PAGE="${PROJECT_SOURCE_DIR}/docs/reference/compatibility.md")
-endif()

@@ -1,0 +1,30 @@
+# The files by which other projects find the installed library.
+include(CMakePackageConfigHelpers)
+
+function(install_pkg_config name version)
+  set(private_flags "${needed_flags}")
+  foreach(library ${needed_libraries})
+    get_filename_component(folder ${library} DIRECTORY)
+    if(NOT folder IN_LIST CMAKE_C_IMPLICIT_LINK_DIRECTORIES)
+      string(REPLACE " " "\\ " folder "${folder}")
+      string(PREPEND private_flags "-L${folder} ")
+    endif()
+  endforeach()
+  string(TOLOWER ${name}.pc file)
+  configure_file(pkg-config.pc.in ${file} @ONLY)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${file} DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endfunction()
+
+function(install_cmake_package name version compatibility)
+  set(stem ${CMAKE_CURRENT_BINARY_DIR}/${name}Config)
+  configure_file(${name}Config.cmake ${stem}.cmake COPYONLY)
+  write_basic_package_version_file(${stem}Version.cmake VERSION ${version} COMPATIBILITY ${compatibility})
+  install(FILES ${stem}.cmake ${stem}Version.cmake DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/${name})
+endfunction()
+
+# PAPI's name has the version of the interface. Papillon's has its own, and finds no other PAPI.
+install_pkg_config(PAPI ${papi_version})
+install_pkg_config(Papillon ${PROJECT_VERSION})
+install_cmake_package(PAPI ${papi_version} AnyNewerVersion)
+install_cmake_package(Papillon ${PROJECT_VERSION} SameMajorVersion)
+install(EXPORT PAPI NAMESPACE PAPI:: FILE PAPITargets.cmake DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/PAPI)

@@ -1,0 +1,6 @@
+folder_sources(sources)
+add_library(papillon_entry_points STATIC ${sources})
+target_link_libraries(papillon_entry_points PRIVATE papillon_layers)
+set_target_properties(papillon_entry_points PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+
+add_subdirectory(fortran)

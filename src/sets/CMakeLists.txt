@@ -1,0 +1,2 @@
+folder_sources(sources)
+target_sources(papillon_layers PRIVATE ${sources})

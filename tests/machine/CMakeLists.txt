@@ -1,0 +1,2 @@
+find_library(HWLOC_LIBRARY hwloc REQUIRED)
+add_test_programs(layers ${HWLOC_LIBRARY})

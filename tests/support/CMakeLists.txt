@@ -1,0 +1,5 @@
+folder_sources(sources)
+add_library(test_support STATIC ${sources})
+target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/include)
+target_compile_definitions(test_support PUBLIC $<$<BOOL:${PAPILLON_ENGINE}>:PAPILLON_ENGINE>)
+target_link_libraries(test_support PUBLIC ${CMOCKA_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS} m)
