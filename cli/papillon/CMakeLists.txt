@@ -17,7 +17,7 @@ else()
 endif()
 target_sources(papillon_commands PRIVATE ${sources})
 
-set(library_files regions/stream.c events/formula.c base/error.c base/file.c base/settings.c)
+set(library_files base/error.c base/file.c base/settings.c)
 list(TRANSFORM library_files PREPEND ${PROJECT_SOURCE_DIR}/src/)
 target_sources(papillon_commands PRIVATE ${library_files})
 

@@ -53,8 +53,3 @@ int papillon_resident_descriptor(unsigned first, unsigned last)
 {
     return file_first_aside(first, last);
 }
-
-void papillon_resident_identify(struct run *run)
-{
-    run_identify(run);
-}

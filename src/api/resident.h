@@ -1,4 +1,4 @@
-/* For the papillon command and its agents alone; these may change with any release.
+/* For the agents of the papillon command alone; these may change with any release.
  *
  * An agent counts a program that knows nothing of it, and may use PAPI itself. So its sets are
  * *resident*: they need no initialisation, and nothing that the program does through papi.h sees
@@ -11,7 +11,6 @@
 #include <stdbool.h>
 
 #include "base/sample.h"
-#include "regions/run.h"
 
 /* Once in a program, before the rest: names the events of every resident set. From now on the
  * library keeps its descriptors away from the low numbers, which shells and daemons take over. */
@@ -40,7 +39,5 @@ PAPILLON_API void papillon_resident_end(int handle);
 
 /* The lowest of the library's descriptors from `first` to `last`, or -1. Safe anywhere. */
 PAPILLON_API int papillon_resident_descriptor(unsigned first, unsigned last);
-
-PAPILLON_API void papillon_resident_identify(struct run *run);
 
 #endif

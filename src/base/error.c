@@ -37,24 +37,21 @@ static const char *const texts[PAPI_NUM_ERRORS] = {
     [-PAPI_PARTIAL] = "Component in use is partially disabled",
 };
 
-static _Thread_local struct saved_error last;
+static _Thread_local struct failure last;
 
 int error_record(int code, const char *format, ...)
 {
-    int saved_errno = errno;
-    struct saved_error error = {.code = code};
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(error.reason, sizeof error.reason, format, arguments);
+    failure_set_list(&last, code, format, arguments);
     va_end(arguments);
-    errno = saved_errno;
-    return error_restore(&error);
+    return code;
 }
 
 int error_from_errno(const char *format, ...)
 {
     int cause = errno;
-    char what[ERROR_REASON_SIZE];
+    char what[FAILURE_REASON_SIZE];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(what, sizeof what, format, arguments);
@@ -84,12 +81,12 @@ const char *error_text(int code)
     return code <= 0 && code > -PAPI_NUM_ERRORS ? texts[-code] : NULL;
 }
 
-void error_save(struct saved_error *saved)
+void error_save(struct failure *saved)
 {
     *saved = last;
 }
 
-int error_restore(const struct saved_error *saved)
+int error_restore(const struct failure *saved)
 {
     last = *saved;
     return last.code;

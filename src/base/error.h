@@ -4,7 +4,7 @@
 
 #include <papi.h>
 
-enum { ERROR_REASON_SIZE = 256 };
+#include "util/failure.h"
 
 /* Lets the compiler follow the paths of failure. */
 static inline int error_is_negative(int code)
@@ -44,14 +44,9 @@ const char *error_reason(void);
 /* The fixed text of a code, or NULL if there is no such code. */
 const char *error_text(int code);
 
-/* A copy of the last error, for work that may meet failures which are not the caller's. */
-struct saved_error {
-    int code;
-    char reason[ERROR_REASON_SIZE];
-};
-
-void error_save(struct saved_error *saved);
-/* Returns the restored code. */
-int error_restore(const struct saved_error *saved);
+/* Copy the last error and put it back, around work that may meet failures which are not the
+ * caller's. The second also records any other failure, and returns its code. */
+void error_save(struct failure *saved);
+int error_restore(const struct failure *saved);
 
 #endif

@@ -1,4 +1,4 @@
-/* Every environment variable that the library reads. */
+/* Every environment variable that the library reads, but for launchers' (util/run.c). */
 #ifndef BASE_SETTINGS_H
 #define BASE_SETTINGS_H
 
@@ -18,22 +18,6 @@ enum setting {
     SETTING_REGION_THREADS,
     SETTING_REGION_RECORDS,
     SETTING_TEMPORARY_DIRECTORY,
-    /* What launchers tell the processes of a parallel job. */
-    SETTING_OPEN_MPI_RANK,
-    SETTING_OPEN_MPI_SIZE,
-    SETTING_OPEN_MPI_KEY,
-    SETTING_ALPS_RANK,
-    SETTING_ALPS_JOB,
-    SETTING_PALS_JOB,
-    SETTING_PMI_RANK,
-    SETTING_PMI_SIZE,
-    SETTING_PMI_JOB,
-    SETTING_PMIX_RANK,
-    SETTING_PMIX_JOB,
-    SETTING_SLURM_RANK,
-    SETTING_SLURM_SIZE,
-    SETTING_SLURM_JOB,
-    SETTING_SLURM_STEP,
     SETTING_COUNT
 };
 

@@ -64,6 +64,20 @@ static const char *kind_of_sum(const struct sum *sum)
     return is_subtraction ? "DERIVED_SUB" : "DERIVED_POSTFIX";
 }
 
+/* MAX_TERMS parts always fit. */
+static void append_part(struct formula *formula, size_t term, long long weight)
+{
+    struct failure unused;
+    formula_append(formula, (struct operation){.kind = 'N', .term = (uint8_t)term}, &unused);
+    if (llabs(weight) != 1) {
+        formula_append(formula, (struct operation){.kind = 'C', .digits = (uint64_t)llabs(weight)},
+                       &unused);
+        formula_append(formula, (struct operation){.kind = '*'}, &unused);
+    }
+    if (term)
+        formula_append(formula, (struct operation){.kind = weight < 0 ? '-' : '+'}, &unused);
+}
+
 static void describe_sum(const struct sum *sum, PAPI_event_info_t *info)
 {
     struct formula formula = {0};
@@ -72,14 +86,7 @@ static void describe_sum(const struct sum *sum, PAPI_event_info_t *info)
         const struct event *native = natives_by_name(COMPONENT_CPU, text_of(part->name));
         info->code[i] = native ? (unsigned)native->code : 0;
         text_copy(info->name[i], sizeof info->name[i], part->name);
-        formula_append(&formula, (struct operation){.kind = 'N', .term = (uint8_t)i});
-        if (llabs(part->weight) != 1) {
-            formula_append(
-                &formula, (struct operation){.kind = 'C', .digits = (uint64_t)llabs(part->weight)});
-            formula_append(&formula, (struct operation){.kind = '*'});
-        }
-        if (i)
-            formula_append(&formula, (struct operation){.kind = part->weight < 0 ? '-' : '+'});
+        append_part(&formula, i, part->weight);
     }
     text_copy(info->derived, sizeof info->derived, kind_of_sum(sum));
     if (formula.count > 1)
@@ -149,7 +156,7 @@ static void describe_counting(const struct event *event, const struct definition
 int catalogue_describe(const struct event *event, PAPI_event_info_t *info)
 {
     describe_names(event, info);
-    struct saved_error earlier;
+    struct failure earlier;
     error_save(&earlier);
     struct definition definition;
     int result = event_check(event, &definition);
@@ -250,7 +257,7 @@ static int step(int code, int modifier, int component, const struct event **foun
 
 int catalogue_step(int *code, int modifier, int component)
 {
-    struct saved_error earlier;
+    struct failure earlier;
     error_save(&earlier);
     const struct event *found = NULL;
     int result = step(*code, modifier, component, &found);

@@ -31,7 +31,7 @@ int component_info_counters(int component)
     const struct family *family = components[component].family;
     if (!family || component_defaults[component].is_disabled)
         return 0;
-    struct saved_error earlier;
+    struct failure earlier;
     error_save(&earlier);
     bool is_absent = family->check && family->check(family) != PAPI_OK;
     error_restore(&earlier);
@@ -115,7 +115,7 @@ void component_info_fill(int component, bool with_events, PAPI_component_info_t 
     text_copy(info->kernel_version, sizeof info->kernel_version,
               uname(&system) == 0 ? system.release : "");
 
-    struct saved_error earlier;
+    struct failure earlier;
     error_save(&earlier);
     info->disabled = components_check_enabled(component);
     if (!info->disabled && with_events && own->family && own->family->check)

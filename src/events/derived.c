@@ -9,7 +9,7 @@
 static const struct kind {
     const char *name;
     size_t fewest_bases, most_bases;
-    int (*parse)(struct text text, size_t terms, struct formula *formula);
+    int (*parse)(struct text text, size_t terms, struct formula *formula, struct failure *failure);
     const char *fixed; /* a formula of its own, which */
     char joins;        /* goes on through all the bases with this operator, if there is one */
 } kinds[] = {
@@ -38,6 +38,13 @@ int derived_takes_formula(struct text kind)
     return found ? !found->fixed : error_code();
 }
 
+static int append(struct formula *formula, struct operation operation)
+{
+    struct failure failure;
+    return formula_append(formula, operation, &failure) == PAPI_OK ? PAPI_OK
+                                                                   : error_restore(&failure);
+}
+
 static int append_base(struct derived *derived, const struct event *base)
 {
     size_t term = 0;
@@ -47,15 +54,14 @@ static int append_base(struct derived *derived, const struct event *base)
         return error_set(PAPI_ECOUNT, "an event may rest on at most %d others", MAX_TERMS);
     derived->bases[term] = base;
     derived->count += term == derived->count;
-    return formula_append(&derived->formula,
-                          (struct operation){.kind = 'N', .term = (uint8_t)term});
+    return append(&derived->formula, (struct operation){.kind = 'N', .term = (uint8_t)term});
 }
 
 /* A PMU's table may have a definition of its own for a preset that has a rule. */
 static const struct derived *rule_in_use(const struct event *event)
 {
     const struct derived *rule = derived_for_preset(event->code);
-    struct saved_error earlier;
+    struct failure earlier;
     struct counter counter;
     error_save(&earlier);
     if (rule && sources_find_preset(event->code, event->name, &counter) == PAPI_OK && counter.sum)
@@ -75,7 +81,7 @@ static int append_expanded(struct derived *derived, const struct event *base)
     for (size_t i = 0; result == PAPI_OK && i < inner->formula.count; i++) {
         struct operation operation = inner->formula.operations[i];
         result = operation.kind == 'N' ? append_base(derived, inner->bases[operation.term])
-                                       : formula_append(&derived->formula, operation);
+                                       : append(&derived->formula, operation);
     }
     return result;
 }
@@ -86,12 +92,14 @@ static int parse_own_formula(const struct kind *kind, struct text text, size_t c
     if (count < kind->fewest_bases || count > kind->most_bases)
         return error_set(PAPI_EINVAL, "%s takes from %zu to %zu base events, not %zu", kind->name,
                          kind->fewest_bases, kind->most_bases, count);
-    int result = kind->parse(kind->fixed ? text_of(kind->fixed) : text, count, formula);
+    struct failure failure;
+    if (kind->parse(kind->fixed ? text_of(kind->fixed) : text, count, formula, &failure) != PAPI_OK)
+        return error_restore(&failure);
     for (size_t term = 1; kind->joins && term < count; term++) {
-        formula_append(formula, (struct operation){.kind = 'N', .term = (uint8_t)term});
-        formula_append(formula, (struct operation){.kind = kind->joins});
+        append(formula, (struct operation){.kind = 'N', .term = (uint8_t)term});
+        append(formula, (struct operation){.kind = kind->joins});
     }
-    return result;
+    return PAPI_OK;
 }
 
 int derived_compile(struct text kind, struct text formula, const struct event *const *bases,
@@ -106,7 +114,7 @@ int derived_compile(struct text kind, struct text formula, const struct event *c
     for (size_t i = 0; result == PAPI_OK && i < own.count; i++) {
         struct operation operation = own.operations[i];
         result = operation.kind == 'N' ? append_expanded(derived, bases[operation.term])
-                                       : formula_append(&derived->formula, operation);
+                                       : append(&derived->formula, operation);
     }
     if (result == PAPI_OK && derived->count == 0)
         return error_set(PAPI_EINVAL, "the formula uses no base event");

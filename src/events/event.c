@@ -24,7 +24,7 @@ const struct event *event_by_code(int code)
 /* The events of neither have a prefix. */
 static const struct event *native_of_core_or_uncore(struct text name)
 {
-    struct saved_error earlier;
+    struct failure earlier;
     error_save(&earlier);
     const struct event *event = natives_by_name(COMPONENT_CPU, name);
     if (event || error_last() != PAPI_ECMP)

@@ -2,8 +2,8 @@
 #ifndef EVENTS_EVENT_H
 #define EVENTS_EVENT_H
 
-#include "events/formula.h"
 #include "sources/source.h"
+#include "util/formula.h"
 
 /* The longest name, without its terminator, and the most counters behind one event. */
 enum { EVENT_NAME_LIMIT = PAPI_HUGE_STR_LEN - 1, MAX_TERMS = PAPI_MAX_INFO_TERMS };

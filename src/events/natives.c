@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/index.h"
 #include "base/lock.h"
 #include "events/components.h"
 #include "util/array.h"
+#include "util/index.h"
 
 enum { MAX_NATIVES = 1 << 20 };
 
@@ -92,8 +92,10 @@ const struct event *natives_by_name(int component, struct text name)
         if (is_named(entry, component, name))
             break;
     if (!entry && (entry = create_entry(component, name)) &&
-        index_add(&registry.by_name, hash, entry) != PAPI_OK)
+        !index_add(&registry.by_name, hash, entry)) {
+        error_out_of_memory();
         entry = NULL;
+    }
     const struct event *event = entry ? &entry->event : NULL;
     lock_release(LOCK_EVENTS);
     return event;

@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/index.h"
 #include "base/lock.h"
 #include "events/derived.h"
 #include "events/presets.h"
+#include "util/index.h"
 
 struct entry {
     struct event event;
@@ -102,15 +102,15 @@ int user_events_add(const struct user_definition *definition)
         return PAPI_OK;
     }
     lock_take(LOCK_EVENTS);
-    int result = index_add(&table.by_name, text_hash(text_of(event->name)), event);
-    if (result == PAPI_OK) {
+    bool is_added = index_add(&table.by_name, text_hash(text_of(event->name)), event);
+    if (is_added) {
         table.events[table.count] = entry;
         table.count++;
     } else {
         free(entry);
     }
     lock_release(LOCK_EVENTS);
-    return result;
+    return is_added ? PAPI_OK : error_out_of_memory();
 }
 
 void user_events_hide(void)

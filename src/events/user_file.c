@@ -146,7 +146,7 @@ static int read_definition(const struct reader *reader, const struct line *line,
         definition.derived = &derived;
         return user_events_add(&definition) == PAPI_OK ? PAPI_OK : locate_error(reader);
     }
-    struct saved_error flaw;
+    struct failure flaw;
     locate_error(reader);
     error_save(&flaw);
     definition.flaw = flaw.reason;
@@ -187,7 +187,7 @@ static int read_line(struct reader *reader, struct text text)
 int user_file_parse(const char *path, struct text contents)
 {
     struct reader reader = {.path = path, .applies = true};
-    struct saved_error first;
+    struct failure first;
     unsigned errors = 0;
     error_save(&first);
     while (contents.length) {

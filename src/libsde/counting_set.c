@@ -42,7 +42,7 @@ static bool matches(const struct element *element, const struct key *key)
 /* Where the element is, or would go. There must be buckets. */
 static struct element **place_of(const struct store *store, const struct key *key)
 {
-    struct element **place = &store->buckets[key->hash & (store->room - 1)];
+    struct element **place = &store->buckets[key->hash & (store->bucket_count - 1)];
     while (*place && !matches(*place, key))
         place = &(*place)->next;
     return place;
@@ -50,11 +50,11 @@ static struct element **place_of(const struct store *store, const struct key *ke
 
 static bool grow(struct store *store)
 {
-    size_t room = store->room ? 2 * store->room : FIRST_BUCKETS;
+    size_t room = store->bucket_count ? 2 * store->bucket_count : FIRST_BUCKETS;
     struct element **buckets = calloc(room, sizeof(void *));
     if (!buckets)
         return false;
-    for (size_t i = 0; i < store->room; i++) {
+    for (size_t i = 0; i < store->bucket_count; i++) {
         for (struct element *element = store->buckets[i], *next; element; element = next) {
             next = element->next;
             element->next = buckets[element->hash & (room - 1)];
@@ -63,13 +63,13 @@ static bool grow(struct store *store)
     }
     free(store->buckets);
     store->buckets = buckets;
-    store->room = room;
+    store->bucket_count = room;
     return true;
 }
 
 static int insert(struct store *store, const struct key *key, size_t size)
 {
-    if (store->count >= store->room && !grow(store))
+    if (store->count >= store->bucket_count && !grow(store))
         return refuse(SDE_ENOMEM, "out of memory");
     struct element **place = place_of(store, key);
     if (!*place) {
@@ -159,7 +159,7 @@ static bool prepend(cset_list_object_t **list, const struct element *element)
 static const struct sde_failure *copy_elements(const struct store *store, void **copy)
 {
     cset_list_object_t *list = NULL;
-    for (size_t i = 0; i < store->room; i++) {
+    for (size_t i = 0; i < store->bucket_count; i++) {
         for (const struct element *element = store->buckets[i]; element; element = element->next) {
             if (!prepend(&list, element)) {
                 counting_set_free_copy(list);

@@ -6,6 +6,7 @@
 
 #include "libsde/failures.h"
 #include "libsde/store.h"
+#include "util/array.h"
 
 /* The count, then the quartiles in order. */
 static const char *const suffixes[RECORDER_STATISTICS] = {":CNT", ":MIN", ":Q1",
@@ -100,14 +101,10 @@ int papi_sde_create_recorder(papi_handle_t library, const char *name, size_t siz
 static int append(struct store *store, size_t size, const void *value)
 {
     size_t count = store->count;
-    if (count == store->room) {
-        size_t room = count ? 2 * count : 1;
-        unsigned char *records = reallocarray(store->records, room, size);
-        if (!records)
-            return refuse(SDE_ENOMEM, "out of memory");
-        store->records = records;
-        store->room = room;
-    }
+    unsigned char *records = array_grow(store->records, count, size);
+    if (!records)
+        return refuse(SDE_ENOMEM, "out of memory");
+    store->records = records;
     memcpy(store->records + count * size, value, size);
     atomic_store_explicit(&store->count, count + 1, memory_order_release);
     return SDE_OK;

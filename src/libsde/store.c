@@ -15,7 +15,7 @@ struct store *store_create(void)
 
 static void free_contents(struct store *store)
 {
-    for (size_t i = 0; store->buckets && i < store->room; i++) {
+    for (size_t i = 0; store->buckets && i < store->bucket_count; i++) {
         for (struct element *element = store->buckets[i], *next; element; element = next) {
             next = element->next;
             free(element);

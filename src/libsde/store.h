@@ -20,13 +20,13 @@ struct store {
     pthread_mutex_t mutex;
     bool is_lost;         /* the process forked while another thread was changing it */
     _Atomic size_t count; /* may be read without the lock */
-    size_t room;          /* in records, or in buckets */
 
     unsigned char *records;
     unsigned char *sorted; /* the first `sorted_count` records, in order */
     size_t sorted_count;
 
     struct element **buckets;
+    size_t bucket_count;
 };
 
 struct store *store_create(void);

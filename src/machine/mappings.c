@@ -13,13 +13,13 @@
 #include "base/file.h"
 #include "machine/own_files.h"
 #include "machine/survey.h"
+#include "util/maps.h"
 #include "util/text.h"
 
 static const char *const maps_files[] = OWN_FILES("maps");
 
-/* What the kernel does to a path. A file may also have either in its true name. */
+/* How the kernel spells one in a path. A file may also have this in its true name. */
 static const char escaped_newline[] = "\\012";
-static const char deleted_suffix[] = " (deleted)";
 
 struct scan {
     struct mapping_query *next, *end;
@@ -29,31 +29,22 @@ struct scan {
     bool out_of_memory;
 };
 
-static char *skip_field(char *text)
-{
-    text += strspn(text, " ");
-    return text + strcspn(text, " ");
-}
-
-/* A line is: start-end permissions offset device inode path */
 static bool take_line(char *line, void *context)
 {
     struct scan *scan = context;
-    char *rest;
-    uintptr_t start = strtoull(line, &rest, 16);
-    uintptr_t end = strtoull(rest + (*rest == '-'), &rest, 16);
+    struct maps_entry mapping;
     scan->saw_line = true;
-    for (; scan->next < scan->end && scan->next->address < end; scan->next++) {
+    if (!maps_parse(line, &mapping))
+        return true;
+    for (; scan->next < scan->end && scan->next->address < mapping.end; scan->next++) {
         struct mapping_query *query = scan->next;
-        char *path;
-        query->inode = strtoull(skip_field(skip_field(skip_field(rest))), &path, 10);
-        path += strspn(path, " ");
-        if (query->address < start || *path != '/')
+        if (query->address < mapping.start || *mapping.path != '/')
             continue;
-        query->start = start;
-        query->end = end;
+        query->start = mapping.start;
+        query->end = mapping.end;
+        query->inode = mapping.inode;
         scan->line_was_cut = strlen(line) == scan->line_size - 1;
-        scan->out_of_memory = !scan->line_was_cut && !(query->path = strdup(path));
+        scan->out_of_memory = !scan->line_was_cut && !(query->path = strdup(mapping.path));
         if (!query->path)
             return false;
     }
@@ -131,14 +122,9 @@ static bool status_of(char *path, struct stat *status)
 /* Devices are not compared: on overlayfs and btrfs, stat and the maps file give different ones. */
 static void drop_deleted_suffix(struct mapping_query *query)
 {
-    size_t length = strlen(query->path);
-    size_t suffix_length = strlen(deleted_suffix);
-    if (length < suffix_length)
-        return;
-    char *suffix = query->path + length - suffix_length;
+    char *suffix = maps_deleted_suffix(query->path);
     struct stat status;
-    if (strcmp(suffix, deleted_suffix) == 0 &&
-        !(status_of(query->path, &status) && status.st_ino == query->inode))
+    if (suffix && !(status_of(query->path, &status) && status.st_ino == query->inode))
         *suffix = '\0';
 }
 

@@ -10,7 +10,7 @@
 #include "base/lock.h"
 #include "machine/archive.h"
 #include "machine/mappings.h"
-#include "machine/segments.h"
+#include "util/elf.h"
 #include "util/text.h"
 
 /* Under LOCK_MODULES. Holding it around dl_iterate_phdr also keeps a child from being forked while
@@ -30,9 +30,37 @@ struct listing {
     struct mapping_query *queries;
 };
 
+/* The addresses must be NULL on entry. ELF keeps loadable segments in order of address. */
+static void describe_segments(const struct dl_phdr_info *object, PAPI_address_map_t *map)
+{
+    for (int i = 0; i < object->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
+        uintptr_t start = object->dlpi_addr + segment->p_vaddr;
+        if (segment->p_type != PT_LOAD)
+            continue;
+        if (segment->p_flags & PF_X) {
+            if (!map->text_start)
+                map->text_start = (vptr_t)start;
+            map->text_end = (vptr_t)(start + segment->p_filesz);
+        }
+        if (segment->p_flags & PF_W) {
+            if (!map->data_start)
+                map->data_start = (vptr_t)start;
+            map->data_end = map->bss_start = (vptr_t)(start + segment->p_filesz);
+            map->bss_end = (vptr_t)(start + segment->p_memsz);
+        }
+    }
+}
+
+/* Unlike the object's text, it is seldom moved onto anonymous huge pages. */
+static uintptr_t first_address(const struct dl_phdr_info *object)
+{
+    return elf_loaded_extent(object).start;
+}
+
 static bool is_vdso(const struct dl_phdr_info *object)
 {
-    return segments_first_address(object) == getauxval(AT_SYSINFO_EHDR);
+    return first_address(object) == getauxval(AT_SYSINFO_EHDR);
 }
 
 static bool is_executable(const struct dl_phdr_info *object)
@@ -52,8 +80,8 @@ static int find_executable(struct dl_phdr_info *object, size_t size, void *addre
     (void)size;
     if (!is_executable(object))
         return 0;
-    segments_describe(object, &known.executable.address_info);
-    *(uintptr_t *)address = segments_first_address(object);
+    describe_segments(object, &known.executable.address_info);
+    *(uintptr_t *)address = first_address(object);
     return 1;
 }
 
@@ -105,10 +133,10 @@ static int list_library(struct dl_phdr_info *object, size_t size, void *context)
         return 0;
     if (listing->count < listing->capacity) {
         PAPI_address_map_t *map = &listing->maps[listing->count];
-        segments_describe(object, map);
+        describe_segments(object, map);
         name_library(map, object->dlpi_name);
         listing->queries[listing->count] =
-            (struct mapping_query){.address = segments_first_address(object), .owner = map};
+            (struct mapping_query){.address = first_address(object), .owner = map};
     }
     listing->count++;
     return 0;

@@ -28,7 +28,7 @@ int meter_start(struct meter *meter)
 /* A thread may end while another is in PAPI_shutdown, which holds LOCK_LIBRARY. */
 void meter_close(struct meter *meter)
 {
-    struct saved_error earlier;
+    struct failure earlier;
     error_save(&earlier);
     lock_take(LOCK_LIBRARY);
     struct eventset *set = handles_find(meter->handle);

@@ -89,7 +89,7 @@ static void store(const struct output *output, const struct report *report)
         output_explain(output, "Info", "The report is in %s", path);
         return;
     }
-    struct saved_error cause;
+    struct failure cause;
     error_save(&cause);
     bool is_saved =
         store_inside_folder(output->directory, report, path) || store_in_temporary(report, path);

@@ -20,6 +20,14 @@ struct region *paths_find_region(const struct paths *paths, const char *name)
     return find_region(paths, name, text_hash(text_of(name)));
 }
 
+static bool add_to_index(struct index *index, unsigned hash, void *item)
+{
+    if (index_add(index, hash, item))
+        return true;
+    error_out_of_memory();
+    return false;
+}
+
 static struct region *region_named(struct paths *paths, struct arena *arena, const char *name)
 {
     struct text text = text_of(name);
@@ -29,7 +37,7 @@ static struct region *region_named(struct paths *paths, struct arena *arena, con
         return region;
     region->length = text.length;
     memcpy(region->name, name, text.length + 1);
-    return index_add(&paths->by_name, hash, region) == PAPI_OK ? region : NULL;
+    return add_to_index(&paths->by_name, hash, region) ? region : NULL;
 }
 
 static unsigned hash_of_step(const struct path *parent, const struct region *region)
@@ -57,7 +65,7 @@ struct path *paths_look_up(struct paths *paths, struct arena *arena, size_t widt
         if (path->parent == parent && path->region == region)
             return path;
     path = arena_allocate(arena, sizeof *path + 2 * width * sizeof *path->totals);
-    if (!path || index_add(&paths->by_step, hash, path) != PAPI_OK)
+    if (!path || !add_to_index(&paths->by_step, hash, path))
         return NULL;
     path->parent = parent;
     path->region = region;

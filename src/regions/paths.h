@@ -6,8 +6,8 @@
 #include <stdbool.h>
 #include <string.h>
 
-#include "base/index.h"
 #include "regions/arena.h"
+#include "util/index.h"
 
 struct region {
     struct call *open; /* its innermost open call */

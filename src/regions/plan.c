@@ -202,7 +202,7 @@ static int add_requested(struct draft *draft)
 
 static int add_default(struct draft *draft, const char *const *choices)
 {
-    struct saved_error first;
+    struct failure first;
     int first_errno = 0;
     for (size_t i = 0; i < COUNT_OF(*defaults) && choices[i]; i++) {
         if (add_column(draft, choices[i], TYPE_NATURAL) == PAPI_OK)

@@ -21,7 +21,7 @@ struct column {
 
 struct dropped_event {
     char *name;
-    char reason[ERROR_REASON_SIZE];
+    char reason[FAILURE_REASON_SIZE];
 };
 
 struct plan {

@@ -36,6 +36,14 @@ static struct {
 
 static _Thread_local struct recorder *own __attribute__((tls_model("initial-exec")));
 
+static struct run_origin origin;
+
+/* So that a process that is forked before any region is still of its parent's run. */
+__attribute__((constructor(101))) static void note_origin(void)
+{
+    origin = run_origin_here();
+}
+
 static void close_meter(struct recorder *recorder)
 {
     lock_take(LOCK_REGIONS);
@@ -173,7 +181,7 @@ static int add_recorder(void)
         process.last->next = recorder;
     } else {
         process.pid = getpid();
-        run_identify(&process.run);
+        run_identify(&origin, &process.run);
         process.first = recorder;
     }
     process.last = own = recorder;
@@ -183,7 +191,7 @@ static int add_recorder(void)
 /* The events that were dropped on the way are not the caller's errors. */
 static int start_counting(void)
 {
-    struct saved_error earlier;
+    struct failure earlier;
     error_save(&earlier);
     int earlier_errno = errno;
     int result = bring_up_library();
@@ -220,7 +228,7 @@ static int check_name(const char *name)
 /* After a failed reading nothing that is open can be measured. The next region starts afresh. */
 static int give_up(void)
 {
-    struct saved_error cause;
+    struct failure cause;
     error_save(&cause);
     halt(own, cause.reason);
     return error_is_negative(error_restore(&cause));

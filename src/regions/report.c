@@ -9,8 +9,8 @@
 
 #include "events/catalogue.h"
 #include "machine/hardware.h"
-#include "regions/stream.h"
 #include "util/clock.h"
+#include "util/json_stream.h"
 
 /* A file has the lowest version whose readers cannot misread it. */
 enum { FIRST_VERSION = 1, VERSION_WITH_FOLDING = 2 };
@@ -109,32 +109,33 @@ void report_survey(struct report *report)
     }
 }
 
-static void write_origin(struct stream *stream, papillon_provenance_t provenance, unsigned flags)
+static void write_origin(struct json_stream *stream, papillon_provenance_t provenance,
+                         unsigned flags)
 {
     json_t *words = json_array();
     for (size_t i = 0; i < COUNT_OF(flag_words); i++)
         if (flags & flag_words[i].flag)
             stream->has_failed |= json_array_append_new(words, json_string(flag_words[i].word));
-    stream_put(stream, "provenance",
-               json_string(catalogue_origin_text((papillon_origin_t){provenance, 0})));
-    stream_put(stream, "flags", words);
+    json_stream_put(stream, "provenance",
+                    json_string(catalogue_origin_text((papillon_origin_t){provenance, 0})));
+    json_stream_put(stream, "flags", words);
 }
 
-static void write_clock(struct stream *stream, const char *key, papillon_provenance_t provenance,
-                        unsigned flags)
+static void write_clock(struct json_stream *stream, const char *key,
+                        papillon_provenance_t provenance, unsigned flags)
 {
-    stream_open(stream, key);
+    json_stream_open(stream, key);
     write_origin(stream, provenance, flags);
-    stream_close(stream);
+    json_stream_close(stream);
 }
 
 static int add_dropped(json_t *all, const char *name, const char *reason)
 {
-    return json_array_append_new(
-        all, json_pack("{so so}", "name", stream_text(name), "reason", stream_text(reason)));
+    return json_array_append_new(all, json_pack("{so so}", "name", json_stream_text(name), "reason",
+                                                json_stream_text(reason)));
 }
 
-static void write_dropped_events(struct stream *stream, const struct plan *plan)
+static void write_dropped_events(struct json_stream *stream, const struct plan *plan)
 {
     json_t *all = json_array();
     for (size_t i = 0; i < plan->dropped_count; i++)
@@ -142,34 +143,34 @@ static void write_dropped_events(struct stream *stream, const struct plan *plan)
     for (size_t i = 0; i < plan->count; i++)
         if (plan->columns[i].is_pending)
             stream->has_failed |= add_dropped(all, plan->columns[i].name, PLAN_STILL_PENDING);
-    stream_put(stream, "dropped_events", all);
+    json_stream_put(stream, "dropped_events", all);
 }
 
 /* This comes first, and the run early in it, for report_find_run. */
-static void write_additions(struct stream *stream, const struct report *report, int64_t khz)
+static void write_additions(struct json_stream *stream, const struct report *report, int64_t khz)
 {
     const struct run *run = report->run;
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, sizeof host - 1);
-    stream_open(stream, "papillon");
-    stream_put(stream, "format_version",
-               json_integer(report->is_folded ? VERSION_WITH_FOLDING : FIRST_VERSION));
-    stream_put(stream, "run", json_string(run->id));
-    stream_put(stream, "version", json_string(PAPILLON_VERSION));
-    stream_put(stream, "rank", run->rank == NO_RANK ? json_null() : json_integer(run->rank));
-    stream_put(stream, "ranks", run->ranks ? json_integer(run->ranks) : json_null());
-    stream_put(stream, "host", stream_text(host));
-    stream_put(stream, "pid", json_integer(getpid()));
+    json_stream_open(stream, "papillon");
+    json_stream_put(stream, "format_version",
+                    json_integer(report->is_folded ? VERSION_WITH_FOLDING : FIRST_VERSION));
+    json_stream_put(stream, "run", json_string(run->id));
+    json_stream_put(stream, "version", json_string(PAPILLON_VERSION));
+    json_stream_put(stream, "rank", run->rank == NO_RANK ? json_null() : json_integer(run->rank));
+    json_stream_put(stream, "ranks", run->ranks ? json_integer(run->ranks) : json_null());
+    json_stream_put(stream, "host", json_stream_text(host));
+    json_stream_put(stream, "pid", json_integer(getpid()));
     if (report->exit_status)
-        stream_put(stream, "exit_status", json_integer(report->exit_status));
-    stream_put(stream, "multiplexed", json_boolean(report->plan->is_multiplexed));
-    stream_open(stream, "clocks");
+        json_stream_put(stream, "exit_status", json_integer(report->exit_status));
+    json_stream_put(stream, "multiplexed", json_boolean(report->plan->is_multiplexed));
+    json_stream_open(stream, "clocks");
     if (khz)
         write_clock(stream, "cycles", PAPILLON_ESTIMATED, report->plan->clock_flags);
     write_clock(stream, "real_time_nsec", PAPILLON_KERNEL, report->plan->clock_flags);
-    stream_close(stream);
+    json_stream_close(stream);
     write_dropped_events(stream, report->plan);
-    stream_close(stream);
+    json_stream_close(stream);
 }
 
 bool report_find_run(const char *head, char id[RUN_ID_SIZE])
@@ -183,34 +184,35 @@ bool report_find_run(const char *head, char id[RUN_ID_SIZE])
     return true;
 }
 
-static void write_machine(struct stream *stream)
+static void write_machine(struct json_stream *stream)
 {
     const PAPI_hw_info_t *hardware = hardware_info();
-    stream_put(stream, "papi_version",
-               json_sprintf("%d.%d.%d.%d", PAPI_VERSION_MAJOR(PAPI_VERSION),
-                            PAPI_VERSION_MINOR(PAPI_VERSION), PAPI_VERSION_REVISION(PAPI_VERSION),
-                            PAPI_VERSION_INCREMENT(PAPI_VERSION)));
-    stream_put(stream, "cpu_info", stream_text(hardware ? hardware->model_string : ""));
-    stream_put(stream, "max_cpu_rate_mhz", integer(hardware ? hardware->cpu_max_mhz : 0));
-    stream_put(stream, "min_cpu_rate_mhz", integer(hardware ? hardware->cpu_min_mhz : 0));
+    json_stream_put(stream, "papi_version",
+                    json_sprintf("%d.%d.%d.%d", PAPI_VERSION_MAJOR(PAPI_VERSION),
+                                 PAPI_VERSION_MINOR(PAPI_VERSION),
+                                 PAPI_VERSION_REVISION(PAPI_VERSION),
+                                 PAPI_VERSION_INCREMENT(PAPI_VERSION)));
+    json_stream_put(stream, "cpu_info", json_stream_text(hardware ? hardware->model_string : ""));
+    json_stream_put(stream, "max_cpu_rate_mhz", integer(hardware ? hardware->cpu_max_mhz : 0));
+    json_stream_put(stream, "min_cpu_rate_mhz", integer(hardware ? hardware->cpu_min_mhz : 0));
 }
 
-static void write_definitions(struct stream *stream, const struct plan *plan)
+static void write_definitions(struct json_stream *stream, const struct plan *plan)
 {
-    stream_open(stream, "event_definitions");
+    json_stream_open(stream, "event_definitions");
     for (size_t i = 0; i < plan->count; i++) {
         const struct column *column = &plan->columns[i];
-        stream_open(stream, column->name);
-        stream_put(stream, "component", stream_text(column->component));
-        stream_put(stream, "type", json_string(column->is_instant ? "instant" : "delta"));
-        stream_put(stream, "unit", stream_text(column->unit));
+        json_stream_open(stream, column->name);
+        json_stream_put(stream, "component", json_stream_text(column->component));
+        json_stream_put(stream, "type", json_string(column->is_instant ? "instant" : "delta"));
+        json_stream_put(stream, "unit", json_stream_text(column->unit));
         if (column->reach != REACH_TARGET)
-            stream_put(stream, "scope",
-                       json_string(column->reach == REACH_NODE ? "node" : "process"));
+            json_stream_put(stream, "scope",
+                            json_string(column->reach == REACH_NODE ? "node" : "process"));
         write_origin(stream, column->provenance, column->flags);
-        stream_close(stream);
+        json_stream_close(stream);
     }
-    stream_close(stream);
+    json_stream_close(stream);
 }
 
 /* PAPI's reader refuses a fraction in a string, and JSON has no number for what is not finite. */
@@ -232,7 +234,7 @@ struct record {
     const struct interim *interims;
 };
 
-static void write_field(struct stream *stream, const struct record *record, struct field field)
+static void write_field(struct json_stream *stream, const struct record *record, struct field field)
 {
     bool has_gap = record->values[field.position] == NO_VALUE;
     for (const struct interim *interim = record->interims; interim; interim = interim->next)
@@ -240,37 +242,37 @@ static void write_field(struct stream *stream, const struct record *record, stru
     if (has_gap)
         return;
     if (!record->interims) {
-        stream_put(stream, field.key, value_of(field, record->values));
+        json_stream_put(stream, field.key, value_of(field, record->values));
         return;
     }
-    stream_open(stream, field.key);
-    stream_put(stream, "region_value", value_of(field, record->values));
+    json_stream_open(stream, field.key);
+    json_stream_put(stream, "region_value", value_of(field, record->values));
     long long count = 0;
     for (const struct interim *interim = record->interims; interim; interim = interim->next)
-        stream_put(stream, number_of("read_", ++count).text, value_of(field, interim->values));
-    stream_close(stream);
+        json_stream_put(stream, number_of("read_", ++count).text, value_of(field, interim->values));
+    json_stream_close(stream);
 }
 
-static void write_record(struct stream *stream, const struct plan *plan,
+static void write_record(struct json_stream *stream, const struct plan *plan,
                          const struct record *record, int64_t khz)
 {
-    stream_open(stream, number_of("", record->id).text);
-    stream_put(stream, "name", stream_text(record->name));
-    stream_put(stream, "parent_region_id", integer(record->parent_id));
+    json_stream_open(stream, number_of("", record->id).text);
+    json_stream_put(stream, "name", json_stream_text(record->name));
+    json_stream_put(stream, "parent_region_id", integer(record->parent_id));
     if (khz)
         write_field(stream, record, (struct field){.key = "cycles", .khz = khz});
     else
-        stream_put(stream, "cycles", integer(-1)); /* PAPI's reader needs the key */
+        json_stream_put(stream, "cycles", integer(-1)); /* PAPI's reader needs the key */
     write_field(stream, record, (struct field){.key = "real_time_nsec"});
     for (size_t i = 0; i < plan->count; i++)
         write_field(stream, record,
                     (struct field){plan->columns[i].name, 1 + i, 0, plan->columns[i].is_double});
-    stream_close(stream);
+    json_stream_close(stream);
 }
 
 /* Returns the number of calls in each, by its id: PAPI's reader allows no further key in a record.
  */
-static json_t *write_folded(struct stream *stream, const struct plan *plan,
+static json_t *write_folded(struct json_stream *stream, const struct plan *plan,
                             const struct journal *journal, int64_t khz)
 {
     json_t *counts = json_object();
@@ -292,8 +294,8 @@ static json_t *write_folded(struct stream *stream, const struct plan *plan,
 /* Adds to lost[name][reason]. */
 static bool count_loss(json_t *lost, const struct path *path, const char *why, long long calls)
 {
-    json_t *name = stream_text(path->region->name);
-    json_t *reason = stream_text(why);
+    json_t *name = json_stream_text(path->region->name);
+    json_t *reason = json_stream_text(why);
     if (!json_object_get(lost, json_string_value(name)))
         json_object_set_new(lost, json_string_value(name), json_object());
     json_t *reasons = json_object_get(lost, json_string_value(name));
@@ -305,11 +307,11 @@ static bool count_loss(json_t *lost, const struct path *path, const char *why, l
     return !failure;
 }
 
-static void write_thread(struct stream *stream, const struct plan *plan,
+static void write_thread(struct json_stream *stream, const struct plan *plan,
                          const struct recorder *recorder, int64_t khz)
 {
     json_t *lost = json_object();
-    stream_open(stream, "regions");
+    json_stream_open(stream, "regions");
     const struct call *call = recorder->journal.first;
     for (size_t i = 0; i < recorder->surveyed && !ferror(stream->file); i++, call = call->next) {
         if (call->verdict == CALL_REPORTED)
@@ -326,29 +328,29 @@ static void write_thread(struct stream *stream, const struct plan *plan,
         if (path->surveyed_losses && !count_loss(lost, path, path->loss, path->surveyed_losses))
             stream->has_failed = true;
     json_t *folded = write_folded(stream, plan, &recorder->journal, khz);
-    stream_close(stream);
-    stream_put(stream, "tid", json_integer(recorder->tid));
-    stream_put(stream, "lost_regions", lost);
-    stream_put(stream, "folded_calls", folded);
-    stream_put(stream, "unrecorded_reads", json_integer(recorder->journal.unkept_reads));
+    json_stream_close(stream);
+    json_stream_put(stream, "tid", json_integer(recorder->tid));
+    json_stream_put(stream, "lost_regions", lost);
+    json_stream_put(stream, "folded_calls", folded);
+    json_stream_put(stream, "unrecorded_reads", json_integer(recorder->journal.unkept_reads));
 }
 
-static void write_all(struct stream *stream, const struct report *report)
+static void write_all(struct json_stream *stream, const struct report *report)
 {
     int64_t khz = hardware_nominal_khz();
-    stream_open(stream, NULL);
+    json_stream_open(stream, NULL);
     write_additions(stream, report, khz);
     write_machine(stream);
     write_definitions(stream, report->plan);
-    stream_open(stream, "threads");
+    json_stream_open(stream, "threads");
     const struct recorder *recorder = report->recorders;
     for (size_t i = 0; i < report->recorder_count; i++, recorder = recorder->next) {
-        stream_open(stream, number_of("", (long long)i).text);
+        json_stream_open(stream, number_of("", (long long)i).text);
         write_thread(stream, report->plan, recorder, khz);
-        stream_close(stream);
+        json_stream_close(stream);
     }
-    stream_close(stream);
-    stream_close(stream);
+    json_stream_close(stream);
+    json_stream_close(stream);
 }
 
 /* Jansson undoes the locale's decimal point only if that is one byte long. */
@@ -358,7 +360,7 @@ bool report_write(const struct report *report, FILE *file)
     if (!plain)
         return false;
     locale_t applications = uselocale(plain);
-    struct stream stream = {.file = file};
+    struct json_stream stream = {.file = file};
     write_all(&stream, report);
     uselocale(applications);
     freelocale(plain);

@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "regions/recorder.h"
-#include "regions/run.h"
+#include "util/run.h"
 
 struct report {
     const struct plan *plan;

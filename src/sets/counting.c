@@ -136,7 +136,7 @@ int counting_start(struct eventset *set)
         return result;
     result = sampling_start(set);
     if (result != PAPI_OK) {
-        struct saved_error cause;
+        struct failure cause;
         error_save(&cause);
         counting_stop(set, NULL);
         error_restore(&cause);

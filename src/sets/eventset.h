@@ -68,7 +68,7 @@ struct eventset {
     _Atomic bool is_sampled;              /* in its latest run */
     _Atomic unsigned engine_starts;       /* the thread's, when the set started */
     _Atomic unsigned flags[SOURCE_COUNT]; /* PAPILLON_, of the latest reading */
-    struct saved_error failure;           /* of the final reading */
+    struct failure failure;               /* of the final reading */
 };
 
 int eventset_add(struct eventset *set, const struct event *event);

@@ -110,7 +110,7 @@ void process_shut_down(void)
 {
     lock_take(LOCK_LIBRARY);
     if (level) {
-        struct saved_error earlier;
+        struct failure earlier;
         error_save(&earlier);
         level = PAPI_NOT_INITED;
         handles_visit(stop_for_good, NULL);

@@ -62,7 +62,7 @@ int residents_start(int first, int threshold, PAPI_overflow_handler_t handler, i
 
 void residents_end(int handle)
 {
-    struct saved_error earlier;
+    struct failure earlier;
     error_save(&earlier);
     struct eventset *set = handles_find(handle);
     if (set) {

@@ -156,7 +156,7 @@ static void on_signal(int signal, siginfo_t *info, void *context)
     if (!thread)
         return;
     int saved_errno = errno;
-    struct saved_error earlier;
+    struct failure earlier;
     error_save(&earlier);
     thread->is_sampling = true;
     thread->has_tick |= ticker_receive(&thread->ticker, info);

@@ -12,7 +12,7 @@ static const char counters_owner[] = "PAPI_start_counters";
 
 void shortcuts_discard(struct shortcut *shortcut)
 {
-    struct saved_error earlier;
+    struct failure earlier;
     error_save(&earlier);
     struct eventset *set = shortcut->owner ? handles_find(shortcut->handle) : NULL;
     if (set) {

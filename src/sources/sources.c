@@ -104,7 +104,7 @@ static int add_cycles(struct group *groups[SOURCE_COUNT], const struct counter *
 int sources_add(struct group *groups[SOURCE_COUNT], const struct counter *counter,
                 const struct target *target, int64_t threshold, struct placement *placement)
 {
-    struct saved_error earlier;
+    struct failure earlier;
     error_save(&earlier);
     int result;
     if (counter->source == SOURCE_CLOCKS)

@@ -11,18 +11,20 @@
 #include "events/user_file.h"
 
 /* What parses must print as a formula that parses to the same value. */
-static inline bool formula_holds(int (*parse)(struct text, size_t, struct formula *),
+static inline bool formula_holds(int (*parse)(struct text, size_t, struct formula *,
+                                              struct failure *),
                                  struct text text)
 {
     static const long long terms[] = {0, 3, INT64_MAX};
     struct formula formula;
+    struct failure failure = {0};
     char printed[FORMULA_OPERATIONS * 24];
     long long first = 0, second = 0;
-    if (parse(text, 3, &formula) != PAPI_OK)
-        return *error_reason();
+    if (parse(text, 3, &formula, &failure) != PAPI_OK)
+        return *failure.reason;
     bool has_value = formula_evaluate(&formula, terms, 1000, &first);
     formula_print(&formula, printed, sizeof printed);
-    return formula_from_postfix(text_of(printed), 3, &formula) == PAPI_OK &&
+    return formula_from_postfix(text_of(printed), 3, &formula, &failure) == PAPI_OK &&
            formula_evaluate(&formula, terms, 1000, &second) == has_value && first == second;
 }
 

@@ -1,9 +1,9 @@
 /* Every preset of every table in data/processors/. */
 #include <string.h>
 
-#include "events/formula.h"
 #include "perf/machines.h"
 #include "sources/perf/tables.h"
+#include "util/formula.h"
 
 enum { INTEL = PAPI_VENDOR_INTEL, AMD = PAPI_VENDOR_AMD, ATOM = -1, UNKNOWN_MODEL = 0xfe };
 
@@ -100,8 +100,8 @@ static void check_preset(int preset, const char *sum)
         assert_int_equal(info.code[i], (unsigned)code_of(info.name[i]));
         terms[i] = count_of(info.name[i]);
     }
-    assert_ok(
-        formula_from_postfix(text_of(*info.postfix ? info.postfix : "N0|"), info.count, &formula));
+    assert_ok(formula_from_postfix(text_of(*info.postfix ? info.postfix : "N0|"), info.count,
+                                   &formula, &(struct failure){0}));
     assert_true(formula_evaluate(&formula, terms, 0, &expected));
     assert_int_equal(count_of(info.symbol), expected > 0 ? expected : 0);
 }

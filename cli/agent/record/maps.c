@@ -7,40 +7,27 @@
 #include <unistd.h>
 
 #include "agent/agent.h"
+#include "util/maps.h"
 
-static const char deleted[] = " (deleted)";
-
-/* Also passes the character after it. */
-static uint64_t take_number(char **text, unsigned base)
-{
-    uint64_t number = 0;
-    for (; (**text >= '0' && **text <= '9') || (**text >= 'a' && **text <= 'f'); ++*text)
-        number = number * base + (unsigned)(**text <= '9' ? **text - '0' : **text - 'a' + 10);
-    *text += **text != '\0';
-    return number;
-}
-
-/* start-end rwxp offset major:minor inode path */
 static void take_line(char *line, struct mapping *mapping)
 {
-    mapping->start = take_number(&line, 16);
-    mapping->end = take_number(&line, 16);
-    mapping->is_code = line[2] == 'x';
-    line += sizeof "rwxp";
-    mapping->offset = take_number(&line, 16);
-    take_number(&line, 16);
-    take_number(&line, 16);
-    uint64_t inode = take_number(&line, 10);
-    mapping->path = line += strspn(line, " ");
-    if (mapping->offset == 0 && (inode || strcmp(line, "[vdso]") == 0))
-        mapping->header = mapping->start;
-    else if (inode != mapping->inode || !inode)
+    struct maps_entry entry;
+    if (!maps_parse(line, &entry))
+        entry = (struct maps_entry){.path = line};
+    char *path = line + (entry.path - line), *suffix = maps_deleted_suffix(path);
+    mapping->start = entry.start;
+    mapping->end = entry.end;
+    mapping->is_code = entry.is_executable;
+    mapping->offset = entry.offset;
+    mapping->path = path;
+    if (entry.offset == 0 && (entry.inode || strcmp(path, "[vdso]") == 0))
+        mapping->header = entry.start;
+    else if (entry.inode != mapping->inode || !entry.inode)
         mapping->header = 0;
-    mapping->inode = inode;
-    size_t length = strlen(line), suffix = strlen(deleted);
-    mapping->is_deleted = length > suffix && strcmp(line + length - suffix, deleted) == 0;
-    if (mapping->is_deleted)
-        line[length - suffix] = '\0';
+    mapping->inode = entry.inode;
+    mapping->is_deleted = suffix;
+    if (suffix)
+        *suffix = '\0';
 }
 
 static bool search(long descriptor, uintptr_t address, struct mapping *mapping)

@@ -6,6 +6,7 @@
 
 #include "agent/record/entries.h"
 #include "util/clock.h"
+#include "util/elf.h"
 
 enum { MOST_MODULES = 16384, MOST_BUILD_ID_BYTES = 64, FOREIGN_TRUST_NS = 50000000 };
 
@@ -48,14 +49,23 @@ static const struct module *find_known(struct finder *finder, uintptr_t pc, uint
     return NULL;
 }
 
+/* As many of the bytes as can be read, from the first on. */
+static struct elf_bytes readable(struct finder *finder, uintptr_t start, size_t size)
+{
+    size_t length = 0;
+    while (length < size && peek_page(&finder->peek, start + length))
+        length += PEEK_PAGE_SIZE - (start + length) % PEEK_PAGE_SIZE;
+    return (struct elf_bytes){(const void *)start, length < size ? length : size};
+}
+
 static bool read_segment(struct finder *finder, size_t index, ElfW(Phdr) * segment)
 {
     ElfW(Ehdr) header;
     uintptr_t start = finder->mapping.header;
-    return peek_bytes(&finder->peek, start, &header, sizeof header) &&
-           memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && index < header.e_phnum &&
-           peek_bytes(&finder->peek, start + header.e_phoff + index * sizeof *segment, segment,
-                      sizeof *segment);
+    return elf_read_header(readable(finder, start, sizeof header), &header) == ELF_NATIVE &&
+           elf_read_segment(
+               readable(finder, start + header.e_phoff, header.e_phnum * sizeof *segment), index,
+               segment);
 }
 
 static bool find_code(struct finder *finder, uintptr_t pc, struct module *module)
@@ -76,19 +86,10 @@ static bool find_code(struct finder *finder, uintptr_t pc, struct module *module
 static void find_build_id(struct finder *finder, uintptr_t notes, const ElfW(Phdr) * segment,
                           struct build_id *id)
 {
-    struct {
-        ElfW(Nhdr) head;
-        char name[sizeof ELF_NOTE_GNU];
-    } note;
-    size_t spare = segment->p_align == 8 ? 7 : 3;
-    for (size_t at = 0; at + sizeof note <= segment->p_filesz &&
-                        peek_bytes(&finder->peek, notes + at, &note, sizeof note);) {
-        at = (at + sizeof note.head + note.head.n_namesz + spare) & ~spare;
-        if (note.head.n_type == NT_GNU_BUILD_ID && note.head.n_descsz <= MOST_BUILD_ID_BYTES &&
-            memcmp(note.name, ELF_NOTE_GNU, sizeof note.name) == 0)
-            *id = (struct build_id){notes + at, note.head.n_descsz};
-        at = (at + note.head.n_descsz + spare) & ~spare;
-    }
+    struct elf_bytes found =
+        elf_build_id_in_notes(readable(finder, notes, segment->p_filesz), segment->p_align);
+    if (found.size && found.size <= MOST_BUILD_ID_BYTES)
+        *id = (struct build_id){(uintptr_t)found.start, found.size};
 }
 
 /* Linkers put the frames' descriptions in the same segment as their index. */

@@ -4,12 +4,11 @@
 #include <errno.h>
 #include <string.h>
 
-#include "base/error.h"
 #include "common/tool.h"
 
 enum { FORMAT_VERSION = 1 };
 
-#define wrong(...) error_set(PAPI_EINVAL, __VA_ARGS__)
+#define wrong(...) failure_set(&parser->failure, PAPI_EINVAL, __VA_ARGS__)
 
 static const struct group_input built_in[] = {
     {"elapsed_time", "elapsed time", 0}, {"peak_memory", "peak memory", 0},
@@ -22,6 +21,7 @@ struct parser {
     char *free_storage;
     bool has_format, formula_has_count;
     int (*take_line)(struct parser *parser, struct text line);
+    struct failure failure;
 };
 
 static const char *keep(struct parser *parser, struct text text)
@@ -96,7 +96,7 @@ static int take_event(struct parser *parser, struct text line)
 {
     struct group *group = parser->group;
     if (take_input(parser, line) != PAPI_OK)
-        return error_code();
+        return parser->failure.code;
     const char *event = group->inputs[group->input_count - 1].quantity;
     for (size_t i = 0; i < group->event_count; i++)
         if (text_is(text_of(event), group->events[i]))
@@ -105,13 +105,14 @@ static int take_event(struct parser *parser, struct text line)
     return PAPI_OK;
 }
 
-static int name_term(struct text label, void *context)
+static int name_term(struct text label, void *context, struct failure *failure)
 {
     struct parser *parser = context;
     int term = find_label(parser->group, label);
     if (term < 0)
-        return wrong("\"%.*s\" is not a label from [events] or [optional] above",
-                     TEXT_ARGUMENT(label));
+        return failure_set(failure, PAPI_EINVAL,
+                           "\"%.*s\" is not a label from [events] or [optional] above",
+                           TEXT_ARGUMENT(label));
     parser->formula_has_count |= !parser->group->inputs[term].line_of_level;
     return term;
 }
@@ -129,8 +130,9 @@ static int take_metric(struct parser *parser, struct text line)
         return wrong("a group may have at most %d formulas", GROUP_MOST_FORMULAS);
     struct group_formula *entry = &group->formulas[group->formula_count];
     parser->formula_has_count = false;
-    if (formula_from_names(formula, name_term, parser, &entry->compiled) != PAPI_OK)
-        return error_code();
+    if (formula_from_names(formula, name_term, parser, &entry->compiled, &parser->failure) !=
+        PAPI_OK)
+        return parser->failure.code;
     if (!parser->formula_has_count)
         return wrong("the formula uses nothing that is measured");
     entry->name = keep(parser, name);
@@ -240,7 +242,7 @@ struct group *group_file_parse(struct text name, const char *path, struct text t
     struct parser parser = begin(name, path, text.length);
     for (int number = 1; text.length; number++)
         if (take_line(&parser, text_next_line(&text)) != PAPI_OK)
-            return spoil(parser.group, number, error_reason());
+            return spoil(parser.group, number, parser.failure.reason);
     if (parser.group->event_count == 0)
         return spoil(parser.group, 0, "there is no [events] section with an event in it");
     for (char *end = parser.free_storage - 2; *parser.group->explanation && *end == '\n';)
@@ -269,16 +271,17 @@ struct group *group_file_read(struct text name, const char *path)
     char *bytes = tool_allocate(GROUP_MOST_BYTES + 1, 1);
     FILE *file = fopen(path, "re");
     size_t size = file ? fread(bytes, 1, GROUP_MOST_BYTES + 1, file) : 0;
-    int result = PAPI_OK;
+    struct failure failure = {PAPI_OK, ""};
     if (!file || ferror(file))
-        result = wrong("%s", strerror(errno));
+        failure_set(&failure, PAPI_EINVAL, "%s", strerror(errno));
     else if (size > GROUP_MOST_BYTES)
-        result = wrong("a group's file may have at most %d KB", GROUP_MOST_BYTES / 1024);
+        failure_set(&failure, PAPI_EINVAL, "a group's file may have at most %d KB",
+                    GROUP_MOST_BYTES / 1024);
     if (file)
         fclose(file);
-    struct group *group = result == PAPI_OK
+    struct group *group = failure.code == PAPI_OK
                               ? group_file_parse(name, path, with_plain_spaces(bytes, size))
-                              : spoil(begin(name, path, 0).group, 0, error_reason());
+                              : spoil(begin(name, path, 0).group, 0, failure.reason);
     free(bytes);
     return group;
 }

@@ -6,7 +6,7 @@
 #include <jansson.h>
 #include <stddef.h>
 
-#include "events/formula.h"
+#include "util/formula.h"
 
 enum { GROUP_MOST_BYTES = 256 * 1024, GROUP_MOST_INPUTS = 200, GROUP_MOST_FORMULAS = 200 };
 

@@ -3,18 +3,22 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <papillon.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "api/resident.h"
 #include "common/tool.h"
 #include "papillon/support/output.h"
+#include "util/run.h"
 
 static struct run own_run(void)
 {
+    static struct run_origin origin;
+    if (!origin.pid)
+        origin = run_origin_here();
     struct run run;
-    papillon_resident_identify(&run);
+    run_identify(&origin, &run);
     return run;
 }
 

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "papillon/support/containers.h"
-#include "regions/run.h"
+#include "util/run.h"
 
 static const char prefix[] = "rank_";
 enum { MOST_DIGITS = 15 };

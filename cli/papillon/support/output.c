@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "common/tool.h"
-#include "regions/stream.h"
+#include "util/json_stream.h"
 
 FILE *output_open(const char *path)
 {
@@ -31,7 +31,7 @@ void output_json(const json_t *document, const char *path)
 
 json_t *output_text(const char *text)
 {
-    return stream_text(text);
+    return json_stream_text(text);
 }
 
 static void write_csv_text(FILE *file, const char *text)

@@ -32,7 +32,7 @@ FORTRAN_ROUTINE(set_debug, SET_DEBUG);
 static void fortran_perror(const char *prefix, character_length_t length)
 {
     /* A prefix that cannot be read must not replace the error that it is to introduce. */
-    struct saved_error last;
+    struct failure last;
     error_save(&last);
     char *text;
     character_to_text(prefix, length, &text);

@@ -131,7 +131,7 @@ static void offer_file(struct subsystem *subsystem, const char *path, const char
     struct gauge **gauges = array_grow(subsystem->gauges, subsystem->count, sizeof(void *));
     subsystem->gauges = gauges ? gauges : subsystem->gauges;
     gauge = gauges ? make_gauge(subsystem, offer, name, path) : NULL;
-    if (gauge && index_add(&subsystem->by_name, text_hash(text_of(name)), gauge) == PAPI_OK) {
+    if (gauge && index_add(&subsystem->by_name, text_hash(text_of(name)), gauge)) {
         gauges[subsystem->count++] = gauge;
     } else {
         free(gauge);
@@ -228,7 +228,7 @@ bool subsystem_list(const struct family *family, size_t index, char name[PAPI_HU
 int subsystem_check(const struct family *family)
 {
     struct subsystem *subsystem = take(family);
-    struct saved_error first = {0};
+    struct failure first = {0};
     discover(subsystem);
     int result = subsystem->count ? PAPI_ENOSUPP : explain_absence(subsystem, PAPI_ENOSUPP);
     for (size_t i = 0; result != PAPI_OK && i < subsystem->count; i++) {

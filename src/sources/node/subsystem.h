@@ -3,8 +3,8 @@
 #ifndef SOURCES_NODE_SUBSYSTEM_H
 #define SOURCES_NODE_SUBSYSTEM_H
 
-#include "base/index.h"
 #include "sources/node/gauge.h"
+#include "util/index.h"
 
 struct subsystem {
     struct family family; /* first; always SUBSYSTEM_FAMILY */

@@ -11,7 +11,7 @@
 
 static struct {
     _Atomic bool is_known;
-    char absence[ERROR_REASON_SIZE];
+    char absence[FAILURE_REASON_SIZE];
 } pmu;
 
 static const struct perf_event_attr instructions = {
@@ -38,7 +38,7 @@ static bool stays_at_zero(int descriptor)
 
 static int look(void)
 {
-    struct saved_error earlier;
+    struct failure earlier;
     error_save(&earlier);
     const char *absence = "";
     int descriptor = kernel_open(&instructions, &OWN_THREAD, -1);

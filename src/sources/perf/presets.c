@@ -165,7 +165,7 @@ static int define(int preset, const char *name, struct counter *counter)
 int perf_presets_find(int preset, const char *name, struct counter *counter)
 {
     const struct counter **kept = &known.counters[preset & PAPI_PRESET_AND_MASK];
-    struct saved_error earlier;
+    struct failure earlier;
     error_save(&earlier);
     lock_take(LOCK_PMU_EVENTS);
     if (!*kept && define(preset, name, counter) == PAPI_OK)

@@ -68,7 +68,7 @@ static int find_word(struct text name, int cpu, struct native *native)
     int result = placed_from(first_of_libpfm, pfm_find(name, cpu, native), native);
     if (result != PAPI_ENOEVNT && result != PAPI_EATTR)
         return result;
-    struct saved_error of_libpfm;
+    struct failure of_libpfm;
     error_save(&of_libpfm);
     result = placed_from(first_alias, sysfs_find_alias(name, cpu, native), native);
     if (result == PAPI_OK || (result != PAPI_ENOEVNT && of_libpfm.code == PAPI_ENOEVNT))
@@ -98,7 +98,7 @@ static int find_any(struct text name, int cpu, struct native *native)
 static int find(const struct family *self, struct text name, struct native *native)
 {
     bool is_uncore = self == &uncore_family;
-    struct saved_error earlier;
+    struct failure earlier;
     error_save(&earlier);
     char rest[PAPI_HUGE_STR_LEN];
     int cpu;

@@ -1,12 +1,13 @@
 /* Random formulas, against the same arithmetic done directly. */
+#include <papi.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "base/error.h"
-#include "events/formula.h"
 #include "support/check.h"
+#include "util/formula.h"
 
 static const long long terms[] = {7, 123456789, 1000};
+static struct failure failure;
 
 static unsigned pick(unsigned choices)
 {
@@ -40,11 +41,11 @@ TEST(infix_keeps_precedence_and_its_postfix_form_gives_the_same)
             expected += (subtracts ? -1 : 1) * write_product(infix, sizeof infix);
         }
         struct formula formula;
-        assert_int_equal(formula_from_infix(text_of(infix), 3, &formula), PAPI_OK);
+        assert_int_equal(formula_from_infix(text_of(infix), 3, &formula, &failure), PAPI_OK);
         assert_true(formula_evaluate(&formula, terms, 0, &value));
         assert_int_equal(value, expected);
         formula_print(&formula, postfix, sizeof postfix);
-        assert_int_equal(formula_from_postfix(text_of(postfix), 3, &formula), PAPI_OK);
+        assert_int_equal(formula_from_postfix(text_of(postfix), 3, &formula, &failure), PAPI_OK);
         assert_true(formula_evaluate(&formula, terms, 0, &value));
         assert_int_equal(value, expected);
     }
@@ -54,7 +55,7 @@ static long long value_of(const char *infix)
 {
     struct formula formula;
     long long value = -1;
-    assert_int_equal(formula_from_infix(text_of(infix), 3, &formula), PAPI_OK);
+    assert_int_equal(formula_from_infix(text_of(infix), 3, &formula, &failure), PAPI_OK);
     return formula_evaluate(&formula, terms, 5, &value) ? value : -1;
 }
 

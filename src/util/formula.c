@@ -1,10 +1,9 @@
-#include "events/formula.h"
+#include "util/formula.h"
 
 #include <float.h>
+#include <papi.h>
 #include <stdio.h>
 #include <string.h>
-
-#include "base/error.h"
 
 enum { MOST_DIGITS = 18 };
 
@@ -14,6 +13,7 @@ struct parser {
     struct formula *formula;
     formula_namer *namer; /* NULL where terms are numbered */
     void *context;
+    struct failure *failure;
 };
 
 static bool is_operator(char kind)
@@ -29,18 +29,25 @@ static uint64_t power_of_ten(unsigned exponent)
     return power;
 }
 
-int formula_append(struct formula *formula, struct operation operation)
+int formula_append(struct formula *formula, struct operation operation, struct failure *failure)
 {
     int depth = is_operator(operation.kind) ? -1 : 1;
     for (size_t i = 0; i < formula->count; i++)
         depth += is_operator(formula->operations[i].kind) ? -1 : 1;
     if (depth < 1)
-        return error_set(PAPI_EINVAL, "the formula's \"%c\" lacks an operand", operation.kind);
+        return failure_set(failure, PAPI_EINVAL, "the formula's \"%c\" lacks an operand",
+                           operation.kind);
     if (formula->count == FORMULA_OPERATIONS || depth > FORMULA_DEPTH)
-        return error_set(PAPI_ECOUNT, "a formula may have at most %d operations, %d deep",
-                         FORMULA_OPERATIONS, FORMULA_DEPTH);
+        return failure_set(failure, PAPI_ECOUNT,
+                           "a formula may have at most %d operations, %d deep", FORMULA_OPERATIONS,
+                           FORMULA_DEPTH);
     formula->operations[formula->count++] = operation;
     return PAPI_OK;
+}
+
+static int emit(struct parser *parser, struct operation operation)
+{
+    return formula_append(parser->formula, operation, parser->failure);
 }
 
 /* The next character that is not blank; 0 at the end. */
@@ -61,9 +68,9 @@ static char take(struct parser *parser)
 static int unexpected(const struct parser *parser)
 {
     if (parser->rest.length == 0)
-        return error_set(PAPI_EINVAL, "the formula ends too soon");
-    return error_set(PAPI_EINVAL, "the formula makes no sense from \"%.*s\" on",
-                     (int)parser->rest.length, parser->rest.start);
+        return failure_set(parser->failure, PAPI_EINVAL, "the formula ends too soon");
+    return failure_set(parser->failure, PAPI_EINVAL, "the formula makes no sense from \"%.*s\" on",
+                       (int)parser->rest.length, parser->rest.start);
 }
 
 /* Returns how many there were. */
@@ -82,9 +89,10 @@ static int parse_term(struct parser *parser)
     if (digits == 0)
         return unexpected(parser);
     if (digits > MOST_DIGITS || term >= parser->terms)
-        return error_set(PAPI_EINVAL, "the formula has N%llu, but only %zu base events follow it",
-                         (unsigned long long)term, parser->terms);
-    return formula_append(parser->formula, (struct operation){.kind = 'N', .term = (uint8_t)term});
+        return failure_set(parser->failure, PAPI_EINVAL,
+                           "the formula has N%llu, but only %zu base events follow it",
+                           (unsigned long long)term, parser->terms);
+    return emit(parser, (struct operation){.kind = 'N', .term = (uint8_t)term});
 }
 
 size_t formula_name_length(struct text text)
@@ -103,10 +111,10 @@ static int parse_name(struct parser *parser)
 {
     struct text name = {parser->rest.start, formula_name_length(parser->rest)};
     parser->rest = (struct text){name.start + name.length, parser->rest.length - name.length};
-    int term = parser->namer(name, parser->context);
+    int term = parser->namer(name, parser->context, parser->failure);
     if (term < 0)
         return term;
-    return formula_append(parser->formula, (struct operation){.kind = 'N', .term = (uint8_t)term});
+    return emit(parser, (struct operation){.kind = 'N', .term = (uint8_t)term});
 }
 
 /* What follows the e of 1e9 or 1.0E-06, as a factor or a divisor. */
@@ -118,13 +126,12 @@ static int parse_exponent(struct parser *parser)
     if (digits == 0)
         return unexpected(parser);
     if (digits > MOST_DIGITS || exponent > MOST_DIGITS)
-        return error_set(PAPI_EINVAL, "an exponent may be at most %d", MOST_DIGITS);
+        return failure_set(parser->failure, PAPI_EINVAL, "an exponent may be at most %d",
+                           MOST_DIGITS);
     int result =
-        formula_append(parser->formula,
-                       (struct operation){.kind = 'C', .digits = power_of_ten((unsigned)exponent)});
-    return result == PAPI_OK
-               ? formula_append(parser->formula, (struct operation){.kind = divides ? '/' : '*'})
-               : result;
+        emit(parser, (struct operation){.kind = 'C', .digits = power_of_ten((unsigned)exponent)});
+    return result == PAPI_OK ? emit(parser, (struct operation){.kind = divides ? '/' : '*'})
+                             : result;
 }
 
 static int parse_number(struct parser *parser)
@@ -135,10 +142,9 @@ static int parse_number(struct parser *parser)
     if (whole + decimals == 0)
         return unexpected(parser);
     if (whole + decimals > MOST_DIGITS)
-        return error_set(PAPI_EINVAL, "a number in a formula may have at most %d digits",
-                         MOST_DIGITS);
-    int result =
-        formula_append(parser->formula, (struct operation){'C', 0, (uint8_t)decimals, digits});
+        return failure_set(parser->failure, PAPI_EINVAL,
+                           "a number in a formula may have at most %d digits", MOST_DIGITS);
+    int result = emit(parser, (struct operation){'C', 0, (uint8_t)decimals, digits});
     bool has_exponent = result == PAPI_OK && parser->namer && text_skip_prefix(&parser->rest, "e");
     return has_exponent ? parse_exponent(parser) : result;
 }
@@ -149,27 +155,29 @@ static int parse_operand(struct parser *parser)
     if (parser->namer)
         return formula_name_length(parser->rest) ? parse_name(parser) : parse_number(parser);
     if (text_skip_prefix(&parser->rest, "#"))
-        return formula_append(parser->formula, (struct operation){.kind = '#'});
+        return emit(parser, (struct operation){.kind = '#'});
     return text_skip_prefix(&parser->rest, "N") ? parse_term(parser) : parse_number(parser);
 }
 
-int formula_from_postfix(struct text text, size_t terms, struct formula *formula)
+int formula_from_postfix(struct text text, size_t terms, struct formula *formula,
+                         struct failure *failure)
 {
-    struct parser parser = {.rest = text, .terms = terms, .formula = formula};
+    struct parser parser = {.rest = text, .terms = terms, .formula = formula, .failure = failure};
     int depth = 0;
     formula->count = 0;
     while (peek(&parser) || parser.rest.length) {
         if (text_skip_prefix(&parser.rest, "|"))
             continue;
         bool operates = is_operator(peek(&parser));
-        int result = operates ? formula_append(formula, (struct operation){.kind = take(&parser)})
+        int result = operates ? emit(&parser, (struct operation){.kind = take(&parser)})
                               : parse_operand(&parser);
         if (result != PAPI_OK)
             return result;
         depth += operates ? -1 : 1;
     }
-    return depth == 1 ? PAPI_OK
-                      : error_set(PAPI_EINVAL, "the formula leaves %d values, not one", depth);
+    return depth == 1
+               ? PAPI_OK
+               : failure_set(failure, PAPI_EINVAL, "the formula leaves %d values, not one", depth);
 }
 
 static int precedence(char kind)
@@ -183,20 +191,20 @@ struct waiting {
     char kinds[2 * FORMULA_DEPTH];
 };
 
-static int release(struct waiting *waiting, int down_to, struct formula *formula)
+static int release(struct parser *parser, struct waiting *waiting, int down_to)
 {
     int result = PAPI_OK;
     while (result == PAPI_OK && waiting->count &&
            precedence(waiting->kinds[waiting->count - 1]) >= down_to)
-        result =
-            formula_append(formula, (struct operation){.kind = waiting->kinds[--waiting->count]});
+        result = emit(parser, (struct operation){.kind = waiting->kinds[--waiting->count]});
     return result;
 }
 
-static int hold(struct waiting *waiting, char kind)
+static int hold(struct parser *parser, struct waiting *waiting, char kind)
 {
     if (waiting->count == sizeof waiting->kinds)
-        return error_set(PAPI_ECOUNT, "a formula may be at most %d deep", FORMULA_DEPTH);
+        return failure_set(parser->failure, PAPI_ECOUNT, "a formula may be at most %d deep",
+                           FORMULA_DEPTH);
     waiting->kinds[waiting->count++] = kind;
     return PAPI_OK;
 }
@@ -206,11 +214,11 @@ static int parse_group(struct parser *parser, struct waiting *waiting)
 {
     int result = PAPI_OK;
     while (result == PAPI_OK && peek(parser) == '(')
-        result = hold(waiting, take(parser));
+        result = hold(parser, waiting, take(parser));
     if (result == PAPI_OK)
         result = parse_operand(parser);
     while (result == PAPI_OK && peek(parser) == ')') {
-        result = release(waiting, 1, parser->formula);
+        result = release(parser, waiting, 1);
         if (waiting->count == 0)
             return unexpected(parser);
         waiting->count--;
@@ -221,32 +229,33 @@ static int parse_group(struct parser *parser, struct waiting *waiting)
 
 static int parse_infix(struct parser parser)
 {
-    struct formula *formula = parser.formula;
     struct waiting waiting = {0};
-    formula->count = 0;
+    parser.formula->count = 0;
     int result = parse_group(&parser, &waiting);
     while (result == PAPI_OK && is_operator(peek(&parser))) {
-        result = release(&waiting, precedence(peek(&parser)), formula);
+        result = release(&parser, &waiting, precedence(peek(&parser)));
         if (result == PAPI_OK)
-            result = hold(&waiting, take(&parser));
+            result = hold(&parser, &waiting, take(&parser));
         if (result == PAPI_OK)
             result = parse_group(&parser, &waiting);
     }
     if (result == PAPI_OK)
-        result = release(&waiting, 1, formula);
+        result = release(&parser, &waiting, 1);
     return result == PAPI_OK && (parser.rest.length || waiting.count) ? unexpected(&parser)
                                                                       : result;
 }
 
-int formula_from_infix(struct text text, size_t terms, struct formula *formula)
+int formula_from_infix(struct text text, size_t terms, struct formula *formula,
+                       struct failure *failure)
 {
-    return parse_infix((struct parser){.rest = text, .terms = terms, .formula = formula});
+    return parse_infix(
+        (struct parser){.rest = text, .terms = terms, .formula = formula, .failure = failure});
 }
 
 int formula_from_names(struct text text, formula_namer *namer, void *context,
-                       struct formula *formula)
+                       struct formula *formula, struct failure *failure)
 {
-    return parse_infix((struct parser){text, 0, formula, namer, context});
+    return parse_infix((struct parser){text, 0, formula, namer, context, failure});
 }
 
 void formula_print(const struct formula *formula, char *text, size_t size)

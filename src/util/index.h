@@ -3,9 +3,10 @@
  *
  *     for (size_t probe = 0; (item = index_find(&index, hash, &probe));)
  */
-#ifndef BASE_INDEX_H
-#define BASE_INDEX_H
+#ifndef UTIL_INDEX_H
+#define UTIL_INDEX_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 struct index {
@@ -26,7 +27,8 @@ static inline void *index_find(const struct index *index, unsigned hash, size_t 
     return NULL;
 }
 
-int index_add(struct index *index, unsigned hash, void *item);
+/* False if there is no memory. */
+bool index_add(struct index *index, unsigned hash, void *item);
 
 /* Leaves the items to their owner. */
 void index_clear(struct index *index);

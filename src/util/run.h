@@ -1,10 +1,11 @@
 /* Which run this process is part of, and its rank there. Processes find that out alone, from what
  * their launcher told them or from where they were forked. */
-#ifndef REGIONS_RUN_H
-#define REGIONS_RUN_H
+#ifndef UTIL_RUN_H
+#define UTIL_RUN_H
 
 #include <stdbool.h>
-#include <string.h>
+#include <stdint.h>
+#include <sys/types.h>
 #include <time.h>
 
 enum { RUN_ID_SIZE = 24, NO_RANK = -1 };
@@ -17,15 +18,21 @@ struct run {
     struct timespec started; /* by the clock that stamps files */
 };
 
-/* Starts the id of ranks whose launcher does not name their job. */
-#define RUN_BY_PARENT "parent"
+/* The process that the run's id goes back to. Those forked from it keep its origin. */
+struct run_origin {
+    pid_t pid, parent;
+    int rank;
+    int64_t ns;
+    struct timespec time;
+};
 
-static inline bool run_is_by_parent(const char *id)
-{
-    return strncmp(id, RUN_BY_PARENT, strlen(RUN_BY_PARENT)) == 0;
-}
+/* Take it once, as the process starts. */
+struct run_origin run_origin_here(void);
 
-void run_identify(struct run *run);
+void run_identify(const struct run_origin *origin, struct run *run);
+
+/* Whether `id` is of ranks whose launcher does not name their job. */
+bool run_is_by_parent(const char *id);
 
 /* Whether a report that carries `id`, and was written at that time, is of the same run. */
 bool run_includes(const struct run *run, const char *id, struct timespec written);

@@ -1,9 +1,11 @@
-/* The arithmetic of a derived event, compiled once into postfix operations. */
-#ifndef EVENTS_FORMULA_H
-#define EVENTS_FORMULA_H
+/* The arithmetic of a derived event or a metric, compiled once into postfix operations. A function
+ * that takes a `failure` returns PAPI_OK, or else fills it in and returns its code. */
+#ifndef UTIL_FORMULA_H
+#define UTIL_FORMULA_H
 
 #include <stdint.h>
 
+#include "util/failure.h"
 #include "util/text.h"
 
 enum { FORMULA_OPERATIONS = 128, FORMULA_DEPTH = 32 };
@@ -21,20 +23,22 @@ struct formula {
 };
 
 /* "N0|N1|2|*|+|" and "N0+N1*2". Terms run from N0 to one less than `terms`. */
-int formula_from_postfix(struct text text, size_t terms, struct formula *formula);
-int formula_from_infix(struct text text, size_t terms, struct formula *formula);
+int formula_from_postfix(struct text text, size_t terms, struct formula *formula,
+                         struct failure *failure);
+int formula_from_infix(struct text text, size_t terms, struct formula *formula,
+                       struct failure *failure);
 
-/* Gives the number of a term, up to 255, or records an error and returns its code. */
-typedef int formula_namer(struct text name, void *context);
+/* Gives the number of a term, up to 255, or fails. */
+typedef int formula_namer(struct text name, void *context, struct failure *failure);
 
 /* "misses * 1e3 / instructions": infix, with names for terms, exponents, and no hertz. */
 int formula_from_names(struct text text, formula_namer *namer, void *context,
-                       struct formula *formula);
+                       struct formula *formula, struct failure *failure);
 
 /* Of the name that `text` starts with: letters, underscores and, but for the first, digits. */
 size_t formula_name_length(struct text text);
 
-int formula_append(struct formula *formula, struct operation operation);
+int formula_append(struct formula *formula, struct operation operation, struct failure *failure);
 
 /* In postfix form; cut short if it does not fit. */
 void formula_print(const struct formula *formula, char *text, size_t size);

@@ -1,4 +1,4 @@
-#include "regions/stream.h"
+#include "util/json_stream.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -18,7 +18,7 @@ static size_t character_length(const char *text)
     return 0;
 }
 
-json_t *stream_text(const char *text)
+json_t *json_stream_text(const char *text)
 {
     json_t *string = json_string(text);
     char *spelt = string ? NULL : malloc(ESCAPE_LENGTH * strlen(text) + 1);
@@ -38,7 +38,7 @@ json_t *stream_text(const char *text)
     return string;
 }
 
-static void new_line(struct stream *stream)
+static void new_line(struct json_stream *stream)
 {
     fprintf(stream->file, "\n%*s", INDENT * stream->depth, "");
 }
@@ -46,7 +46,7 @@ static void new_line(struct stream *stream)
 /* Jansson hands over each line break by itself. */
 static int write_indented(const char *piece, size_t size, void *context)
 {
-    struct stream *stream = context;
+    struct json_stream *stream = context;
     if (size == 1 && *piece == '\n')
         new_line(stream);
     else
@@ -54,7 +54,7 @@ static int write_indented(const char *piece, size_t size, void *context)
     return 0;
 }
 
-static void write_value(struct stream *stream, json_t *value)
+static void write_value(struct json_stream *stream, json_t *value)
 {
     size_t format = JSON_INDENT(INDENT) | JSON_COMPACT | JSON_ENCODE_ANY;
     if (!value || json_dump_callback(value, write_indented, stream, format) != 0)
@@ -62,16 +62,16 @@ static void write_value(struct stream *stream, json_t *value)
     json_decref(value);
 }
 
-static void write_key(struct stream *stream, const char *key)
+static void write_key(struct json_stream *stream, const char *key)
 {
     if (stream->needs_comma)
         fputc(',', stream->file);
     new_line(stream);
-    write_value(stream, stream_text(key));
+    write_value(stream, json_stream_text(key));
     fputc(':', stream->file);
 }
 
-void stream_open(struct stream *stream, const char *key)
+void json_stream_open(struct json_stream *stream, const char *key)
 {
     if (key)
         write_key(stream, key);
@@ -80,7 +80,7 @@ void stream_open(struct stream *stream, const char *key)
     stream->needs_comma = false;
 }
 
-void stream_close(struct stream *stream)
+void json_stream_close(struct json_stream *stream)
 {
     stream->depth--;
     if (stream->needs_comma)
@@ -89,7 +89,7 @@ void stream_close(struct stream *stream)
     stream->needs_comma = true;
 }
 
-void stream_put(struct stream *stream, const char *key, json_t *value)
+void json_stream_put(struct json_stream *stream, const char *key, json_t *value)
 {
     write_key(stream, key);
     write_value(stream, value);

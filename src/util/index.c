@@ -1,8 +1,6 @@
-#include "base/index.h"
+#include "util/index.h"
 
 #include <stdlib.h>
-
-#include "base/error.h"
 
 enum { FIRST_SIZE = 8 };
 
@@ -15,25 +13,25 @@ static void place(struct index *index, struct index_slot slot)
     index->count++;
 }
 
-static int grow(struct index *index)
+static bool grow(struct index *index)
 {
     struct index larger = {.size = index->size ? 2 * index->size : FIRST_SIZE};
     if (!(larger.slots = calloc(larger.size, sizeof *larger.slots)))
-        return error_out_of_memory();
+        return false;
     for (size_t i = 0; i < index->size; i++)
         if (index->slots[i].item)
             place(&larger, index->slots[i]);
     free(index->slots);
     *index = larger;
-    return PAPI_OK;
+    return true;
 }
 
-int index_add(struct index *index, unsigned hash, void *item)
+bool index_add(struct index *index, unsigned hash, void *item)
 {
-    if (2 * index->count >= index->size && grow(index) != PAPI_OK)
-        return error_code();
+    if (2 * index->count >= index->size && !grow(index))
+        return false;
     place(index, (struct index_slot){item, hash});
-    return PAPI_OK;
+    return true;
 }
 
 void index_clear(struct index *index)

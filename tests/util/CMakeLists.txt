@@ -1,0 +1,1 @@
+add_test_programs(papillon_util)
