@@ -6,6 +6,7 @@ DESTINATION = $(patsubst ~/%,$(HOME)/%,$(PREFIX))
 FUZZ_SECONDS ?= 60
 JOBS ?= $(shell nproc)
 SOURCES = $(shell find $(wildcard include src cli tests examples bench) -name '*.[ch]' -o -name '*.[ch]pp')
+PYTHON_COMMANDS = $(shell grep -lsx '.!/usr/bin/env python3' $(filter-out %.py,$(wildcard scripts/*)))
 
 # Debian's AArch64 packages that the cross-build and the emulated guest need.
 ARM64_PACKAGES = libjansson-dev libcmocka-dev libhwloc-dev
@@ -90,8 +91,8 @@ lint: configure
 	@printf '%s\n' $(filter %.c %.cpp,$(SOURCES)) | xargs -P $(JOBS) -n 8 scripts/tidy $(BUILD)
 	shellcheck -x $$(grep -rlxE '#!/bin/(ba)?sh' .ci scripts tests packaging examples)
 	shellcheck cli/completion/papillon.bash
-	flake8 scripts bench cli packaging
-	mypy --strict --cache-dir $(BUILD)/mypy scripts bench cli
+	flake8 scripts $(PYTHON_COMMANDS) bench cli packaging
+	mypy --strict --cache-dir $(BUILD)/mypy --scripts-are-modules scripts $(PYTHON_COMMANDS) bench cli
 	flake8 tests/cli/manual && mypy --strict --cache-dir $(BUILD)/mypy scripts/manual tests/cli/manual
 	@# Spack's own modules are not here to be checked against.
 	mypy --strict --cache-dir $(BUILD)/mypy --ignore-missing-imports --allow-subclassing-any packaging

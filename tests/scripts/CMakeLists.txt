@@ -1,0 +1,2 @@
+# The tests of the checks in scripts/.
+add_script_tests(layers layers.sh)
