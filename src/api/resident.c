@@ -1,21 +1,65 @@
 #include "api/resident.h"
 
+#include <stdlib.h>
+
 #include "api/api.h"
 #include "base/file.h"
 #include "base/sample_signal.h"
 #include "engine/entry_point.h"
+#include "events/components.h"
+#include "events/user_events.h"
 #include "sets/counting.h"
-#include "sets/residents.h"
+#include "sets/sampler.h"
 #include "sets/sampling.h"
+
+/* Written before there is a second thread that is counted. */
+static struct {
+    const struct event **events;
+    size_t count;
+    bool is_multiplexed;
+} plan;
 
 int papillon_resident_prepare(const char *const *names, int count, bool is_multiplexed)
 {
-    return residents_prepare(names, (size_t)count, is_multiplexed);
+    file_keep_descriptors_aside();
+    int result = process_admit_residents();
+    if (result == PAPI_OK && !(plan.events = calloc((size_t)count, sizeof(void *))))
+        result = error_out_of_memory();
+    for (int i = 0; result == PAPI_OK && i < count; i++)
+        if (!(plan.events[i] = event_by_name(names[i])))
+            result = error_code();
+    user_events_hide(); /* the program may define its own, under the same names */
+    plan.count = (size_t)count;
+    plan.is_multiplexed = is_multiplexed;
+    return result;
+}
+
+static int fill_and_start(struct eventset *set, int threshold, PAPI_overflow_handler_t handler)
+{
+    set->is_resident = true;
+    set->target.wants_stacks = true;
+    set->component = COMPONENT_CPU;
+    set->target.is_multiplexed = plan.is_multiplexed;
+    int result = PAPI_OK;
+    for (size_t i = 0; result == PAPI_OK && i < plan.count; i++)
+        result = eventset_add(set, plan.events[i]);
+    if (result == PAPI_OK && handler)
+        result = sampler_set_handler(set, plan.events[0]->code, threshold, 0, handler);
+    return result == PAPI_OK ? counting_start(set) : result;
 }
 
 static int start_resident(int first, int threshold, PAPI_overflow_handler_t handler, int *handle)
 {
-    return residents_start(first, threshold, handler, handle);
+    if (handles_create_resident(handle) != PAPI_OK)
+        return error_code();
+    struct eventset *set = handles_find(*handle);
+    set->target.first_threshold = handler && first < threshold ? first : 0;
+    int result = fill_and_start(set, threshold, handler);
+    if (result != PAPI_OK) {
+        handles_destroy(set);
+        *handle = PAPI_NULL;
+    }
+    return result;
 }
 ENGINE_ENTRY_POINT(papillon_resident_start, start_resident);
 
@@ -46,7 +90,7 @@ int papillon_resident_read(int handle, long long *values, papillon_origin_t *ori
 
 void papillon_resident_end(int handle)
 {
-    residents_end(handle);
+    handles_discard(handle);
 }
 
 int papillon_resident_descriptor(unsigned first, unsigned last)

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/lock.h"
 #include "util/text.h"
 
 /* Neither queues, so a thread that blocks it cannot pile up signals. SIGURG comes first because it
@@ -46,13 +45,13 @@ static bool is_own(const struct sigaction *action)
            action->sa_handler != SIG_IGN;
 }
 
-static bool is_installed(void)
+bool sample_signal_is_installed(void)
 {
     struct sigaction now;
     return claimed && own_sigaction(claimed, NULL, &now) == 0 && is_own(&now);
 }
 
-static int install(sample_signal_handler *handler)
+int sample_signal_claim(sample_signal_handler *handler)
 {
     struct sigaction action = {.sa_sigaction = handler,
                                .sa_flags = SA_SIGINFO | SA_RESTART | stack_flag};
@@ -72,26 +71,14 @@ static int install(sample_signal_handler *handler)
                      "sampling needs SIGURG or SIGSTKFLT, and the program handles or ignores both");
 }
 
-int sample_signal_claim(sample_signal_handler *handler)
-{
-    if (is_installed())
-        return PAPI_OK;
-    lock_take(LOCK_SAMPLE_SIGNAL);
-    int result = is_installed() ? PAPI_OK : install(handler);
-    lock_release(LOCK_SAMPLE_SIGNAL);
-    return result;
-}
-
 void sample_signal_release(void)
 {
-    lock_take(LOCK_SAMPLE_SIGNAL);
-    if (is_installed()) {
+    if (sample_signal_is_installed()) {
         /* Ignoring it first discards any that is pending. */
         own_sigaction(claimed, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
         own_sigaction(claimed, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
     }
     claimed = 0;
-    lock_release(LOCK_SAMPLE_SIGNAL);
 }
 
 void sample_signal_use_alternate_stack(void)

@@ -10,7 +10,11 @@ enum { SAMPLE_SIGNAL_RAISED = -70 };
 
 typedef void sample_signal_handler(int signal, siginfo_t *info, void *context);
 
-/* Installs `handler` on a signal that the application does not use, unless it is there already. */
+/* Whether the library's handler is still on the signal that it claimed. */
+bool sample_signal_is_installed(void);
+
+/* These two need LOCK_SAMPLE_SIGNAL. The first installs `handler` on a signal that the application
+ * does not use. */
 int sample_signal_claim(sample_signal_handler *handler);
 void sample_signal_release(void);
 

@@ -28,17 +28,10 @@ int meter_start(struct meter *meter)
 /* A thread may end while another is in PAPI_shutdown, which holds LOCK_LIBRARY. */
 void meter_close(struct meter *meter)
 {
-    struct failure earlier;
-    error_save(&earlier);
     lock_take(LOCK_LIBRARY);
-    struct eventset *set = handles_find(meter->handle);
-    if (set) {
-        counting_stop(set, NULL);
-        handles_destroy(set);
-    }
+    handles_discard(meter->handle);
     lock_release(LOCK_LIBRARY);
     meter->handle = PAPI_NULL;
-    error_restore(&earlier);
 }
 
 static int read_events(const struct meter *meter, struct eventset **set, long long *values)

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/hooks.h"
 #include "base/lock.h"
 #include "base/notice.h"
 #include "base/settings.h"
@@ -19,9 +20,8 @@ enum { NAME_LIMIT = 65535, USUAL_RECORDS = 100000, MOST_RECORDS = 1000000000 };
 
 /* Changed under LOCK_REGIONS. Whoever sees a recorder may read the rest without it. */
 static struct {
-    bool has_key, follows_forks, follows_exit, has_plan;
+    bool follows_exit, has_plan;
     int exit_status;
-    pthread_key_t key;
     struct plan plan;
     size_t most_records; /* for each thread */
     struct output output;
@@ -57,9 +57,10 @@ static void halt(struct recorder *recorder, const char *reason)
     close_meter(recorder);
 }
 
-static void end_thread(void *recorder)
+static void end_thread(void)
 {
-    halt(recorder, "its thread ended inside it");
+    if (own)
+        halt(own, "its thread ended inside it");
 }
 
 static void after_fork_in_child(void)
@@ -71,7 +72,6 @@ static void after_fork_in_child(void)
         process.inherited = process.first;
     }
     process.first = process.last = own = NULL;
-    pthread_setspecific(process.key, NULL);
     plan_clear_flags(&process.plan);
 }
 
@@ -115,15 +115,14 @@ static int bring_up_library(void)
     return result;
 }
 
-/* The fork handler must be registered after the library's, which releases the locks. */
 static int register_handlers(void)
 {
-    if (!process.has_key && pthread_key_create(&process.key, end_thread) != 0)
+    hooks_set_exit(EXIT_HOOK_REGIONS, end_thread);
+    int failure = hooks_arm_exit(EXIT_HOOK_REGIONS);
+    if (failure == EAGAIN)
         return error_set(PAPI_ESYS, "the process has no thread key left");
-    process.has_key = true;
-    if (!process.follows_forks && pthread_atfork(NULL, NULL, after_fork_in_child) != 0)
+    if (failure || hooks_set_fork(FORK_HOOK_REGIONS, after_fork_in_child) != 0)
         return error_out_of_memory();
-    process.follows_forks = true;
     process.follows_exit = process.follows_exit || on_exit(note_exit, NULL) == 0;
     return PAPI_OK;
 }
@@ -155,9 +154,7 @@ static int prepare_process(void)
 {
     if (process.has_plan)
         return PAPI_OK;
-    int result = register_handlers();
-    if (result == PAPI_OK && !process.output.directory)
-        result = output_choose(&process.output);
+    int result = process.output.directory ? PAPI_OK : output_choose(&process.output);
     if (result == PAPI_OK)
         result = plan_make(&process.plan);
     if (result != PAPI_OK)
@@ -198,11 +195,11 @@ static int start_counting(void)
     if (result != PAPI_OK)
         return result;
     lock_take(LOCK_REGIONS);
-    result = prepare_process();
+    result = register_handlers();
+    if (result == PAPI_OK)
+        result = prepare_process();
     if (result == PAPI_OK && !own)
         result = add_recorder();
-    if (result == PAPI_OK && pthread_setspecific(process.key, own) != 0)
-        result = error_out_of_memory();
     if (result == PAPI_OK)
         result = meter_start(&own->meter);
     lock_release(LOCK_REGIONS);

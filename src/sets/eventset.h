@@ -47,7 +47,7 @@ struct eventset {
     int granularity;
     pid_t attached_task; /* as the user gave it; 0 for none */
     bool is_cpu_attached;
-    bool is_resident; /* see residents.h */
+    bool is_resident; /* an agent's; see api/resident.h */
 
     struct member *members;
     struct term *terms;

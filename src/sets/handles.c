@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/lock.h"
+#include "sets/counting.h"
 #include "sets/thread.h"
 
 /* A handle is a slot's number, plus SLOTS for each time that the slot has been used before. */
@@ -96,6 +97,18 @@ void handles_destroy(struct eventset *set)
     lock_take(LOCK_HANDLES);
     release(set);
     lock_release(LOCK_HANDLES);
+}
+
+void handles_discard(int handle)
+{
+    struct failure earlier;
+    error_save(&earlier);
+    struct eventset *set = handles_find(handle);
+    if (set) {
+        counting_stop(set, NULL);
+        handles_destroy(set);
+    }
+    error_restore(&earlier);
 }
 
 struct eventset *handles_find(int handle)

@@ -12,6 +12,9 @@ int handles_create_resident(int *handle);
 /* The set must be stopped. */
 void handles_destroy(struct eventset *set);
 
+/* Stops and destroys the set, if it is still there. Leaves the last error as it was. */
+void handles_discard(int handle);
+
 /* NULL, with the error recorded, if there is no such set. Takes no lock. */
 struct eventset *handles_find(int handle);
 

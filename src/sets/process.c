@@ -1,17 +1,18 @@
 #include "sets/process.h"
 
-#include <pthread.h>
+#include <sched.h>
 #include <stdio.h>
 
+#include "base/hooks.h"
 #include "base/lock.h"
 #include "base/notice.h"
-#include "base/sample_signal.h"
 #include "base/settings.h"
 #include "events/user_file.h"
 #include "machine/memory.h"
 #include "machine/modules.h"
 #include "sets/counting.h"
 #include "sets/handles.h"
+#include "sets/sampling.h"
 #include "sets/thread.h"
 #include "sets/user_locks.h"
 #include "sources/thread_clock.h"
@@ -38,22 +39,43 @@ static bool forget_parent(struct eventset *set, void *unused)
 
 static void after_fork_in_child(void)
 {
-    lock_release_all();
     user_locks_forget_after_fork();
     thread_forget_after_fork();
     handles_visit(forget_parent, NULL);
 }
 
+static bool freeze_if_counting(struct eventset *set, void *thread)
+{
+    if (set->state == SET_RUNNING && set->thread == thread)
+        counting_freeze(set);
+    return false;
+}
+
+static void end_thread(void)
+{
+    struct thread *thread = thread_if_known();
+    if (!thread)
+        return;
+    if (thread->shortcut.owner) {
+        lock_take(LOCK_LIBRARY); /* or a shutdown might destroy the set meanwhile */
+        handles_discard(thread->shortcut.handle);
+        lock_release(LOCK_LIBRARY);
+    }
+    if (thread->running_sets)
+        handles_visit(freeze_if_counting, thread);
+    while (thread->running_sets)
+        sched_yield(); /* another thread is stopping one */
+    thread_end(thread);
+}
+
 static int prepare(void)
 {
-    static bool follows_forks;
     if (settings_load() != PAPI_OK) {
         notice("%s", error_reason()); /* few programs say why initialisation failed */
         return error_code();
     }
-    if (!follows_forks && pthread_atfork(lock_take_all, lock_release_all, after_fork_in_child) != 0)
+    if (hooks_set_fork(FORK_HOOK_SETS, after_fork_in_child) != 0)
         return error_out_of_memory();
-    follows_forks = true;
     thread_clock_initialise();
     /* A wrong file costs only the events that it defines, and the notices say why. */
     char path[PATH_MAX];
@@ -67,6 +89,7 @@ static int prepare(void)
 
 static int bring_up(void)
 {
+    hooks_set_exit(EXIT_HOOK_SETS, end_thread);
     if (!thread_current() || prepare() != PAPI_OK)
         return error_code();
     level = PAPI_LOW_LEVEL_INITED;
@@ -77,6 +100,7 @@ int process_admit_residents(void)
 {
     lock_take(LOCK_LIBRARY);
     has_residents = true;
+    hooks_set_exit(EXIT_HOOK_SETS, end_thread);
     int result = prepare();
     lock_release(LOCK_LIBRARY);
     return result;
@@ -119,7 +143,7 @@ void process_shut_down(void)
             events_forget_programs_own();
         } else {
             engine_release_thread();
-            sample_signal_release();
+            sampling_release_signal();
             events_forget();
         }
         modules_forget();

@@ -1,4 +1,4 @@
-/* Brings the library up and down, and carries it through fork. */
+/* Brings the library up and down, and carries it through fork and the end of each thread. */
 #ifndef SETS_PROCESS_H
 #define SETS_PROCESS_H
 

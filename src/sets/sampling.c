@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <ucontext.h>
 
+#include "base/lock.h"
 #include "base/sample_signal.h"
 #include "sets/counting.h"
 #include "sets/profile.h"
@@ -167,9 +168,26 @@ static void on_signal(int signal, siginfo_t *info, void *context)
     errno = saved_errno;
 }
 
+static int claim_signal(void)
+{
+    if (sample_signal_is_installed())
+        return PAPI_OK;
+    lock_take(LOCK_SAMPLE_SIGNAL);
+    int result = sample_signal_is_installed() ? PAPI_OK : sample_signal_claim(on_signal);
+    lock_release(LOCK_SAMPLE_SIGNAL);
+    return result;
+}
+
+void sampling_release_signal(void)
+{
+    lock_take(LOCK_SAMPLE_SIGNAL);
+    sample_signal_release();
+    lock_release(LOCK_SAMPLE_SIGNAL);
+}
+
 int sampling_prepare(struct eventset *set)
 {
-    int result = sample_signal_claim(on_signal);
+    int result = claim_signal();
     engine_adopt_signal_handlers();
     for (size_t i = 0; i < set->count; i++)
         if (set->members[i].sampler)

@@ -7,7 +7,10 @@
 
 #include "sets/eventset.h"
 
-/* These are only for a set that has a sampler. */
+/* Gives the signal back to the application, once no set is sampled. */
+void sampling_release_signal(void);
+
+/* The rest are only for a set that has a sampler. */
 
 /* Before the set's groups start, and after. */
 int sampling_prepare(struct eventset *set);

@@ -5,22 +5,15 @@
 #include "sets/counting.h"
 #include "sets/handles.h"
 #include "sets/process.h"
-#include "sets/thread.h"
 #include "util/clock.h"
 
 static const char counters_owner[] = "PAPI_start_counters";
 
-void shortcuts_discard(struct shortcut *shortcut)
+static void discard(struct shortcut *shortcut)
 {
-    struct failure earlier;
-    error_save(&earlier);
-    struct eventset *set = shortcut->owner ? handles_find(shortcut->handle) : NULL;
-    if (set) {
-        counting_stop(set, NULL);
-        handles_destroy(set);
-    }
+    if (shortcut->owner)
+        handles_discard(shortcut->handle);
     shortcut->owner = NULL;
-    error_restore(&earlier);
 }
 
 /* Leaves `*set` NULL if nothing is running. A shutdown ends a shortcut, and so does a fork. */
@@ -33,7 +26,7 @@ static int find_own(struct shortcut **shortcut, struct eventset **set)
     *shortcut = &thread->shortcut;
     *set = thread->shortcut.owner ? handles_find(thread->shortcut.handle) : NULL;
     if (!*set || (*set)->state != SET_RUNNING) {
-        shortcuts_discard(*shortcut);
+        discard(*shortcut);
         *set = NULL;
     }
     return PAPI_OK;
@@ -65,7 +58,7 @@ static int begin(struct shortcut *shortcut, const char *owner, const int *codes,
     if (result == PAPI_OK)
         result = counting_start(set);
     if (result != PAPI_OK)
-        shortcuts_discard(shortcut);
+        discard(shortcut);
     return result;
 }
 
@@ -164,6 +157,6 @@ int shortcuts_stop(long long *values, int room, int not_running)
     if (gives_values && check_room(set, room) != PAPI_OK)
         return error_code();
     result = counting_stop(set, gives_values ? values : NULL);
-    shortcuts_discard(shortcut);
+    discard(shortcut);
     return result;
 }

@@ -3,21 +3,7 @@
 #ifndef SETS_SHORTCUTS_H
 #define SETS_SHORTCUTS_H
 
-#include <stdbool.h>
-#include <stdint.h>
-
-enum { SHORTCUT_RATE_EVENTS = 3 };
-
-struct shortcut_reading {
-    int64_t real_ns, cpu_ns;
-    long long counts[SHORTCUT_RATE_EVENTS];
-};
-
-struct shortcut {
-    const char *owner; /* the call that started it; NULL if none has */
-    int handle, first_code;
-    struct shortcut_reading first, latest;
-};
+#include "sets/thread.h"
 
 /* What happened since the first call, and since the one before. */
 struct shortcut_rate {
@@ -35,8 +21,5 @@ int shortcuts_read(long long *values, int room, bool accumulates);
 /* Stops whichever call has the set. `values` may be NULL; `not_running` is the error if none has.
  */
 int shortcuts_stop(long long *values, int room, int not_running);
-
-/* Stops and destroys the set, if there is one. */
-void shortcuts_discard(struct shortcut *shortcut);
 
 #endif

@@ -1,31 +1,20 @@
 #include "sets/thread.h"
 
 #include <errno.h>
-#include <pthread.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/error.h"
+#include "base/hooks.h"
 #include "base/lock.h"
-#include "sets/counting.h"
-#include "sets/handles.h"
 
 static struct {
     struct thread *first;
     unsigned long (*_Atomic identify)(void);
-    bool has_key;
-    pthread_key_t key;
 } threads;
 
 _Thread_local struct thread *thread_own __attribute__((tls_model("initial-exec")));
-
-static bool freeze_if_counting(struct eventset *set, void *thread)
-{
-    if (set->state == SET_RUNNING && set->thread == thread)
-        counting_freeze(set);
-    return false;
-}
 
 static void unlink_thread(struct thread *thread)
 {
@@ -34,18 +23,8 @@ static void unlink_thread(struct thread *thread)
         thread->next->link = thread->link;
 }
 
-static void end_thread(void *record)
+void thread_end(struct thread *thread)
 {
-    struct thread *thread = record;
-    if (thread->shortcut.owner) {
-        lock_take(LOCK_LIBRARY); /* or a shutdown might destroy the set meanwhile */
-        shortcuts_discard(&thread->shortcut);
-        lock_release(LOCK_LIBRARY);
-    }
-    if (thread->running_sets)
-        handles_visit(freeze_if_counting, thread);
-    while (thread->running_sets)
-        sched_yield(); /* another thread is stopping one */
     ticker_stop(&thread->ticker);
     engine_release_thread();
     thread_own = NULL;
@@ -57,17 +36,14 @@ static void end_thread(void *record)
 
 static int create_record(void)
 {
-    int failure = threads.has_key ? 0 : pthread_key_create(&threads.key, end_thread);
-    if (failure) {
+    int failure = hooks_arm_exit(EXIT_HOOK_SETS);
+    if (failure == EAGAIN) {
         errno = failure;
         return error_from_errno("cannot create a thread key");
     }
-    threads.has_key = true;
-    struct thread *thread = calloc(1, sizeof *thread);
-    if (!thread || pthread_setspecific(threads.key, thread) != 0) {
-        free(thread);
+    struct thread *thread = failure ? NULL : calloc(1, sizeof *thread);
+    if (!thread)
         return error_out_of_memory();
-    }
     static const _Atomic unsigned no_mark;
     thread->live_mark = &no_mark;
     thread->engine = engine_activity();

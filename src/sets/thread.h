@@ -6,7 +6,6 @@
 #include <papi.h>
 
 #include "engine/engine.h"
-#include "sets/shortcuts.h"
 #include "sources/system/clocks.h"
 #include "sources/ticker.h"
 
@@ -21,6 +20,20 @@ struct clock_at_hand {
     struct clock_scale scale;
     const _Atomic long long *baseline;
     uint64_t known_baseline;
+};
+
+enum { SHORTCUT_RATE_EVENTS = 3 };
+
+struct shortcut_reading {
+    int64_t real_ns, cpu_ns;
+    long long counts[SHORTCUT_RATE_EVENTS];
+};
+
+/* The set behind the calls of shortcuts.h. */
+struct shortcut {
+    const char *owner; /* the call that started it; NULL if none has */
+    int handle, first_code;
+    struct shortcut_reading first, latest;
 };
 
 struct thread {
@@ -72,6 +85,9 @@ unsigned long (*thread_identifier(void))(void);
 /* Fills at most `room` places of each array that is not NULL, and returns how many threads there
  * are. */
 int thread_list(unsigned long *ids, void **specific, int slot, int room);
+
+/* Frees the calling thread's record, once it has no running set. */
+void thread_end(struct thread *thread);
 
 /* Unregisters every thread. */
 void thread_forget_all(void);

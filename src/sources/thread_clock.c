@@ -2,32 +2,23 @@
 
 #include <errno.h>
 #include <limits.h>
-#include <pthread.h>
 #include <sys/prctl.h>
 
+#include "base/hooks.h"
 #include "base/settings.h"
 
 enum { CALLS_WORTH_A_PAGE = 1000, REFUSED = INT_MAX };
 
 _Thread_local struct thread_clock thread_clock __attribute__((tls_model("initial-exec")));
 
-static pthread_key_t key;
-static bool has_key;
-
 /* A filter of system calls may kill the program for perf_event_open. One that was there when the
  * library was initialised allows for PAPI, which makes that call then. */
 static _Atomic bool may_pass_filter;
 
-static void end_thread(void *unused)
+static void end_thread(void)
 {
-    (void)unused;
     thread_clock_release();
     thread_clock.close_calls = REFUSED;
-}
-
-static void create_key(void)
-{
-    has_key = pthread_key_create(&key, end_thread) == 0;
 }
 
 /* The mapping keeps the event alive, so no descriptor is held. */
@@ -37,9 +28,8 @@ static event_page *map_page(void)
                                                    .config = PERF_COUNT_SW_DUMMY,
                                                    .exclude_kernel = true,
                                                    .exclude_hv = true};
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, create_key);
-    if (!has_key || !process_mark_set() || pthread_setspecific(key, &thread_clock) != 0)
+    hooks_set_exit(EXIT_HOOK_THREAD_CLOCK, end_thread);
+    if (!process_mark_set() || hooks_arm_exit(EXIT_HOOK_THREAD_CLOCK) != 0)
         return NULL;
     int descriptor = kernel_open(&nothing, &OWN_THREAD, -1);
     if (descriptor < 0)
