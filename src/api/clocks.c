@@ -12,9 +12,9 @@
 #define HAS_ONE_THREAD never
 #endif
 
-static struct anchor elapsed;
+static struct tsc_clock elapsed;
 
-/* Whether that anchor may be used: HAS_ONE_THREAD, once it has a rate. One test for both is a
+/* Whether that clock may be used: HAS_ONE_THREAD, once it has a rate. One test for both is a
  * measurable part of a call that is little more than one instruction. */
 static const char never;
 static const char *may_estimate = &never;
@@ -31,7 +31,7 @@ static __attribute__((noinline)) int64_t ask_for_real_ns(void)
                                        clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC));
     if (!HAS_ONE_THREAD)
         return epoch_ns + clock_ns(CLOCK_MONOTONIC);
-    int64_t ns = anchor_renew_elapsed(&elapsed, epoch_ns);
+    int64_t ns = tsc_clock_renew_elapsed(&elapsed, epoch_ns);
     if (elapsed.rate)
         may_estimate = &HAS_ONE_THREAD;
     return ns;
@@ -44,7 +44,7 @@ static inline int64_t real_ns(void)
         return ask_for_real_ns();
     if (elapsed.rate == 0)
         __builtin_unreachable();
-    return anchor_try(&elapsed, &ns) ? ns : ask_for_real_ns();
+    return tsc_clock_try(&elapsed, &ns) ? ns : ask_for_real_ns();
 }
 
 static int64_t ns_since_boot(void)

@@ -22,8 +22,8 @@ int PAPI_stop(int handle, long long *values)
 
 static __attribute__((noinline)) int read_set(int handle, long long *values)
 {
-    if (values && clock_read_is_at_hand(handle) && !thread_clock.anchor.rate &&
-        clock_read_set(handle, anchor_ticks(0), values))
+    if (values && clock_read_is_at_hand(handle) && !thread_clock.tsc.rate &&
+        clock_read_set(handle, tsc_clock_ticks(0), values))
         return PAPI_OK;
     struct eventset *set = NULL;
     API_TRY(api_set(handle, &set));
@@ -33,8 +33,8 @@ static __attribute__((noinline)) int read_set(int handle, long long *values)
 
 static __attribute__((noinline)) int read_clock_or_set(int handle, long long *values)
 {
-    bool is_read = values && clock_read_is_at_hand(handle) && thread_clock.anchor.rate &&
-                   clock_read_set(handle, anchor_ticks(thread_clock.anchor.rate), values);
+    bool is_read = values && clock_read_is_at_hand(handle) && thread_clock.tsc.rate &&
+                   clock_read_set(handle, tsc_clock_ticks(thread_clock.tsc.rate), values);
     return __builtin_expect(is_read, true) ? PAPI_OK : read_set(handle, values);
 }
 

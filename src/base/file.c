@@ -20,11 +20,11 @@ static int open_path(const char *path, int flags)
     return (int)syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC);
 }
 
-struct file_tally file_tally;
+struct file_own_reads file_own_reads;
 
 static long read_some(int descriptor, char *to, size_t size, size_t offset)
 {
-    return TEMP_FAILURE_RETRY(file_tally_read(syscall(SYS_pread64, descriptor, to, size, offset)));
+    return TEMP_FAILURE_RETRY(file_note_read(syscall(SYS_pread64, descriptor, to, size, offset)));
 }
 
 enum { MOST_ASIDE = 1 << 16, WORD_BITS = 64 };

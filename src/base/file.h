@@ -32,17 +32,17 @@ uint64_t file_identity(const char *path);
 
 /* The kernel counts the library's reading as the process's. Once `is_kept` is set, this says how
  * much of it there has been. */
-extern struct file_tally {
+extern struct file_own_reads {
     _Atomic bool is_kept;
     _Atomic long long bytes, calls;
-} file_tally;
+} file_own_reads;
 
 /* Takes, and returns, the result of a read. */
-static inline long file_tally_read(long result)
+static inline long file_note_read(long result)
 {
-    if (file_tally.is_kept) {
-        file_tally.bytes += result > 0 ? result : 0;
-        file_tally.calls++;
+    if (file_own_reads.is_kept) {
+        file_own_reads.bytes += result > 0 ? result : 0;
+        file_own_reads.calls++;
     }
     return result;
 }

@@ -11,7 +11,7 @@ enum lock {
     LOCK_SETS, /* while any set's memory is being changed; it keeps only fork out */
     LOCK_EVENTS,
     LOCK_GAUGES,
-    LOCK_WATCHER,
+    LOCK_POLLER,
     LOCK_PMU_EVENTS,
     LOCK_PMU,
     LOCK_SAMPLE_SIGNAL,

@@ -119,9 +119,9 @@ static const char *source_name(const struct event *event, const struct counter *
 }
 
 static const char *const natures[][2] = {
-    [REACH_TARGET] = {"", ""},
-    [REACH_PROCESS] = {"; a running total of the whole process", "; a level of the whole process"},
-    [REACH_NODE] = {"; a running total that processes share", "; a level that processes share"},
+    [SCOPE_TARGET] = {"", ""},
+    [SCOPE_PROCESS] = {"; a running total of the whole process", "; a level of the whole process"},
+    [SCOPE_NODE] = {"; a running total that processes share", "; a level that processes share"},
 };
 
 static void describe_counting(const struct event *event, const struct definition *definition,
@@ -132,7 +132,7 @@ static void describe_counting(const struct event *event, const struct definition
     snprintf(info->note, sizeof info->note, "%s: %s%s%s%s%s",
              catalogue_origin_text((papillon_origin_t){definition->provenance, 0}),
              definition->formula ? "a formula of other events" : source_name(event, counter),
-             definition->formula || is_engines ? "" : natures[counter->reach][counter->is_level],
+             definition->formula || is_engines ? "" : natures[counter->scope][counter->is_level],
              is_engines || definition->provenance == PAPILLON_HARDWARE
                  ? ""
                  : "; perturbed while the engine runs on the thread",
@@ -143,7 +143,7 @@ static void describe_counting(const struct event *event, const struct definition
     }
     bool is_level = definition_is_level(definition), is_nodes = true;
     for (size_t i = 0; i < definition->count; i++)
-        is_nodes &= definition->counters[i].reach == REACH_NODE;
+        is_nodes &= definition->counters[i].scope == SCOPE_NODE;
     info->value_type = is_level ? PAPI_VALUETYPE_ABSOLUTE : PAPI_VALUETYPE_RUNNING_SUM;
     info->timescope = is_level ? PAPI_TIMESCOPE_POINT : PAPI_TIMESCOPE_SINCE_START;
     info->location = is_nodes ? PAPI_LOCATION_UNCORE : PAPI_LOCATION_CORE;

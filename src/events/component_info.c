@@ -7,7 +7,7 @@
 #include "base/sample_signal.h"
 #include "events/catalogue.h"
 #include "events/components.h"
-#include "sources/perf/fit.h"
+#include "sources/perf/capacity.h"
 #include "sources/perf/names/families.h"
 #include "sources/perf/names/pfm.h"
 #include "sources/perf/pmu.h"
@@ -23,7 +23,7 @@ static int count_counters(int component)
     const char *absence;
     if (component != COMPONENT_CPU || pmu_choose(&absence) != PAPI_OK || absence)
         return SOFTWARE_COUNTERS;
-    return pfm_counters() > 0 ? pfm_counters() : fit_count_counters();
+    return pfm_counters() > 0 ? pfm_counters() : capacity_count_counters();
 }
 
 int component_info_counters(int component)
@@ -80,7 +80,7 @@ static void describe_processor(PAPI_component_info_t *info)
     info->available_granularities |= PAPI_GRN_SYS;
     info->attach = info->cpu = info->inherit = info->cntr_umasks = true;
     info->kernel_multiplex = info->fast_real_timer = true;
-    info->fast_counter_read = pmu_allows_live_reads();
+    info->fast_counter_read = pmu_allows_register_reads();
     for (size_t i = 0; i < PAPI_PMU_MAX - 1 && names_usable_pmu(i); i++)
         info->pmu_names[i] = (char *)names_usable_pmu(i);
 }

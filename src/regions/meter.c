@@ -61,12 +61,12 @@ static int wait_for_turns(const struct meter *meter, long long *values)
 static inline __attribute__((always_inline)) bool read_clocks(struct meter *meter,
                                                               long long *reading)
 {
-    uint64_t rate = thread_clock.anchor.rate;
+    uint64_t rate = thread_clock.tsc.rate;
     if (!clock_read_is_at_hand(meter->handle) || rate != meter->elapsed.rate)
         return false;
-    uint64_t ticks = anchor_ticks(rate);
+    uint64_t ticks = tsc_clock_ticks(rate);
     int64_t ns = (int64_t)ticks;
-    if ((rate && !anchor_estimate(&meter->elapsed, rate, ticks, &ns)) ||
+    if ((rate && !tsc_clock_estimate(&meter->elapsed, rate, ticks, &ns)) ||
         !clock_read_set(meter->handle, ticks, reading + 1))
         return false;
     reading[0] = ns;
@@ -76,7 +76,7 @@ static inline __attribute__((always_inline)) bool read_clocks(struct meter *mete
 static long long elapsed_ns(struct meter *meter)
 {
     int64_t ns;
-    return anchor_try(&meter->elapsed, &ns) ? ns : anchor_renew_elapsed(&meter->elapsed, 0);
+    return tsc_clock_try(&meter->elapsed, &ns) ? ns : tsc_clock_renew_elapsed(&meter->elapsed, 0);
 }
 
 /* The clock is read nearest to the region, so that it leaves out the reading of the events. */

@@ -3,7 +3,7 @@
 #ifndef REGIONS_METER_H
 #define REGIONS_METER_H
 
-#include "base/anchor.h"
+#include "base/tsc_clock.h"
 #include "engine/engine.h"
 #include "regions/paths.h"
 #include "regions/plan.h"
@@ -12,7 +12,7 @@ struct meter {
     struct plan *plan;
     int handle; /* of its running event set, or PAPI_NULL */
     const struct engine_activity *engine;
-    struct anchor elapsed;
+    struct tsc_clock elapsed;
 };
 
 static inline size_t meter_width(const struct plan *plan)

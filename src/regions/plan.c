@@ -89,7 +89,7 @@ static int describe(struct plan *plan, const struct event *event, enum type type
          counter < definition.counters + definition.count; counter++) {
         if (counter->is_address)
             return error_set(PAPI_ECMP, "it reads as the address of a copy, and not as a number");
-        column->reach = counter->reach > column->reach ? counter->reach : column->reach;
+        column->scope = counter->scope > column->scope ? counter->scope : column->scope;
         plan->forbids_gaps |= definition.formula && counter->source == SOURCE_SDE;
     }
     column->is_instant =

@@ -12,7 +12,7 @@ struct column {
     char unit[PAPI_MIN_STR_LEN];
     bool is_instant, is_double;
     _Atomic bool is_pending; /* it has had no value yet, so `is_double` is not known */
-    enum reach reach;
+    enum scope scope;
     papillon_provenance_t provenance;
     _Atomic unsigned flags; /* PAPILLON_, of all readings so far */
 };

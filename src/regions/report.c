@@ -206,9 +206,9 @@ static void write_definitions(struct json_stream *stream, const struct plan *pla
         json_stream_put(stream, "component", json_stream_text(column->component));
         json_stream_put(stream, "type", json_string(column->is_instant ? "instant" : "delta"));
         json_stream_put(stream, "unit", json_stream_text(column->unit));
-        if (column->reach != REACH_TARGET)
+        if (column->scope != SCOPE_TARGET)
             json_stream_put(stream, "scope",
-                            json_string(column->reach == REACH_NODE ? "node" : "process"));
+                            json_string(column->scope == SCOPE_NODE ? "node" : "process"));
         write_origin(stream, column->provenance, column->flags);
         json_stream_close(stream);
     }

@@ -16,8 +16,8 @@ CLOCK_READ_INLINE bool clock_read_is_at_hand(int handle)
            atomic_load_explicit(&own->clock.handle, memory_order_relaxed) == handle;
 }
 
-/* For the set at hand. `ticks` are anchor_ticks at the thread clock's rate. False if the set must
- * be read in the full way this time. */
+/* For the set at hand. `ticks` are tsc_clock_ticks at the thread clock's rate. False if the set
+ * must be read in the full way this time. */
 CLOCK_READ_INLINE bool clock_read_set(int handle, uint64_t ticks, long long *value)
 {
     const struct thread *own = thread_if_known();

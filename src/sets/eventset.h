@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "events/event.h"
-#include "sources/perf/live.h"
+#include "sources/pmu_register.h"
 #include "sources/sources.h"
 
 /* One counter behind an event. */
@@ -17,7 +17,7 @@ struct term {
     size_t position;            /* in its group */
     _Atomic long long baseline; /* the total at which its value is zero */
     long long final_total;
-    struct live_counter live; /* for READ_LIVE */
+    struct pmu_register live; /* for READ_LIVE */
 };
 
 struct member {

@@ -9,12 +9,12 @@
 LIVE_INLINE bool live_read_terms(const struct eventset *set, long long *values)
 {
     const struct term *term = set->terms;
-    if (!live_is_whole(&term->live))
+    if (!pmu_register_is_whole(&term->live))
         return false;
     for (long long *end = values + set->term_count;; term++) {
         uint64_t total,
             baseline = (uint64_t)atomic_load_explicit(&term->baseline, memory_order_relaxed);
-        if (!live_read(&term->live, &total))
+        if (!pmu_register_read(&term->live, &total))
             return false;
         *values++ = (long long)(total - baseline);
         if (values == end)

@@ -40,7 +40,7 @@ enum wake {
 };
 
 /* Whose doing a number is, whichever thread reads it. */
-enum reach { REACH_TARGET, REACH_PROCESS, REACH_NODE };
+enum scope { SCOPE_TARGET, SCOPE_PROCESS, SCOPE_NODE };
 
 /* One thing that a source can count. */
 struct counter {
@@ -57,7 +57,7 @@ struct counter {
     bool is_level;   /* such a value is a state, which no sum of readings describes */
     bool is_pending; /* it is not registered yet, so those three may change */
     bool is_address; /* of a copy, which the reader frees */
-    enum reach reach;
+    enum scope scope;
 
     bool needs_native_code; /* it watches an instruction, which the engine would run elsewhere */
 
@@ -126,7 +126,7 @@ static inline bool target_is_own_thread(const struct target *target)
 
 /* Each source's own. */
 struct group;
-struct live_counter;
+struct pmu_register;
 
 struct source {
     /* Appends a counter, after making sure that it can count; `*group` is NULL for the first. A
@@ -148,7 +148,7 @@ struct source {
     /* A reading from which the set is about to count afresh. `peek` or `read` stands in. */
     int (*read_baseline)(struct group *group, long long *totals);
     /* After `start`. True if the thread can take this counter's total from a register. */
-    bool (*locate)(const struct group *group, size_t position, struct live_counter *live);
+    bool (*locate)(const struct group *group, size_t position, struct pmu_register *live);
     void (*stop)(struct group *group);
     /* For a counter that `is_value`, while it runs: resets it, or sets it to `*value` if that is
      * given. */

@@ -7,11 +7,11 @@
 #include "base/settings.h"
 #include "sources/node/node.h"
 #include "sources/perf/devices.h"
-#include "sources/perf/group.h"
-#include "sources/perf/kept.h"
 #include "sources/perf/names/generic.h"
+#include "sources/perf/names/presets.h"
+#include "sources/perf/perf.h"
 #include "sources/perf/pmu.h"
-#include "sources/perf/presets.h"
+#include "sources/perf/pool.h"
 #include "sources/sde/sde.h"
 #include "sources/software/software.h"
 #include "sources/system/clocks.h"
@@ -150,6 +150,6 @@ void sources_forget(void)
     pmu_forget();
     perf_presets_forget();
     devices_forget();
-    kept_forget();
+    pool_forget();
     thread_clock_release();
 }

@@ -31,11 +31,11 @@ static event_page *map_page(void)
     hooks_set_exit(EXIT_HOOK_THREAD_CLOCK, end_thread);
     if (!process_mark_set() || hooks_arm_exit(EXIT_HOOK_THREAD_CLOCK) != 0)
         return NULL;
-    int descriptor = kernel_open(&nothing, &OWN_THREAD, -1);
+    int descriptor = perf_syscall_open(&nothing, &OWN_THREAD, -1);
     if (descriptor < 0)
         return NULL;
-    event_page *page = kernel_map(descriptor);
-    kernel_close(descriptor);
+    event_page *page = perf_syscall_map(descriptor);
+    perf_syscall_close(descriptor);
     return page;
 }
 
@@ -48,7 +48,7 @@ static void notice_fork(void)
 
 void thread_clock_initialise(void)
 {
-    anchor_prepare();
+    tsc_clock_prepare();
     may_pass_filter =
         prctl(PR_GET_SECCOMP, 0, 0, 0, 0) > 0 && settings_choice(SETTING_SOURCE) != SOURCE_SOFTWARE;
 }
@@ -79,7 +79,7 @@ void thread_clock_release(void)
     atomic_signal_fence(memory_order_seq_cst);
     thread_clock = (struct thread_clock){0};
     if (page)
-        kernel_unmap(page);
+        perf_syscall_unmap(page);
 }
 
 static int64_t read_without_page(bool may_map)
@@ -87,7 +87,7 @@ static int64_t read_without_page(bool may_map)
     int64_t ns = clock_thread_ns();
     if (!may_map || thread_clock.close_calls == REFUSED)
         return ns;
-    thread_clock.close_calls += ns - thread_clock.asked_at_ns < ANCHOR_REACH_NS;
+    thread_clock.close_calls += ns - thread_clock.asked_at_ns < TSC_CLOCK_REACH_NS;
     thread_clock.asked_at_ns = ns;
     if (thread_clock.close_calls >= CALLS_WORTH_A_PAGE)
         thread_clock_prepare(false);
@@ -103,15 +103,15 @@ int64_t thread_clock_renew(bool may_map)
     if (!thread_clock.page)
         return read_without_page(may_map);
     int64_t estimate;
-    if (!thread_clock.anchor.rate && thread_clock_estimate(anchor_ticks(0), &estimate))
+    if (!thread_clock.tsc.rate && thread_clock_estimate(tsc_clock_ticks(0), &estimate))
         return estimate;
-    uint64_t rate = anchor_rate();
+    uint64_t rate = tsc_clock_rate();
     uint32_t version = thread_clock.page->lock;
-    uint64_t ticks = anchor_ticks(rate);
+    uint64_t ticks = tsc_clock_ticks(rate);
     int64_t ns = clock_thread_ns();
-    anchor_set(&thread_clock.anchor, rate, ticks, ns);
+    tsc_clock_set(&thread_clock.tsc, rate, ticks, ns);
     thread_clock.version = version;
-    return thread_clock_estimate(anchor_ticks(rate), &estimate)
+    return thread_clock_estimate(tsc_clock_ticks(rate), &estimate)
                ? estimate
-               : anchor_publish(&thread_clock.anchor, ns);
+               : tsc_clock_publish(&thread_clock.tsc, ns);
 }

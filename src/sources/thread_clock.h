@@ -5,14 +5,14 @@
 #ifndef SOURCES_THREAD_CLOCK_H
 #define SOURCES_THREAD_CLOCK_H
 
-#include "base/anchor.h"
 #include "base/process_mark.h"
-#include "sources/perf/kernel.h"
+#include "base/tsc_clock.h"
+#include "sources/perf_syscall.h"
 
 struct thread_clock {
-    struct anchor anchor;
+    struct tsc_clock tsc;
     event_page *page;
-    uint32_t version;     /* of the page, at the anchor */
+    uint32_t version;     /* of the page, at the last real reading */
     unsigned process;     /* that mapped the page */
     unsigned close_calls; /* while it has no page */
     int64_t asked_at_ns;
@@ -29,11 +29,11 @@ static inline bool thread_clock_has_page(void)
 /* False if the kernel must be asked. */
 static inline bool thread_clock_estimate(uint64_t ticks, int64_t *ns)
 {
-    if (!anchor_estimate(&thread_clock.anchor, thread_clock.anchor.rate, ticks, ns) ||
+    if (!tsc_clock_estimate(&thread_clock.tsc, thread_clock.tsc.rate, ticks, ns) ||
         !thread_clock_has_page() ||
         __builtin_expect(thread_clock.page->lock != thread_clock.version, false))
         return false;
-    *ns = anchor_publish(&thread_clock.anchor, *ns);
+    *ns = tsc_clock_publish(&thread_clock.tsc, *ns);
     return true;
 }
 
@@ -44,8 +44,8 @@ int64_t thread_clock_renew(bool may_map);
 /* Only by the time-stamp counter, so that it calls nothing. */
 static inline bool thread_clock_try(int64_t *ns)
 {
-    return thread_clock.anchor.rate &&
-           thread_clock_estimate(anchor_ticks(thread_clock.anchor.rate), ns);
+    return thread_clock.tsc.rate &&
+           thread_clock_estimate(tsc_clock_ticks(thread_clock.tsc.rate), ns);
 }
 
 static inline int64_t thread_clock_ns(void)

@@ -9,7 +9,7 @@
 #include "base/error.h"
 #include "base/sample_signal.h"
 #include "engine/engine.h"
-#include "sources/perf/kernel.h"
+#include "sources/perf_syscall.h"
 #include "util/clock.h"
 
 /* A signal costs the thread tens of microseconds. */
@@ -66,11 +66,11 @@ static int open_task_clock(int64_t period_ns)
         .exclude_kernel = true,
         .exclude_hv = true,
     };
-    int descriptor = kernel_open(&attributes, &OWN_THREAD, -1);
-    if (descriptor < 0 || (kernel_signal_overflows(descriptor, sample_signal_number()) &&
-                           kernel_enable(descriptor, true)))
+    int descriptor = perf_syscall_open(&attributes, &OWN_THREAD, -1);
+    if (descriptor < 0 || (perf_syscall_signal_overflows(descriptor, sample_signal_number()) &&
+                           perf_syscall_enable(descriptor, true)))
         return descriptor;
-    kernel_close(descriptor);
+    perf_syscall_close(descriptor);
     return -1;
 }
 
@@ -110,9 +110,9 @@ void ticker_stop(struct ticker *ticker)
     if (in_burst == ticker)
         in_burst = NULL;
     if (ticker->descriptor >= 0) {
-        kernel_enable(ticker->descriptor,
-                      false); /* a child may hold a copy, which would keep it going */
-        kernel_close(ticker->descriptor);
+        perf_syscall_enable(ticker->descriptor,
+                            false); /* a child may hold a copy, which would keep it going */
+        perf_syscall_close(ticker->descriptor);
     }
     if (ticker->cpu_timer >= 0)
         syscall(SYS_timer_delete, ticker->cpu_timer);
@@ -123,7 +123,7 @@ void ticker_stop(struct ticker *ticker)
 void ticker_forget_after_fork(struct ticker *ticker)
 {
     if (ticker->period_ns && ticker->descriptor >= 0)
-        kernel_close(ticker->descriptor);
+        perf_syscall_close(ticker->descriptor);
     ticker->period_ns = 0;
     in_burst = NULL;
 }
@@ -135,7 +135,7 @@ bool ticker_receive(struct ticker *ticker, const siginfo_t *info)
     if (info->si_code != SI_TIMER) {
         bool is_tick = info->si_code == POLL_IN && info->si_fd == ticker->descriptor;
         if (is_tick && ticker->is_early)
-            kernel_set_period(ticker->descriptor, (uint64_t)ticker->period_ns);
+            perf_syscall_set_period(ticker->descriptor, (uint64_t)ticker->period_ns);
         ticker->is_early &= !is_tick;
         return is_tick;
     }

@@ -183,7 +183,8 @@ static struct event *event_of(int descriptor)
     return event;
 }
 
-int kernel_open(const struct perf_event_attr *attributes, const struct target *target, int leader)
+int perf_syscall_open(const struct perf_event_attr *attributes, const struct target *target,
+                      int leader)
 {
     struct event *event = events + MOST_EVENTS;
     while (event > events && !event[-1].is_open)
@@ -201,23 +202,23 @@ int kernel_open(const struct perf_event_attr *attributes, const struct target *t
     event->is_open = true;
     int descriptor = (int)(event - events) + FIRST_DESCRIPTOR;
     if (leader < 0 && !attributes->disabled)
-        kernel_enable(descriptor, true);
+        perf_syscall_enable(descriptor, true);
     return descriptor;
 }
 
-void kernel_close(int descriptor)
+void perf_syscall_close(int descriptor)
 {
     event_of(descriptor)->is_open = false;
     fake_switch();
 }
 
 /* A little time passes in each call, so that no two groups are on for quite the same stretch. */
-void kernel_set_period(int descriptor, uint64_t period)
+void perf_syscall_set_period(int descriptor, uint64_t period)
 {
     event_of(descriptor)->attributes.sample_period = period;
 }
 
-bool kernel_enable(int leader, bool on)
+bool perf_syscall_enable(int leader, bool on)
 {
     event_of(leader)->is_on = on;
     fake_switch();
@@ -225,7 +226,7 @@ bool kernel_enable(int leader, bool on)
     return true;
 }
 
-long kernel_read(int descriptor, void *buffer, size_t size)
+long perf_syscall_read(int descriptor, void *buffer, size_t size)
 {
     const struct event *leader = event_of(descriptor);
     uint64_t words[MOST_EVENTS + 3], format = leader->attributes.read_format;
@@ -249,17 +250,17 @@ long kernel_read(int descriptor, void *buffer, size_t size)
     return (long)(count * sizeof *words);
 }
 
-bool kernel_signal_overflows(int descriptor, int signal)
+bool perf_syscall_signal_overflows(int descriptor, int signal)
 {
     return event_of(descriptor) && signal;
 }
 
-event_page *kernel_map(int descriptor)
+event_page *perf_syscall_map(int descriptor)
 {
     return &event_of(descriptor)->page;
 }
 
-void kernel_unmap(event_page *page)
+void perf_syscall_unmap(event_page *page)
 {
     (void)page;
 }

@@ -3,7 +3,7 @@
 #ifndef PERF_FAKE_KERNEL_H
 #define PERF_FAKE_KERNEL_H
 
-#include "sources/perf/kernel.h"
+#include "sources/perf_syscall.h"
 
 #define MILLISECOND INT64_C(1000000)
 

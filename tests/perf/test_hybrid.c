@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "perf/machines.h"
-#include "sources/perf/fit.h"
+#include "sources/perf/capacity.h"
 #include "sources/perf/names/pfm.h"
 
 enum { CORE_RATE = 7, ATOM_RATE = 2 };
@@ -131,7 +131,7 @@ TEST(a_group_must_fit_the_kind_that_the_thread_is_not_on)
 TEST(the_kind_with_fewer_counters_tells_how_many_there_are)
 {
     alder_lake();
-    assert_int_equal(fit_count_counters(), 6);
+    assert_int_equal(capacity_count_counters(), 6);
 }
 
 TEST(a_preset_that_one_kind_lacks_needs_the_thread_kept_off_it)

@@ -111,7 +111,7 @@ static atomic_flag is_reading = ATOMIC_FLAG_INIT;
 
 static bool take_turn(void)
 {
-    for (int waits = 0; file_tally.is_kept && waits < MOST_WAITS; waits++) {
+    for (int waits = 0; file_own_reads.is_kept && waits < MOST_WAITS; waits++) {
         if (!atomic_flag_test_and_set(&is_reading))
             return true;
         sched_yield();
@@ -124,9 +124,9 @@ static int read_own(const struct gauge *const *gauges, size_t count, const char 
 {
     for (size_t i = 0; i < count; i++)
         if (gauges[i]->kind->includes != OWN_NOTHING)
-            file_tally.is_kept = true;
+            file_own_reads.is_kept = true;
     bool has_turn = take_turn();
-    long long own[] = {[OWN_BYTES] = file_tally.bytes, [OWN_CALLS] = file_tally.calls};
+    long long own[] = {[OWN_BYTES] = file_own_reads.bytes, [OWN_CALLS] = file_own_reads.calls};
     int result = read_file(gauges, count, path, descriptor, values);
     if (has_turn)
         atomic_flag_clear(&is_reading);
@@ -140,7 +140,7 @@ int gauge_read(const struct gauge *const *gauges, size_t count, pid_t task, long
     const struct gauge *first = *gauges;
     char path[64];
     int result = task ? PAPI_ECLOST : read_own(gauges, count, first->path, -1, values);
-    if (first->reach != REACH_PROCESS || result != PAPI_ECLOST)
+    if (first->scope != SCOPE_PROCESS || result != PAPI_ECLOST)
         return result;
     /* /proc/self is the main thread, which has no memory once it has exited. */
     snprintf(path, sizeof path, "/proc/self/../%d/%s", task ? task : gettid(),

@@ -1,4 +1,5 @@
-/* A gauge is one number in a file of the kernel's. Reading one allocates nothing. */
+/* A gauge is one number in a file of the kernel's: a level, or a running total. Reading one
+ * allocates nothing. */
 #ifndef SOURCES_NODE_GAUGE_H
 #define SOURCES_NODE_GAUGE_H
 
@@ -27,7 +28,7 @@ struct gauge_kind {
 
 struct gauge {
     const struct gauge_kind *kind;
-    enum reach reach;
+    enum scope scope;
     size_t index;
     const char *flaw;
     char *name, *description, *path, *keys;

@@ -146,18 +146,18 @@ static void discover_mounts(struct subsystem *subsystem)
 
 struct subsystem net_subsystem = {
     SUBSYSTEM_FAMILY,    "net:::",
-    REACH_NODE,          net_kinds,
+    SCOPE_NODE,          net_kinds,
     discover_interfaces, .absence = "/proc/net/dev lists no network interface"};
 
 struct subsystem infiniband_subsystem = {
     SUBSYSTEM_FAMILY,
     "infiniband:::",
-    REACH_NODE,
+    SCOPE_NODE,
     port_kinds,
     discover_adapters,
     .absence =
         "/sys/class/infiniband has no port with counters: there is no adapter, or no driver"};
 
 struct subsystem lustre_subsystem = {
-    SUBSYSTEM_FAMILY, "lustre:::",     REACH_NODE,
+    SUBSYSTEM_FAMILY, "lustre:::",     SCOPE_NODE,
     lustre_kinds,     discover_mounts, .absence = "no Lustre file system is mounted"};

@@ -109,12 +109,12 @@ static void discover_memory(struct subsystem *subsystem)
 struct subsystem io_subsystem = {
     SUBSYSTEM_FAMILY,
     "io:::",
-    REACH_PROCESS,
+    SCOPE_PROCESS,
     io_kinds,
     discover_process,
     .absence = "there is no /proc/self/io; the kernel needs CONFIG_TASK_IO_ACCOUNTING"};
 
 struct subsystem mem_subsystem = {
     SUBSYSTEM_FAMILY, "mem:::",
-    REACH_PROCESS,    mem_kinds,
+    SCOPE_PROCESS,    mem_kinds,
     discover_memory,  .absence = "there is no /proc/self/status; /proc must be mounted"};

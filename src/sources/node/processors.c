@@ -154,19 +154,19 @@ static void discover_chips(struct subsystem *subsystem)
 
 struct subsystem stealtime_subsystem = {
     SUBSYSTEM_FAMILY,    "stealtime:::",
-    REACH_NODE,          NULL,
+    SCOPE_NODE,          NULL,
     discover_processors, .absence = "/proc/stat lists no processor"};
 
-struct subsystem powercap_subsystem = {SUBSYSTEM_FAMILY, "powercap:::",  REACH_NODE,
+struct subsystem powercap_subsystem = {SUBSYSTEM_FAMILY, "powercap:::",  SCOPE_NODE,
                                        zone_kinds,       discover_zones, .absence = NO_ZONES};
 
-struct subsystem rapl_subsystem = {SUBSYSTEM_FAMILY, "rapl:::",          REACH_NODE, NULL,
+struct subsystem rapl_subsystem = {SUBSYSTEM_FAMILY, "rapl:::",          SCOPE_NODE, NULL,
                                    discover_domains, .absence = NO_ZONES};
 
 struct subsystem coretemp_subsystem = {
     SUBSYSTEM_FAMILY,
     "coretemp:::",
-    REACH_NODE,
+    SCOPE_NODE,
     sensor_kinds,
     discover_chips,
     .absence = "/sys/class/hwmon has no sensor: a virtual machine seldom does, and elsewhere the "

@@ -1,5 +1,5 @@
 /* Each reading opens its files anew. That is how a device that has gone is noticed. Only the
- * watcher keeps descriptors. */
+ * poller keeps descriptors. */
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "sources/node/node.h"
-#include "sources/node/watcher.h"
+#include "sources/node/poller.h"
 #include "util/array.h"
 
 struct member {
@@ -15,7 +15,7 @@ struct member {
     size_t leader; /* the first member that has the same file */
     uint64_t device;
     struct total total;
-    struct watch *watch; /* NULL if it does not wrap */
+    struct polled_gauge *polled; /* NULL if it does not wrap */
 };
 
 struct group {
@@ -26,12 +26,12 @@ struct group {
 
 static pid_t task_for(const struct group *group, const struct gauge *gauge)
 {
-    return gauge->reach == REACH_PROCESS ? group->task : 0;
+    return gauge->scope == SCOPE_PROCESS ? group->task : 0;
 }
 
 static uint64_t device_of(const struct gauge *gauge)
 {
-    return gauge->reach == REACH_NODE ? file_identity(gauge->device) : 0;
+    return gauge->scope == SCOPE_NODE ? file_identity(gauge->device) : 0;
 }
 
 /* Reads one file, and gives its members' values as the file has them. */
@@ -81,7 +81,7 @@ static int read_all(struct group *group, bool is_start, long long *values)
 
 static int check_target(const struct gauge *gauge, const struct target *target)
 {
-    if (gauge->reach == REACH_PROCESS && (target->cpu >= 0 || target->inherits))
+    if (gauge->scope == SCOPE_PROCESS && (target->cpu >= 0 || target->inherits))
         return error_set(PAPI_ECMP, "%s is of one process, not of a processor or of descendants",
                          gauge->name);
     return PAPI_OK;
@@ -107,10 +107,10 @@ static int node_add(struct group **handle, const struct counter *counter,
     if (!members)
         return error_out_of_memory();
     group->members = members;
-    struct watch *watch = gauge->modulus ? watcher_make(gauge) : NULL;
-    if (gauge->modulus && !watch)
+    struct polled_gauge *polled = gauge->modulus ? poller_make(gauge) : NULL;
+    if (gauge->modulus && !polled)
         return error_code();
-    members[group->count++] = (struct member){.gauge = gauge, .watch = watch};
+    members[group->count++] = (struct member){.gauge = gauge, .polled = polled};
     while (strcmp(members[members[group->count - 1].leader].gauge->path, gauge->path) != 0)
         members[group->count - 1].leader++;
     return PAPI_OK;
@@ -119,7 +119,7 @@ static int node_add(struct group **handle, const struct counter *counter,
 static void node_close(struct group *group)
 {
     for (size_t i = 0; i < group->count; i++)
-        free(group->members[i].watch);
+        free(group->members[i].polled);
     free(group->members);
     free(group);
 }
@@ -127,8 +127,8 @@ static void node_close(struct group *group)
 static void node_stop(struct group *group)
 {
     for (size_t i = 0; i < group->count; i++)
-        if (group->members[i].watch)
-            watcher_remove(group->members[i].watch);
+        if (group->members[i].polled)
+            poller_remove(group->members[i].polled);
 }
 
 static int node_start(struct group *group)
@@ -136,8 +136,8 @@ static int node_start(struct group *group)
     long long values[group->count];
     int result = read_all(group, true, values);
     for (size_t i = 0; result == PAPI_OK && i < group->count; i++)
-        if (group->members[i].watch)
-            result = watcher_add(group->members[i].watch, &group->members[i].total);
+        if (group->members[i].polled)
+            result = poller_add(group->members[i].polled, &group->members[i].total);
     if (result != PAPI_OK)
         node_stop(group);
     return result;

@@ -103,7 +103,7 @@ static struct gauge *make_gauge(const struct subsystem *subsystem, const struct 
     if (!gauge)
         return NULL;
     *gauge = (struct gauge){.kind = offer->kind,
-                            .reach = place->is_shared ? REACH_NODE : subsystem->reach,
+                            .scope = place->is_shared ? SCOPE_NODE : subsystem->scope,
                             .index = place->is_alias || offer->kind->is_alias ? NOT_LISTED
                                                                               : subsystem->count,
                             .name = (char *)(gauge + 1),
@@ -188,7 +188,7 @@ static struct native native_of(const struct gauge *gauge)
                                        .unit = gauge->kind->unit,
                                        .is_value = gauge->kind->is_level,
                                        .is_level = gauge->kind->is_level,
-                                       .reach = gauge->reach,
+                                       .scope = gauge->scope,
                                        .config = (uintptr_t)gauge},
                            .description = gauge->description,
                            .listed_at = gauge->index,

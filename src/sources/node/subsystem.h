@@ -9,7 +9,7 @@
 struct subsystem {
     struct family family; /* first; always SUBSYSTEM_FAMILY */
     const char *prefix;
-    enum reach reach;
+    enum scope scope;
     const struct gauge_kind *kinds; /* ends in one with no name */
     /* Calls subsystem_offer for each place. */
     void (*discover)(struct subsystem *subsystem);

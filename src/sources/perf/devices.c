@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/lock.h"
 #include "machine/survey.h"
-#include "sources/perf/kept.h"
+#include "sources/perf/pool.h"
 #include "util/array.h"
 
 #define DEVICES "/sys/bus/event_source/devices"
@@ -144,10 +144,10 @@ static const struct device *describe(struct survey *survey, const char *name, bo
     device.has_slots = is_core && read_file(survey, &device, "events", "slots", text, sizeof text);
     if (device.is_arm)
         describe_arm(survey, &device);
-    device.name = kept_print("%s", name);
-    device.cpus = kept_print("%s", cpus);
+    device.name = pool_print("%s", name);
+    device.cpus = pool_print("%s", cpus);
     const struct device *kept =
-        device.name && device.cpus ? kept_copy(&device, sizeof device) : NULL;
+        device.name && device.cpus ? pool_copy(&device, sizeof device) : NULL;
     survey->spoilt |= !kept;
     return kept;
 }

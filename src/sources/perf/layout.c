@@ -3,7 +3,7 @@
 #include <sched.h>
 
 #include "base/error.h"
-#include "sources/perf/fit.h"
+#include "sources/perf/capacity.h"
 #include "util/array.h"
 
 /* A reading holds a word for each on the stack. */
@@ -25,67 +25,70 @@ struct run {
     int cpu;
 };
 
-bool layout_may_be_live(const struct layout *layout)
+bool layout_may_use_registers(const struct layout *layout)
 {
     return layout->cores && !layout->cores->is_hybrid && target_is_own_thread(&layout->target);
 }
 
 static struct slot slot_for(const struct request *request, const struct part *part)
 {
-    struct slot slot = bundle_slot_for(part, request->domain, &request->layout->target);
+    struct slot slot = kernel_group_slot_for(part, request->domain, &request->layout->target);
     slot.name = request->name;
     slot.attributes.sample_period = (uint64_t)request->threshold;
     /* Older Arm cores make a "long" counter of two, which cannot be read from user space. */
-    if (part->device && layout_may_be_live(request->layout) && !(part->config[1] & 1))
+    if (part->device && layout_may_use_registers(request->layout) && !(part->config[1] & 1))
         slot.attributes.config1 |= part->device->user_read_bit;
     return slot;
 }
 
-static struct bundle *new_bundle(struct layout *layout, const struct run *run)
+static struct kernel_group *new_kernel_group(struct layout *layout, const struct run *run)
 {
-    struct bundle *bundles = array_grow(layout->bundles, layout->bundle_count, sizeof *bundles);
-    if (!bundles) {
+    struct kernel_group *kernel_groups =
+        array_grow(layout->kernel_groups, layout->kernel_group_count, sizeof *kernel_groups);
+    if (!kernel_groups) {
         error_out_of_memory();
         return NULL;
     }
-    layout->bundles = bundles;
-    struct bundle *bundle = &bundles[layout->bundle_count++];
+    layout->kernel_groups = kernel_groups;
+    struct kernel_group *kernel_group = &kernel_groups[layout->kernel_group_count++];
     const struct device *device = run->parts->device;
-    *bundle = (struct bundle){.device = device,
-                              .target = device && device->scope == DEVICE_UNCORE ? OWN_THREAD
-                                                                                 : layout->target,
-                              .is_topdown = run->parts->is_topdown};
-    bundle->target.cpu = run->cpu;
-    return bundle;
+    *kernel_group = (struct kernel_group){
+        .device = device,
+        .target = device && device->scope == DEVICE_UNCORE ? OWN_THREAD : layout->target,
+        .is_topdown = run->parts->is_topdown};
+    kernel_group->target.cpu = run->cpu;
+    return kernel_group;
 }
 
-static void truncate_bundle(struct layout *layout, struct bundle *bundle, size_t count)
+static void truncate_kernel_group(struct layout *layout, struct kernel_group *kernel_group,
+                                  size_t count)
 {
-    bundle_close(bundle, count);
-    layout->slot_count -= bundle->count - count;
-    bundle->count = count;
+    kernel_group_close(kernel_group, count);
+    layout->slot_count -= kernel_group->count - count;
+    kernel_group->count = count;
 }
 
-static int add_slot(const struct request *request, struct bundle *bundle, struct slot slot)
+static int add_slot(const struct request *request, struct kernel_group *kernel_group,
+                    struct slot slot)
 {
     struct layout *layout = request->layout;
     if (layout->slot_count == MOST_SLOTS)
         return error_set(PAPI_ECOUNT, "a set may rest on at most %d of the kernel's events",
                          MOST_SLOTS);
-    slot.attributes.inherit = bundle->target.inherits;
-    int result = bundle_append(bundle, &slot);
+    slot.attributes.inherit = kernel_group->target.inherits;
+    int result = kernel_group_append(kernel_group, &slot);
     if (result != PAPI_OK)
         return result;
     layout->slot_count++;
-    result = bundle_open(bundle);
+    result = kernel_group_open(kernel_group);
     if (result == PAPI_OK && layout->cores)
-        result = fit_check(layout->cores, bundle, request->may_disturb);
+        result = capacity_check(layout->cores, kernel_group, request->may_disturb);
     if (result != PAPI_OK)
-        truncate_bundle(layout, bundle, bundle->count - 1);
+        truncate_kernel_group(layout, kernel_group, kernel_group->count - 1);
     return result;
 }
 
-static int add_portion(const struct request *request, struct bundle *bundle,
+static int add_portion(const struct request *request, struct kernel_group *kernel_group,
                        const struct part *part)
 {
     struct layout *layout = request->layout;
@@ -95,11 +98,11 @@ static int add_portion(const struct request *request, struct bundle *bundle,
         return error_out_of_memory();
     layout->portions = portions;
     struct slot slot = slot_for(request, part);
-    size_t position = bundle_find(bundle, &slot);
-    int result = position < bundle->count ? PAPI_OK : add_slot(request, bundle, slot);
+    size_t position = kernel_group_find(kernel_group, &slot);
+    int result = position < kernel_group->count ? PAPI_OK : add_slot(request, kernel_group, slot);
     if (result == PAPI_OK && part->weight)
-        portions[layout->portion_count++] = (struct portion){(size_t)(bundle - layout->bundles),
-                                                             position, part->weight, part->scale};
+        portions[layout->portion_count++] = (struct portion){
+            (size_t)(kernel_group - layout->kernel_groups), position, part->weight, part->scale};
     return result;
 }
 
@@ -109,16 +112,17 @@ static bool takes_turns(const struct layout *layout, const struct part *part)
            !part->is_topdown;
 }
 
-static bool suits(const struct request *request, const struct bundle *bundle, const struct run *run)
+static bool suits(const struct request *request, const struct kernel_group *kernel_group,
+                  const struct run *run)
 {
     const struct part *first = run->parts;
-    if (bundle->device != first->device || bundle->target.cpu != run->cpu ||
-        bundle->is_topdown != first->is_topdown ||
-        (!first->device && bundle->slots[0].attributes.type != first->type))
+    if (kernel_group->device != first->device || kernel_group->target.cpu != run->cpu ||
+        kernel_group->is_topdown != first->is_topdown ||
+        (!first->device && kernel_group->slots[0].attributes.type != first->type))
         return false;
     for (size_t i = 0; takes_turns(request->layout, first) && i < run->count; i++) {
         struct slot slot = slot_for(request, &first[i]);
-        if (bundle_find(bundle, &slot) == bundle->count)
+        if (kernel_group_find(kernel_group, &slot) == kernel_group->count)
             return false;
     }
     return true;
@@ -128,20 +132,24 @@ static int place_run(const struct request *request, const struct run *run)
 {
     struct layout *layout = request->layout;
     size_t index = 0;
-    while (index < layout->bundle_count && !suits(request, &layout->bundles[index], run))
+    while (index < layout->kernel_group_count &&
+           !suits(request, &layout->kernel_groups[index], run))
         index++;
-    struct bundle *bundle =
-        index < layout->bundle_count ? &layout->bundles[index] : new_bundle(layout, run);
-    int result = bundle ? PAPI_OK : error_code();
+    struct kernel_group *kernel_group = index < layout->kernel_group_count
+                                            ? &layout->kernel_groups[index]
+                                            : new_kernel_group(layout, run);
+    int result = kernel_group ? PAPI_OK : error_code();
     for (size_t i = 0; result == PAPI_OK && i < run->count; i++) {
         if (run->parts[i].is_absent)
             return error_set(PAPI_ENOEVNT, "the PMU %s does not implement %s",
                              run->parts[i].device->name, request->name);
-        result = add_portion(request, bundle, &run->parts[i]);
+        result = add_portion(request, kernel_group, &run->parts[i]);
         /* A sum may have more parts than the PMU has counters. */
-        if (result == PAPI_ECNFLCT && bundle && bundle->count && takes_turns(layout, run->parts)) {
-            bundle = new_bundle(layout, run);
-            result = bundle ? add_portion(request, bundle, &run->parts[i]) : error_code();
+        if (result == PAPI_ECNFLCT && kernel_group && kernel_group->count &&
+            takes_turns(layout, run->parts)) {
+            kernel_group = new_kernel_group(layout, run);
+            result =
+                kernel_group ? add_portion(request, kernel_group, &run->parts[i]) : error_code();
         }
     }
     return result;
@@ -186,7 +194,7 @@ static int place_sum(const struct request *request, const struct sum *sum)
 }
 
 /* Each is an event with a counter of its own, and is pinned if the others will take turns. */
-static int add_witnesses(struct request request)
+static int add_timekeepers(struct request request)
 {
     struct layout *layout = request.layout;
     const struct cores *cores = layout->cores;
@@ -198,10 +206,10 @@ static int add_witnesses(struct request request)
                                                                     : PERF_COUNT_HW_INSTRUCTIONS);
         struct slot slot = slot_for(&request, &part);
         slot.attributes.pinned = layout->target.is_multiplexed;
-        struct bundle *bundle = new_bundle(layout, &(struct run){&part, 1, -1});
-        result = bundle ? add_slot(&request, bundle, slot) : error_code();
+        struct kernel_group *kernel_group = new_kernel_group(layout, &(struct run){&part, 1, -1});
+        result = kernel_group ? add_slot(&request, kernel_group, slot) : error_code();
     }
-    layout->witness_count = cores->count;
+    layout->timekeeper_count = cores->count;
     return result;
 }
 
@@ -236,8 +244,8 @@ static int place(const struct request *request, const struct counter *counter)
                      ? check_affinity(layout, counter->sum)
                      : PAPI_OK;
     if (result == PAPI_OK && layout->cores && layout->cores->is_hybrid && layout->target.cpu < 0 &&
-        !layout->bundle_count)
-        result = add_witnesses(*request);
+        !layout->kernel_group_count)
+        result = add_timekeepers(*request);
     struct part own = {.type = counter->type,
                        .config = {counter->config, counter->config1, counter->config2},
                        .weight = 1};
@@ -257,21 +265,24 @@ static void commit(struct layout *layout, struct member *member)
     for (size_t i = member->first_portion; i < layout->portion_count; i++)
         member->may_fall |= layout->portions[i].weight < 0;
     layout->member_count++;
-    for (size_t i = 0, first = 0; i < layout->bundle_count; first += layout->bundles[i++].count) {
-        layout->bundles[i].committed = layout->bundles[i].count;
-        layout->bundles[i].first_slot = first;
+    for (size_t i = 0, first = 0; i < layout->kernel_group_count;
+         first += layout->kernel_groups[i++].count) {
+        layout->kernel_groups[i].committed = layout->kernel_groups[i].count;
+        layout->kernel_groups[i].first_slot = first;
     }
 }
 
 static void roll_back(struct layout *layout, const struct member *member)
 {
     layout->portion_count = member->first_portion;
-    for (size_t i = 0; i < layout->bundle_count; i++)
-        truncate_bundle(layout, &layout->bundles[i], layout->bundles[i].committed);
-    while (layout->bundle_count && layout->bundles[layout->bundle_count - 1].count == 0)
-        free(layout->bundles[--layout->bundle_count].slots);
-    if (layout->bundle_count == 0)
-        layout->witness_count = 0;
+    for (size_t i = 0; i < layout->kernel_group_count; i++)
+        truncate_kernel_group(layout, &layout->kernel_groups[i],
+                              layout->kernel_groups[i].committed);
+    while (layout->kernel_group_count &&
+           layout->kernel_groups[layout->kernel_group_count - 1].count == 0)
+        free(layout->kernel_groups[--layout->kernel_group_count].slots);
+    if (layout->kernel_group_count == 0)
+        layout->timekeeper_count = 0;
 }
 
 int layout_add(struct layout *layout, const struct counter *counter, int64_t threshold,
@@ -299,11 +310,11 @@ int layout_add(struct layout *layout, const struct counter *counter, int64_t thr
 
 void layout_free(struct layout *layout)
 {
-    for (size_t i = 0; i < layout->bundle_count; i++) {
-        bundle_close(&layout->bundles[i], 0);
-        free(layout->bundles[i].slots);
+    for (size_t i = 0; i < layout->kernel_group_count; i++) {
+        kernel_group_close(&layout->kernel_groups[i], 0);
+        free(layout->kernel_groups[i].slots);
     }
-    free(layout->bundles);
+    free(layout->kernel_groups);
     free(layout->portions);
     free(layout->members);
 }

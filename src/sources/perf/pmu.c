@@ -1,12 +1,12 @@
 #include "sources/perf/pmu.h"
 
+#include <errno.h>
 #include <stdint.h>
 
 #include "base/error.h"
 #include "base/lock.h"
 #include "base/settings.h"
 #include "sources/perf/devices.h"
-#include "sources/perf/refusal.h"
 #include "util/text.h"
 
 static struct {
@@ -23,6 +23,58 @@ static const struct perf_event_attr instructions = {
     .exclude_guest = true,
 };
 
+/* Debian and Ubuntu add levels above this, which CAP_PERFMON does not override. */
+enum { HIGHEST_STANDARD_PARANOIA = 2 };
+
+static int explain_permission(const char *name, const struct perf_event_attr *attributes,
+                              const struct target *target)
+{
+    long long paranoid;
+    int allowed = target->cpu >= 0 && !target->task ? 0 : attributes->exclude_kernel ? 2 : 1;
+    bool is_kernels_own = errno == EACCES;
+    if (is_kernels_own && file_read_number("/proc/sys/kernel/perf_event_paranoid", &paranoid) &&
+        paranoid > allowed)
+        return error_set(
+            PAPI_EPERM,
+            "kernel.perf_event_paranoid is %lld, and %s needs %d or less, or CAP_PERFMON%s",
+            paranoid, name, allowed,
+            paranoid > HIGHEST_STANDARD_PARANOIA ? " (CAP_SYS_ADMIN at this level)" : "");
+    if (is_kernels_own && target->task)
+        return error_set(PAPI_EPERM, "counting task %d needs the right to trace it, or CAP_PERFMON",
+                         target->task);
+    return error_set(PAPI_EPERM, "a security policy, such as that of a container without "
+                                 "CAP_PERFMON, refuses perf_event_open");
+}
+
+int pmu_explain_refusal(const char *name, const struct perf_event_attr *attributes,
+                        const struct target *target)
+{
+    if (errno == ENODEV && target->cpu >= 0)
+        return error_set(PAPI_EINVAL, "processor %d is offline", target->cpu);
+    if (errno == ENOSPC && attributes->type == PERF_TYPE_BREAKPOINT)
+        return error_set(PAPI_ECNFLCT, "the processor has no debug register left for %s", name);
+    switch (errno) {
+    case EACCES:
+    case EPERM:
+        return explain_permission(name, attributes, target);
+    case ESRCH:
+        return error_set(PAPI_ESYS, "there is no task %d to count", target->task);
+    case EBUSY:
+        return error_set(PAPI_ECNFLCT, "another user has sole use of the PMU that counts %s", name);
+    case ENOSYS:
+        return error_set(PAPI_ENOSUPP, "this kernel, or a sandbox, does not offer perf_event_open");
+    case ENOENT:
+    case ENODEV:
+    case ENXIO:
+    case EOPNOTSUPP:
+    case EINVAL:
+        return error_set(PAPI_ENOEVNT, "the kernel cannot %s %s on this machine",
+                         attributes->sample_period ? "sample" : "count", name);
+    default:
+        return error_from_errno("cannot open a counter for %s", name);
+    }
+}
+
 /* Some hypervisors offer counters that open and then stay at zero. A counter that has not run at
  * all proves nothing: it may be waiting for its turn, or for another kind of core. */
 static bool stays_at_zero(int descriptor)
@@ -32,7 +84,7 @@ static bool stays_at_zero(int descriptor)
     } reading = {0};
     for (volatile int i = 0; i < 1000; i++)
         continue;
-    kernel_read(descriptor, &reading, sizeof reading);
+    perf_syscall_read(descriptor, &reading, sizeof reading);
     return reading.count == 0 && reading.time_running > 0;
 }
 
@@ -41,13 +93,13 @@ static int look(void)
     struct failure earlier;
     error_save(&earlier);
     const char *absence = "";
-    int descriptor = kernel_open(&instructions, &OWN_THREAD, -1);
+    int descriptor = perf_syscall_open(&instructions, &OWN_THREAD, -1);
     if (descriptor >= 0) {
         if (stays_at_zero(descriptor))
             absence = "this machine's hardware counters do not count";
-        kernel_close(descriptor);
+        perf_syscall_close(descriptor);
     } else {
-        int code = refusal_explain("hardware counting", &instructions, &OWN_THREAD);
+        int code = pmu_explain_refusal("hardware counting", &instructions, &OWN_THREAD);
         if (code == PAPI_ESYS || code == PAPI_ENOMEM)
             return code;
         absence = code == PAPI_ENOEVNT ? "this machine has no hardware counters" : error_reason();
@@ -73,7 +125,7 @@ int pmu_choose(const char **absence)
     return settings_choice(SETTING_SOURCE) == SOURCE_SOFTWARE ? PAPI_OK : pmu_probe(absence);
 }
 
-bool pmu_allows_live_reads(void)
+bool pmu_allows_register_reads(void)
 {
     const char *absence;
     const struct cores *cores =
@@ -82,14 +134,14 @@ bool pmu_allows_live_reads(void)
         return false;
     struct perf_event_attr attributes = instructions;
     attributes.config1 = cores->kinds[0]->user_read_bit;
-    int descriptor = kernel_open(&attributes, &OWN_THREAD, -1);
+    int descriptor = perf_syscall_open(&attributes, &OWN_THREAD, -1);
     if (descriptor < 0)
         return false;
-    event_page *page = kernel_map(descriptor);
+    event_page *page = perf_syscall_map(descriptor);
     bool is_allowed = page && page->cap_user_rdpmc && page->index;
     if (page)
-        kernel_unmap(page);
-    kernel_close(descriptor);
+        perf_syscall_unmap(page);
+    perf_syscall_close(descriptor);
     return is_allowed;
 }
 

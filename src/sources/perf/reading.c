@@ -18,7 +18,8 @@ static void add_up(struct layout *layout, const uint64_t *counts, long long *tot
         const struct portion *portion = &layout->portions[member->first_portion];
         uint64_t sum = 0;
         for (size_t left = member->portion_count; left--; portion++) {
-            uint64_t count = counts[layout->bundles[portion->bundle].first_slot + portion->slot];
+            uint64_t count =
+                counts[layout->kernel_groups[portion->kernel_group].first_slot + portion->slot];
             if (portion->scale > 0)
                 count = (uint64_t)((long double)count * portion->scale);
             sum += (uint64_t)portion->weight * count;
@@ -29,46 +30,47 @@ static void add_up(struct layout *layout, const uint64_t *counts, long long *tot
     }
 }
 
-bool reading_take_live(struct layout *layout, long long *totals)
+bool reading_take_registers(struct layout *layout, long long *totals)
 {
     uint64_t counts[layout->slot_count];
-    for (size_t i = 0; i < layout->bundle_count; i++)
-        if (!bundle_read_live(&layout->bundles[i], counts + layout->bundles[i].first_slot))
+    for (size_t i = 0; i < layout->kernel_group_count; i++)
+        if (!kernel_group_read_registers(&layout->kernel_groups[i],
+                                         counts + layout->kernel_groups[i].first_slot))
             return false;
     add_up(layout, counts, totals);
     return true;
 }
 
-/* The first witness is enabled last and read first, so its time lies within every other bundle's:
- * if no time is lost, the witnesses' running times add up to no less. */
+/* The first timekeeper is enabled last and read first, so its time lies within every other kernel
+ * group's: if no time is lost, the timekeepers' running times add up to no less. */
 static uint64_t time_on_kind(const struct layout *layout, const struct times *times,
                              const struct device *kind)
 {
     uint64_t here = 0, anywhere = 0;
-    for (size_t i = 0; i < layout->witness_count; i++) {
+    for (size_t i = 0; i < layout->timekeeper_count; i++) {
         anywhere += times[i].running;
-        here += layout->bundles[i].device == kind ? times[i].running : 0;
+        here += layout->kernel_groups[i].device == kind ? times[i].running : 0;
     }
     if (anywhere >= times->enabled)
         return here;
     return anywhere ? (uint64_t)((__uint128_t)here * times->enabled / anywhere) : times->enabled;
 }
 
-/* How long the bundle should have been on its PMU, and was not. */
+/* How long the kernel group should have been on its PMU, and was not. */
 static uint64_t time_lost(const struct layout *layout, const struct times *times, size_t index)
 {
-    const struct device *device = layout->bundles[index].device;
+    const struct device *device = layout->kernel_groups[index].device;
     if (!device || device->scope == DEVICE_OTHER)
         return 0;
     uint64_t due =
-        layout->witness_count ? time_on_kind(layout, times, device) : times[index].enabled;
+        layout->timekeeper_count ? time_on_kind(layout, times, device) : times[index].enabled;
     return due > times[index].running ? due - times[index].running : 0;
 }
 
-/* How long the bundle has waited for its first turn. */
+/* How long the kernel group has waited for its first turn. */
 static uint64_t time_waited(const struct layout *layout, const struct times *times, size_t index)
 {
-    const struct scaling *scaling = &layout->bundles[index].slots->scaling;
+    const struct scaling *scaling = &layout->kernel_groups[index].slots->scaling;
     uint64_t lost = time_lost(layout, times, index);
     return lost > scaling->settled_ns && !scaling_has_basis(scaling, times[index].running, lost)
                ? lost - scaling->settled_ns
@@ -82,9 +84,9 @@ static int cover_visits(struct layout *layout, struct member *member, const stru
 {
     uint64_t waited[MOST_CORE_KINDS] = {0}, due[MOST_CORE_KINDS] = {0}, all_waited = 0, seen = 0;
     for (size_t i = 0; i < member->portion_count; i++) {
-        size_t index = layout->portions[member->first_portion + i].bundle, kind = 0;
-        const struct device *device = layout->bundles[index].device;
-        while (kind < layout->witness_count && layout->bundles[kind].device != device)
+        size_t index = layout->portions[member->first_portion + i].kernel_group, kind = 0;
+        const struct device *device = layout->kernel_groups[index].device;
+        while (kind < layout->timekeeper_count && layout->kernel_groups[kind].device != device)
             kind++;
         uint64_t wait = time_waited(layout, times, index);
         waited[kind] = wait > waited[kind] ? wait : waited[kind];
@@ -98,7 +100,7 @@ static int cover_visits(struct layout *layout, struct member *member, const stru
         return error_set(PAPI_ECNFLCT, "%s has not had a turn on the PMU yet", member->name);
     if (all_waited)
         *total += (long long)((__int128_t)*total * all_waited / seen);
-    if (layout->witness_count)
+    if (layout->timekeeper_count)
         *total = never_falling(member, *total);
     return PAPI_OK;
 }
@@ -106,13 +108,13 @@ static int cover_visits(struct layout *layout, struct member *member, const stru
 static void scale(struct layout *layout, enum reading_way way, const struct times *times,
                   uint64_t *counts)
 {
-    for (size_t i = 0; i < layout->bundle_count; i++) {
-        struct bundle *bundle = &layout->bundles[i];
+    for (size_t i = 0; i < layout->kernel_group_count; i++) {
+        struct kernel_group *kernel_group = &layout->kernel_groups[i];
         uint64_t lost = time_lost(layout, times, i);
-        for (struct slot *slot = bundle->slots; slot < bundle->slots + bundle->count;
-             slot++, counts++) {
-            *counts =
-                scaling_estimate(&slot->scaling, (struct tally){*counts, times[i].running}, lost);
+        for (struct slot *slot = kernel_group->slots;
+             slot < kernel_group->slots + kernel_group->count; slot++, counts++) {
+            *counts = scaling_estimate(&slot->scaling,
+                                       (struct timed_count){*counts, times[i].running}, lost);
             if (way == READ_BASELINE)
                 scaling_reset(&slot->scaling, lost);
         }
@@ -121,8 +123,8 @@ static void scale(struct layout *layout, enum reading_way way, const struct time
 
 static int check_cores(const struct layout *layout, const struct times *times)
 {
-    for (size_t kind = 0; kind < layout->witness_count; kind++) {
-        const struct device *device = layout->bundles[kind].device;
+    for (size_t kind = 0; kind < layout->timekeeper_count; kind++) {
+        const struct device *device = layout->kernel_groups[kind].device;
         for (size_t i = 0; times[kind].running && i < layout->member_count; i++)
             if (layout->members[i].partial && !sum_covers(layout->members[i].partial, device))
                 return error_set(PAPI_ECLOST, "the thread has run on %s, which cannot count %s",
@@ -134,14 +136,15 @@ static int check_cores(const struct layout *layout, const struct times *times)
 int reading_take(struct layout *layout, enum reading_way way, long long *totals)
 {
     uint64_t counts[layout->slot_count];
-    struct times times[layout->bundle_count];
+    struct times times[layout->kernel_group_count];
     int result = PAPI_OK;
-    for (size_t i = 0; result == PAPI_OK && i < layout->bundle_count; i++)
-        result =
-            bundle_read(&layout->bundles[i], counts + layout->bundles[i].first_slot, &times[i]);
+    for (size_t i = 0; result == PAPI_OK && i < layout->kernel_group_count; i++)
+        result = kernel_group_read(&layout->kernel_groups[i],
+                                   counts + layout->kernel_groups[i].first_slot, &times[i]);
     if (result == PAPI_OK)
         result = check_cores(layout, times);
-    for (size_t i = 0; result == PAPI_OK && way == READ_EXACT && i < layout->bundle_count; i++)
+    for (size_t i = 0; result == PAPI_OK && way == READ_EXACT && i < layout->kernel_group_count;
+         i++)
         if (time_lost(layout, times, i))
             return READING_NEEDS_SCALING;
     if (result != PAPI_OK)

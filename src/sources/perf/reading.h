@@ -15,6 +15,6 @@ enum { READING_NEEDS_SCALING = 1 };
 int reading_take(struct layout *layout, enum reading_way way, long long *totals);
 
 /* With no system call, if that can be done now. Only on the counted thread. */
-bool reading_take_live(struct layout *layout, long long *totals);
+bool reading_take_registers(struct layout *layout, long long *totals);
 
 #endif

@@ -7,7 +7,7 @@ enum {
     FAIR_SAMPLE_NS = 4000000 /* about one turn */
 };
 
-static __uint128_t at_rate(uint64_t ns, struct tally from, struct tally to)
+static __uint128_t at_rate(uint64_t ns, struct timed_count from, struct timed_count to)
 {
     __uint128_t product = (__uint128_t)(to.count - from.count) * ns;
     uint64_t running_ns = to.running_ns - from.running_ns;
@@ -28,7 +28,7 @@ void scaling_reset(struct scaling *scaling, uint64_t lost_ns)
     scaling->settled_ns = scaling->lost_at_reset_ns = lost_ns;
 }
 
-uint64_t scaling_estimate(struct scaling *scaling, struct tally now, uint64_t lost_ns)
+uint64_t scaling_estimate(struct scaling *scaling, struct timed_count now, uint64_t lost_ns)
 {
     if (scaling_has_basis(scaling, now.running_ns, lost_ns) && lost_ns > scaling->settled_ns) {
         uint64_t unsettled_ns = lost_ns - scaling->settled_ns;

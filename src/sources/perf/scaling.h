@@ -9,13 +9,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-struct tally {
+struct timed_count {
     uint64_t count, running_ns;
 };
 
 /* All zeros at the start. */
 struct scaling {
-    struct tally latest, recent, older;
+    struct timed_count latest, recent, older;
     uint64_t settled_ns;
     uint64_t running_at_reset_ns, lost_at_reset_ns;
     __uint128_t missed; /* with 32 binary places */
@@ -28,7 +28,7 @@ struct scaling {
 bool scaling_has_basis(const struct scaling *scaling, uint64_t running_ns, uint64_t lost_ns);
 
 /* With no basis, nothing is settled. */
-uint64_t scaling_estimate(struct scaling *scaling, struct tally now, uint64_t lost_ns);
+uint64_t scaling_estimate(struct scaling *scaling, struct timed_count now, uint64_t lost_ns);
 
 /* After an estimate. Later ones take neither a rate nor unsettled time from before this. */
 void scaling_reset(struct scaling *scaling, uint64_t lost_ns);

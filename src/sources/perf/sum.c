@@ -3,7 +3,7 @@
 #include <linux/perf_event.h>
 
 #include "base/error.h"
-#include "sources/perf/kept.h"
+#include "sources/perf/pool.h"
 #include "util/array.h"
 
 enum { DEVICE_SHIFT = 32 };
@@ -77,9 +77,9 @@ static int keep(const struct draft_sum *draft, int cpu, struct counter *counter)
     static const enum source_id sources[] = {[DEVICE_CORE] = SOURCE_PMU,
                                              [DEVICE_UNCORE] = SOURCE_UNCORE,
                                              [DEVICE_OTHER] = SOURCE_KERNEL};
-    struct sum sum = {cpu, draft->count, kept_copy(draft->parts, draft->count * sizeof *sum.parts),
+    struct sum sum = {cpu, draft->count, pool_copy(draft->parts, draft->count * sizeof *sum.parts),
                       draft->lack};
-    if (!sum.parts || !(counter->sum = kept_copy(&sum, sizeof sum)))
+    if (!sum.parts || !(counter->sum = pool_copy(&sum, sizeof sum)))
         return error_code();
     counter->source = sources[sum.parts->device->scope];
     counter->provenance = PAPILLON_HARDWARE;

@@ -50,7 +50,7 @@ static int find(const struct family *self, struct text name, struct native *nati
                                           .is_double = facts.shape == SDE_REAL,
                                           .is_pending = facts.shape == SDE_UNKNOWN,
                                           .is_address = facts.shape == SDE_COPY,
-                                          .reach = REACH_PROCESS,
+                                          .scope = SCOPE_PROCESS,
                                           .type = facts.shape,
                                           .config = (uintptr_t)event},
                               .description = facts.description,

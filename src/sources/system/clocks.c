@@ -77,7 +77,7 @@ static int64_t owners_ns(const struct group *group)
 {
     if (group->owner == &thread_clock)
         return thread_clock_ns();
-    int64_t latest = group->owner->anchor.latest, ns = clock_ns(group->clock);
+    int64_t latest = group->owner->tsc.latest, ns = clock_ns(group->clock);
     return ns < 0 || ns > latest ? ns : latest;
 }
 

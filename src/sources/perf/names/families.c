@@ -4,14 +4,13 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "sources/perf/kept.h"
 #include "sources/perf/names/generic.h"
 #include "sources/perf/names/pfm.h"
 #include "sources/perf/names/probes.h"
 #include "sources/perf/names/qualifiers.h"
 #include "sources/perf/names/sysfs.h"
 #include "sources/perf/pmu.h"
-#include "sources/perf/refusal.h"
+#include "sources/perf/pool.h"
 #include "sources/perf/sum.h"
 
 #define KERNEL_PMU "perf"
@@ -35,7 +34,7 @@ static int find_raw(struct text name, struct native *native)
     if (!text_skip_prefix(&code, "r") || !text_to_hexadecimal(code, &native->counter.config))
         return PAPI_ENOEVNT;
     if (qualifiers_parse_modes(rest, &native->counter.domain) != PAPI_OK ||
-        !(native->counter.name = kept_print("%.*s", TEXT_ARGUMENT(name))))
+        !(native->counter.name = pool_print("%.*s", TEXT_ARGUMENT(name))))
         return error_code();
     return sum_on_cores(&native->counter, NULL, true, NULL);
 }
@@ -114,7 +113,7 @@ static int find(const struct family *self, struct text name, struct native *nati
         return error_set(PAPI_EATTR,
                          "only an uncore event takes the qualifier cpu; PAPI_CPU_ATTACH "
                          "makes a set count a processor");
-    native->counter.reach = is_uncore ? REACH_NODE : REACH_TARGET;
+    native->counter.scope = is_uncore ? SCOPE_NODE : SCOPE_TARGET;
     error_restore(&earlier);
     return PAPI_OK;
 }
@@ -173,10 +172,10 @@ static int uncore_check(const struct family *self)
     const char *cpus = uncore_device(0)->cpus;
     struct target socket = {0};
     text_next_range(&cpus, &socket.cpu, &(int){0});
-    int descriptor = kernel_open(&nothing, &socket, -1);
+    int descriptor = perf_syscall_open(&nothing, &socket, -1);
     if (descriptor < 0)
-        return refusal_explain("an uncore event", &nothing, &socket);
-    kernel_close(descriptor);
+        return pmu_explain_refusal("an uncore event", &nothing, &socket);
+    perf_syscall_close(descriptor);
     return PAPI_OK;
 }
 

@@ -8,8 +8,8 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "sources/perf/kept.h"
 #include "sources/perf/names/qualifiers.h"
+#include "sources/perf/pool.h"
 
 static const char *const tracing_folders[] = {"/sys/kernel/tracing", "/sys/kernel/debug/tracing"};
 
@@ -28,7 +28,7 @@ static int finish(struct text name, const char *description, struct counter coun
     counter.source = SOURCE_KERNEL;
     counter.provenance = PAPILLON_KERNEL;
     counter.unit = "";
-    counter.name = kept_print("%.*s", TEXT_ARGUMENT(name));
+    counter.name = pool_print("%.*s", TEXT_ARGUMENT(name));
     *native =
         (struct native){.counter = counter, .description = description, .listed_at = NOT_LISTED};
     return counter.name ? PAPI_OK : error_code();

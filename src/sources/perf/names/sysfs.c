@@ -4,9 +4,9 @@
 
 #include "base/error.h"
 #include "base/lock.h"
-#include "sources/perf/kept.h"
 #include "sources/perf/names/qualifiers.h"
 #include "sources/perf/names/terms.h"
+#include "sources/perf/pool.h"
 #include "util/array.h"
 
 /* Under LOCK_PMU_EVENTS. */
@@ -86,10 +86,10 @@ static int finish(struct search *search, int result, struct text name, struct te
         return error_set(PAPI_EATTR, "the PMU %s cannot tell user mode from the kernel",
                          device->name);
     native->listed_at = place_in_list(name, device->scope == DEVICE_UNCORE);
-    native->counter.name = kept_print("%.*s", TEXT_ARGUMENT(name));
-    native->counter.unit = kept_print("%s", search->unit);
+    native->counter.name = pool_print("%.*s", TEXT_ARGUMENT(name));
+    native->counter.unit = pool_print("%s", search->unit);
     native->description =
-        kept_print("An event of the kernel's PMU %.*s%s", TEXT_ARGUMENT(stem_of(device)),
+        pool_print("An event of the kernel's PMU %.*s%s", TEXT_ARGUMENT(stem_of(device)),
                    device->scope == DEVICE_UNCORE ? ", whichever task causes it" : "");
     return native->counter.name && native->counter.unit && native->description ? PAPI_OK
                                                                                : error_code();
@@ -160,7 +160,7 @@ static bool list_device(const struct device *device)
         const char *file = listing.entries[i]->d_name;
         if (!terms_is_alias(file))
             continue;
-        const char *name = kept_print("%.*s/%s/", TEXT_ARGUMENT(stem_of(device)), file);
+        const char *name = pool_print("%.*s/%s/", TEXT_ARGUMENT(stem_of(device)), file);
         const char **names =
             name ? array_grow(aliases->names, aliases->count, sizeof *names) : NULL;
         if ((is_whole = names != NULL)) {

@@ -1,4 +1,4 @@
-#include "sources/perf/kept.h"
+#include "sources/perf/pool.h"
 
 #include <stdarg.h>
 #include <stdatomic.h>
@@ -28,13 +28,13 @@ static void *allocate(size_t size)
     return block->bytes;
 }
 
-void *kept_copy(const void *bytes, size_t size)
+void *pool_copy(const void *bytes, size_t size)
 {
     void *copy = allocate(size);
     return copy ? memcpy(copy, bytes, size) : NULL;
 }
 
-char *kept_print(const char *format, ...)
+char *pool_print(const char *format, ...)
 {
     va_list parts;
     va_start(parts, format);
@@ -48,7 +48,7 @@ char *kept_print(const char *format, ...)
     return text;
 }
 
-void kept_forget(void)
+void pool_forget(void)
 {
     for (struct block *block = atomic_exchange(&newest, NULL), *next; block; block = next) {
         next = block->next;

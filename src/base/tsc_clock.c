@@ -1,4 +1,4 @@
-#include "base/anchor.h"
+#include "base/tsc_clock.h"
 
 #include <errno.h>
 #include <string.h>
@@ -40,9 +40,9 @@ static enum stage advance(enum stage stage)
 {
     if (stage == UNTIMED && !is_trusted())
         return SETTLED;
-    uint64_t ticks = anchor_ticks(1);
+    uint64_t ticks = tsc_clock_ticks(1);
     int64_t ns = clock_ns(CLOCK_MONOTONIC_RAW); /* the other may be slewing just now */
-    bool is_clean = anchor_ticks(1) - ticks < CLEAN_SAMPLE_TICKS;
+    bool is_clean = tsc_clock_ticks(1) - ticks < CLEAN_SAMPLE_TICKS;
     /* Over a long gap the machine may have been asleep. */
     if (stage == UNTIMED || counter.first_ticks == 0 || ns - counter.first_ns > NS_PER_SECOND) {
         counter.first_ticks = is_clean ? ticks : 0;
@@ -63,46 +63,47 @@ static uint64_t rate_after(enum stage stage)
     return counter.rate;
 }
 
-uint64_t anchor_rate(void)
+uint64_t tsc_clock_rate(void)
 {
     return rate_after(TIMING);
 }
 
-void anchor_prepare(void)
+void tsc_clock_prepare(void)
 {
     rate_after(UNTIMED);
 }
 
-void anchor_set(struct anchor *anchor, uint64_t rate, uint64_t ticks, int64_t ns)
+void tsc_clock_set(struct tsc_clock *clock, uint64_t rate, uint64_t ticks, int64_t ns)
 {
-    anchor->reach = 0;
+    clock->reach = 0;
     atomic_signal_fence(memory_order_seq_cst);
-    anchor->rate = rate;
-    anchor->ns_at_no_ticks = ns - anchor_ticks_to_ns(rate, ticks);
+    clock->rate = rate;
+    clock->ns_at_no_ticks = ns - tsc_clock_ticks_to_ns(rate, ticks);
     atomic_signal_fence(memory_order_seq_cst);
-    anchor->ticks = ticks;
+    clock->ticks = ticks;
     atomic_signal_fence(memory_order_seq_cst);
-    anchor->reach = rate ? ((uint64_t)ANCHOR_REACH_NS << 32) / (rate >> 32) : ANCHOR_REACH_NS;
+    clock->reach = rate ? ((uint64_t)TSC_CLOCK_REACH_NS << 32) / (rate >> 32) : TSC_CLOCK_REACH_NS;
 }
 
-/* The ticks are taken afterwards, so that an estimate starts behind the clock. There is no new
- * anchor if they were held up, or while the clock has yet to catch up with the last estimate. */
-int64_t anchor_renew_elapsed(struct anchor *anchor, int64_t offset_ns)
+/* The ticks are taken afterwards, so that an estimate starts behind the clock. The reading is not
+ * built on if they were held up, or while the kernel's clock has yet to catch up with the last
+ * estimate. */
+int64_t tsc_clock_renew_elapsed(struct tsc_clock *clock, int64_t offset_ns)
 {
-    uint64_t rate = anchor_rate();
-    uint64_t before = rate ? anchor_ticks(rate) : 0;
+    uint64_t rate = tsc_clock_rate();
+    uint64_t before = rate ? tsc_clock_ticks(rate) : 0;
     int64_t ns = clock_ns(CLOCK_MONOTONIC) + offset_ns;
-    uint64_t ticks = rate ? anchor_ticks(rate) : 0;
+    uint64_t ticks = rate ? tsc_clock_ticks(rate) : 0;
     /* The furthest that an estimate can have got. */
-    if (anchor->rate && before - anchor->ticks >= anchor->reach)
-        anchor_publish(anchor, anchor->ns_at_no_ticks +
-                                   anchor_ticks_to_ns(rate, anchor->ticks + anchor->reach));
-    else if (anchor->rate)
-        anchor_publish(anchor, anchor->ns_at_no_ticks + anchor_ticks_to_ns(rate, before));
-    int64_t published = anchor_publish(anchor, ns);
+    if (clock->rate && before - clock->ticks >= clock->reach)
+        tsc_clock_publish(clock, clock->ns_at_no_ticks +
+                                     tsc_clock_ticks_to_ns(rate, clock->ticks + clock->reach));
+    else if (clock->rate)
+        tsc_clock_publish(clock, clock->ns_at_no_ticks + tsc_clock_ticks_to_ns(rate, before));
+    int64_t published = tsc_clock_publish(clock, ns);
     if (rate && ticks - before < CLEAN_SAMPLE_TICKS && published == ns)
-        anchor_set(anchor, rate, ticks, ns);
+        tsc_clock_set(clock, rate, ticks, ns);
     else
-        anchor->reach = 0;
+        clock->reach = 0;
     return published;
 }

@@ -1,4 +1,4 @@
-#include "sources/perf/presets.h"
+#include "sources/perf/names/presets.h"
 
 #include <linux/perf_event.h>
 #include <string.h>
@@ -7,8 +7,8 @@
 #include "base/error.h"
 #include "base/lock.h"
 #include "machine/hardware.h"
-#include "sources/perf/kept.h"
 #include "sources/perf/names/generic.h"
+#include "sources/perf/pool.h"
 #include "sources/perf/tables.h"
 
 #define CURE "PAPILLON_SOURCE=software may count it"
@@ -51,8 +51,8 @@ static int append_term(const struct search *search, struct text name, int64_t we
     if (part.is_absent || (device_is_imitation(search->kind) && !is_basic))
         return PAPI_ENOEVNT;
     part.name = is_generic && !search->cores->is_hybrid
-                    ? kept_print("perf::%.*s", TEXT_ARGUMENT(name))
-                    : kept_print("%s/%.*s/", search->kind->name, TEXT_ARGUMENT(name));
+                    ? pool_print("perf::%.*s", TEXT_ARGUMENT(name))
+                    : pool_print("%s/%.*s/", search->kind->name, TEXT_ARGUMENT(name));
     return part.name ? sum_append(search->draft, part) : error_code();
 }
 
@@ -154,7 +154,7 @@ static int define(int preset, const char *name, struct counter *counter)
         struct search search = {cores, cores->kinds[i], known.families[i], &draft};
         result = search.family ? append_definition(&search, preset, name) : error_code();
         if (result == PAPI_ENOEVNT && cores->is_hybrid)
-            result = (draft.lack = kept_print("%s", error_reason())) ? PAPI_OK : error_code();
+            result = (draft.lack = pool_print("%s", error_reason())) ? PAPI_OK : error_code();
     }
     if (result == PAPI_OK && draft.count == 0)
         result = PAPI_ENOEVNT;
@@ -169,7 +169,7 @@ int perf_presets_find(int preset, const char *name, struct counter *counter)
     error_save(&earlier);
     lock_take(LOCK_PMU_EVENTS);
     if (!*kept && define(preset, name, counter) == PAPI_OK)
-        *kept = kept_copy(counter, sizeof *counter);
+        *kept = pool_copy(counter, sizeof *counter);
     if (*kept)
         *counter = **kept;
     int result = *kept ? PAPI_OK : error_code();

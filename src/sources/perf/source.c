@@ -1,4 +1,4 @@
-#include "sources/perf/group.h"
+#include "sources/perf/perf.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -13,8 +13,8 @@ struct group {
     struct layout layout;
     unsigned process; /* that mapped the pages */
     uint64_t thread;  /* the one that opened the descriptors */
-    bool holds_counters, is_sampled, is_enabled, is_live;
-    bool is_plain;          /* its totals are one bundle's counts, as they come */
+    bool holds_counters, is_sampled, is_enabled, uses_registers;
+    bool is_plain;          /* its totals are one kernel group's counts, as they come */
     _Atomic bool is_scaled; /* since its start */
     _Atomic bool is_being_scaled;
 };
@@ -40,23 +40,24 @@ static void note_enabled(struct group *group, bool on)
 }
 
 /* The kernel prefers the older of two groups, so in this order none is put on the PMU only to be
- * taken off again. The witnesses come last, and backwards, which reading.c relies on. */
+ * taken off again. The timekeepers come last, and backwards, which reading.c relies on. */
 static bool enable(struct group *group, bool on)
 {
     const struct layout *layout = &group->layout;
     bool worked = true;
-    for (size_t i = layout->witness_count; on != group->is_enabled && i < layout->bundle_count; i++)
-        worked &= kernel_enable(layout->bundles[i].slots[0].descriptor, on);
-    for (size_t i = layout->witness_count; on != group->is_enabled && i-- > 0;)
-        worked &= kernel_enable(layout->bundles[i].slots[0].descriptor, on);
+    for (size_t i = layout->timekeeper_count;
+         on != group->is_enabled && i < layout->kernel_group_count; i++)
+        worked &= perf_syscall_enable(layout->kernel_groups[i].slots[0].descriptor, on);
+    for (size_t i = layout->timekeeper_count; on != group->is_enabled && i-- > 0;)
+        worked &= perf_syscall_enable(layout->kernel_groups[i].slots[0].descriptor, on);
     note_enabled(group, on);
     return worked;
 }
 
-static void close_bundles(struct group *group)
+static void close_kernel_groups(struct group *group)
 {
-    for (size_t i = 0; i < group->layout.bundle_count; i++)
-        bundle_close(&group->layout.bundles[i], 0);
+    for (size_t i = 0; i < group->layout.kernel_group_count; i++)
+        kernel_group_close(&group->layout.kernel_groups[i], 0);
     note_enabled(group, false);
 }
 
@@ -64,7 +65,7 @@ static void close_bundles(struct group *group)
 static void adopt(struct group *group)
 {
     if (group->thread != thread_serial() && !target_is_foreign(&group->layout.target))
-        close_bundles(group);
+        close_kernel_groups(group);
     group->thread = thread_serial();
 }
 
@@ -96,7 +97,8 @@ static int group_add(struct group **handle, const struct counter *counter,
     group->is_sampled |= result == PAPI_OK && threshold;
     if (result == PAPI_OK)
         group->is_plain = (group->is_plain || layout->member_count == 1) && !counter->sum &&
-                          counter->provenance == PAPILLON_KERNEL && layout->bundle_count == 1 &&
+                          counter->provenance == PAPILLON_KERNEL &&
+                          layout->kernel_group_count == 1 &&
                           layout->slot_count == layout->member_count;
     return result;
 }
@@ -113,18 +115,19 @@ static int group_start(struct group *group)
     struct layout *layout = &group->layout;
     /* So that the first period is a whole one, and children from before the start do not count. */
     if (group->is_sampled || layout->target.inherits)
-        close_bundles(group);
+        close_kernel_groups(group);
     adopt(group);
     atomic_store_explicit(&group->is_scaled, false, memory_order_relaxed);
-    group->is_live =
-        layout_may_be_live(layout) && !group->is_sampled && (group->process = process_mark_set());
+    group->uses_registers = layout_may_use_registers(layout) && !group->is_sampled &&
+                            (group->process = process_mark_set());
     for (size_t i = 0; i < layout->member_count; i++)
         atomic_store_explicit(&layout->members[i].highest, 0, memory_order_relaxed);
-    for (struct bundle *bundle = layout->bundles; bundle < layout->bundles + layout->bundle_count;
-         bundle++) {
-        if (bundle_open(bundle) != PAPI_OK || bundle_prepare(bundle, group->is_live) != PAPI_OK)
+    for (struct kernel_group *kernel_group = layout->kernel_groups;
+         kernel_group < layout->kernel_groups + layout->kernel_group_count; kernel_group++) {
+        if (kernel_group_open(kernel_group) != PAPI_OK ||
+            kernel_group_prepare(kernel_group, group->uses_registers) != PAPI_OK)
             return error_code();
-        group->is_live = bundle->is_live;
+        group->uses_registers = kernel_group->uses_registers;
     }
     if (enable(group, true))
         return PAPI_OK;
@@ -153,8 +156,8 @@ static int read_as(struct group *group, enum reading_way way, long long *totals)
 {
     if (group->is_scaled)
         return read_scaled(group, way, totals);
-    if (group->is_live && group->thread == thread_serial() &&
-        group->process == process_mark_get() && reading_take_live(&group->layout, totals))
+    if (group->uses_registers && group->thread == thread_serial() &&
+        group->process == process_mark_get() && reading_take_registers(&group->layout, totals))
         return PAPI_OK;
     int result = reading_take(&group->layout, READ_EXACT, totals);
     return result == READING_NEEDS_SCALING ? read_scaled(group, way, totals) : result;
@@ -163,7 +166,7 @@ static int read_as(struct group *group, enum reading_way way, long long *totals)
 static int group_read(struct group *group, long long *totals, unsigned *flags)
 {
     if (group->is_plain)
-        return bundle_read(group->layout.bundles, (uint64_t *)totals, NULL);
+        return kernel_group_read(group->layout.kernel_groups, (uint64_t *)totals, NULL);
     int result = read_as(group, READ_SCALED, totals);
     *flags |= group->is_scaled ? PAPILLON_SCALED : 0;
     return result;
@@ -174,13 +177,13 @@ static int group_read_baseline(struct group *group, long long *totals)
     return read_as(group, READ_BASELINE, totals);
 }
 
-static bool group_locate(const struct group *group, size_t position, struct live_counter *live)
+static bool group_locate(const struct group *group, size_t position, struct pmu_register *reg)
 {
     const struct layout *layout = &group->layout;
     const struct member *member = &layout->members[position];
     const struct portion *portion = &layout->portions[member->first_portion];
-    *live = layout->bundles[portion->bundle].slots[portion->slot].live;
-    return group->is_live && layout->bundle_count == 1 && member->portion_count == 1 &&
+    *reg = layout->kernel_groups[portion->kernel_group].slots[portion->slot].reg;
+    return group->uses_registers && layout->kernel_group_count == 1 && member->portion_count == 1 &&
            portion->weight == 1 && portion->scale == 0;
 }
 
@@ -190,27 +193,28 @@ static void group_stop(struct group *group)
 {
     const struct layout *layout = &group->layout;
     if (group->holds_counters || group->is_sampled || !target_is_own_thread(&layout->target) ||
-        layout->bundle_count > 1 || layout->bundles->slots->attributes.type != PERF_TYPE_SOFTWARE)
+        layout->kernel_group_count > 1 ||
+        layout->kernel_groups->slots->attributes.type != PERF_TYPE_SOFTWARE)
         enable(group, false);
 }
 
 static void group_forked(struct group *group)
 {
-    for (size_t i = 0; i < group->layout.bundle_count; i++)
-        bundle_close_after_fork(&group->layout.bundles[i]);
+    for (size_t i = 0; i < group->layout.kernel_group_count; i++)
+        kernel_group_close_after_fork(&group->layout.kernel_groups[i]);
     note_enabled(group, false);
-    group->is_live = false;
+    group->uses_registers = false;
     group->is_being_scaled = false;
 }
 
 static void group_set_threshold(struct group *group, int64_t threshold)
 {
-    for (size_t i = 0; i < group->layout.bundle_count; i++) {
-        const struct bundle *bundle = &group->layout.bundles[i];
-        for (size_t j = 0; j < bundle->open_count; j++)
-            if (bundle->slots[j].attributes.sample_period)
-                kernel_set_period(bundle->slots[j].descriptor,
-                                  (uint64_t)period_for(group, threshold));
+    for (size_t i = 0; i < group->layout.kernel_group_count; i++) {
+        const struct kernel_group *kernel_group = &group->layout.kernel_groups[i];
+        for (size_t j = 0; j < kernel_group->open_count; j++)
+            if (kernel_group->slots[j].attributes.sample_period)
+                perf_syscall_set_period(kernel_group->slots[j].descriptor,
+                                        (uint64_t)period_for(group, threshold));
     }
 }
 

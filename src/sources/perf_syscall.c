@@ -1,4 +1,4 @@
-#include "sources/perf/kernel.h"
+#include "sources/perf_syscall.h"
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
@@ -8,7 +8,8 @@
 
 #include "base/file.h"
 
-int kernel_open(const struct perf_event_attr *attributes, const struct target *target, int leader)
+int perf_syscall_open(const struct perf_event_attr *attributes, const struct target *target,
+                      int leader)
 {
     struct perf_event_attr sized = *attributes;
     sized.size = sizeof sized;
@@ -17,41 +18,41 @@ int kernel_open(const struct perf_event_attr *attributes, const struct target *t
                                         target->cpu, leader, PERF_FLAG_FD_CLOEXEC));
 }
 
-void kernel_close(int descriptor)
+void perf_syscall_close(int descriptor)
 {
     file_close(descriptor);
 }
 
 /* libc's wrapper would be a point of thread cancellation. */
-long kernel_read(int descriptor, void *buffer, size_t size)
+long perf_syscall_read(int descriptor, void *buffer, size_t size)
 {
-    return file_tally_read(syscall(SYS_read, descriptor, buffer, size));
+    return file_note_read(syscall(SYS_read, descriptor, buffer, size));
 }
 
-bool kernel_enable(int leader, bool on)
+bool perf_syscall_enable(int leader, bool on)
 {
     return ioctl(leader, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0) == 0;
 }
 
-void kernel_set_period(int descriptor, uint64_t period)
+void perf_syscall_set_period(int descriptor, uint64_t period)
 {
     ioctl(descriptor, PERF_EVENT_IOC_PERIOD, &period);
 }
 
-bool kernel_signal_overflows(int descriptor, int signal)
+bool perf_syscall_signal_overflows(int descriptor, int signal)
 {
     struct f_owner_ex owner = {F_OWNER_TID, gettid()};
     return fcntl(descriptor, F_SETOWN_EX, &owner) == 0 &&
            fcntl(descriptor, F_SETSIG, signal) == 0 && fcntl(descriptor, F_SETFL, O_ASYNC) == 0;
 }
 
-event_page *kernel_map(int descriptor)
+event_page *perf_syscall_map(int descriptor)
 {
     void *page = mmap(NULL, (size_t)getpagesize(), PROT_READ, MAP_SHARED, descriptor, 0);
     return page == MAP_FAILED ? NULL : page;
 }
 
-void kernel_unmap(event_page *page)
+void perf_syscall_unmap(event_page *page)
 {
     munmap((void *)(uintptr_t)page, (size_t)getpagesize());
 }

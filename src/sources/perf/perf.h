@@ -1,8 +1,8 @@
 /* The source for all that perf_event_open counts. A counter with no `sum` is one of the kernel's
  * own events, and its `type` and `config` words are those of perf_event_attr; a breakpoint has its
  * bp_type in `config`. */
-#ifndef SOURCES_PERF_GROUP_H
-#define SOURCES_PERF_GROUP_H
+#ifndef SOURCES_PERF_PERF_H
+#define SOURCES_PERF_PERF_H
 
 #include "sources/source.h"
 

@@ -1,6 +1,6 @@
 /* The presets on a PMU. */
-#ifndef SOURCES_PERF_PRESETS_H
-#define SOURCES_PERF_PRESETS_H
+#ifndef SOURCES_PERF_NAMES_PRESETS_H
+#define SOURCES_PERF_NAMES_PRESETS_H
 
 #include "sources/source.h"
 

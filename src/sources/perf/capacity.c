@@ -1,23 +1,26 @@
-#include "sources/perf/fit.h"
+#include "sources/perf/capacity.h"
 
 #include <errno.h>
 
 #include "base/error.h"
-#include "sources/perf/refusal.h"
+#include "sources/perf/pmu.h"
 
 enum { MOST_HARDWARE_COUNTERS = 34 };
 
 enum verdict { FITS, TOO_LARGE, CROWDED_OUT, UNTRIED };
 
-/* Opens a copy of the bundle on the calling thread, with `extra` too if that is given. A pinned
- * copy runs at once, or never; a copy that is not stays off. Returns a verdict or an error. */
-static int try_copy(const struct bundle *bundle, const struct slot *extra, bool is_pinned)
+/* Opens a copy of the kernel group on the calling thread, with `extra` too if that is given. A
+ * pinned copy runs at once, or never; a copy that is not stays off. Returns a verdict or an error.
+ */
+static int try_copy(const struct kernel_group *kernel_group, const struct slot *extra,
+                    bool is_pinned)
 {
-    size_t count = bundle->count + (extra != NULL), opened = 0;
+    size_t count = kernel_group->count + (extra != NULL), opened = 0;
     int descriptors[count];
     int verdict = FITS;
     while (verdict == FITS && opened < count) {
-        const struct slot *slot = opened < bundle->count ? &bundle->slots[opened] : extra;
+        const struct slot *slot =
+            opened < kernel_group->count ? &kernel_group->slots[opened] : extra;
         struct perf_event_attr attributes = slot->attributes;
         attributes.sample_period = 0;
         attributes.inherit = false;
@@ -25,24 +28,25 @@ static int try_copy(const struct bundle *bundle, const struct slot *extra, bool 
         /* Arm's check passes over a leader that is off, unless it is due to come on. */
         attributes.disabled = attributes.enable_on_exec = opened == 0;
         attributes.pinned = is_pinned && opened == 0;
-        descriptors[opened] = kernel_open(&attributes, &OWN_THREAD, opened ? descriptors[0] : -1);
+        descriptors[opened] =
+            perf_syscall_open(&attributes, &OWN_THREAD, opened ? descriptors[0] : -1);
         if (descriptors[opened] >= 0)
             opened++;
         else if (opened && (errno == EINVAL || errno == ENOSPC))
             verdict = TOO_LARGE;
         else
-            verdict = refusal_explain(slot->name, &attributes, &OWN_THREAD);
+            verdict = pmu_explain_refusal(slot->name, &attributes, &OWN_THREAD);
     }
     if (verdict == FITS && is_pinned) {
-        struct tally tally;
-        kernel_enable(descriptors[0], true);
-        if (kernel_read(descriptors[0], &tally, sizeof tally) != sizeof tally)
+        struct timed_count reading;
+        perf_syscall_enable(descriptors[0], true);
+        if (perf_syscall_read(descriptors[0], &reading, sizeof reading) != sizeof reading)
             verdict = CROWDED_OUT;
-        else if (tally.running_ns == 0)
+        else if (reading.running_ns == 0)
             verdict = UNTRIED; /* the thread is on another kind of core */
     }
     while (opened)
-        kernel_close(descriptors[--opened]);
+        perf_syscall_close(descriptors[--opened]);
     return verdict;
 }
 
@@ -59,23 +63,25 @@ static struct part cycles_on(const struct cores *cores, const struct device *kin
     return cycles;
 }
 
-static int judge(const struct cores *cores, const struct bundle *bundle, bool may_disturb)
+static int judge(const struct cores *cores, const struct kernel_group *kernel_group,
+                 bool may_disturb)
 {
-    int verdict = try_copy(bundle, NULL, may_disturb);
+    int verdict = try_copy(kernel_group, NULL, may_disturb);
     if (!(verdict == UNTRIED || (verdict == FITS && !may_disturb)) || !watchdog_is_on())
         return verdict;
-    struct part cycles = cycles_on(cores, bundle->device);
-    struct slot watchdog = bundle_slot_for(&cycles, PAPI_DOM_USER, &OWN_THREAD);
-    verdict = try_copy(bundle, &watchdog, false);
+    struct part cycles = cycles_on(cores, kernel_group->device);
+    struct slot watchdog = kernel_group_slot_for(&cycles, PAPI_DOM_USER, &OWN_THREAD);
+    verdict = try_copy(kernel_group, &watchdog, false);
     return verdict == TOO_LARGE ? CROWDED_OUT : verdict;
 }
 
-int fit_check(const struct cores *cores, const struct bundle *bundle, bool may_disturb)
+int capacity_check(const struct cores *cores, const struct kernel_group *kernel_group,
+                   bool may_disturb)
 {
-    const char *name = bundle->slots[bundle->count - 1].name;
-    int verdict = judge(cores, bundle, may_disturb);
+    const char *name = kernel_group->slots[kernel_group->count - 1].name;
+    int verdict = judge(cores, kernel_group, may_disturb);
     if (verdict == TOO_LARGE)
-        return bundle_no_room(name);
+        return kernel_group_no_room(name);
     if (verdict == CROWDED_OUT)
         return error_set(PAPI_ECNFLCT,
                          "the PMU has no counter left for %s, since %s; PAPI_set_multiplex would "
@@ -87,18 +93,20 @@ int fit_check(const struct cores *cores, const struct bundle *bundle, bool may_d
     return verdict < 0 ? verdict : PAPI_OK;
 }
 
-int fit_count_counters(void)
+int capacity_count_counters(void)
 {
     const struct cores *cores = devices_cores();
     struct slot slots[MOST_HARDWARE_COUNTERS];
     size_t fewest = cores ? MOST_HARDWARE_COUNTERS : 0;
     for (size_t kind = 0; cores && kind < cores->count; kind++) {
         struct part cycles = cycles_on(cores, cores->kinds[kind]);
-        struct bundle bundle = {.slots = slots};
+        struct kernel_group kernel_group = {.slots = slots};
         do
-            slots[bundle.count++] = bundle_slot_for(&cycles, PAPI_DOM_USER, &OWN_THREAD);
-        while (try_copy(&bundle, NULL, false) == FITS && bundle.count < MOST_HARDWARE_COUNTERS);
-        fewest = bundle.count - 1 < fewest ? bundle.count - 1 : fewest;
+            slots[kernel_group.count++] =
+                kernel_group_slot_for(&cycles, PAPI_DOM_USER, &OWN_THREAD);
+        while (try_copy(&kernel_group, NULL, false) == FITS &&
+               kernel_group.count < MOST_HARDWARE_COUNTERS);
+        fewest = kernel_group.count - 1 < fewest ? kernel_group.count - 1 : fewest;
     }
     return (int)fewest;
 }
