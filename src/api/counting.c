@@ -2,8 +2,7 @@
 #include "sets/counting.h"
 #include "api/api.h"
 #include "engine/entry_point.h"
-#include "sets/clock_read.h"
-#include "sets/live_read.h"
+#include "sets/fast_read.h"
 
 static int start_set(int handle)
 {
@@ -22,8 +21,8 @@ int PAPI_stop(int handle, long long *values)
 
 static __attribute__((noinline)) int read_set(int handle, long long *values)
 {
-    if (values && clock_read_is_at_hand(handle) && !thread_clock.tsc.rate &&
-        clock_read_set(handle, tsc_clock_ticks(0), values))
+    if (values && fast_read_has_clock(handle) && !thread_clock.tsc.rate &&
+        fast_read_clock(handle, tsc_clock_ticks(0), values))
         return PAPI_OK;
     struct eventset *set = NULL;
     API_TRY(api_set(handle, &set));
@@ -33,15 +32,16 @@ static __attribute__((noinline)) int read_set(int handle, long long *values)
 
 static __attribute__((noinline)) int read_clock_or_set(int handle, long long *values)
 {
-    bool is_read = values && clock_read_is_at_hand(handle) && thread_clock.tsc.rate &&
-                   clock_read_set(handle, tsc_clock_ticks(thread_clock.tsc.rate), values);
+    bool is_read = values && fast_read_has_clock(handle) && thread_clock.tsc.rate &&
+                   fast_read_clock(handle, tsc_clock_ticks(thread_clock.tsc.rate), values);
     return __builtin_expect(is_read, true) ? PAPI_OK : read_set(handle, values);
 }
 
-/* Each of the two short ways calls nothing, and so needs no frame. */
+/* Each of the two fast reads calls nothing, and so needs no frame. */
 int PAPI_read(int handle, long long *values)
 {
-    return values && live_read_set(handle, values) ? PAPI_OK : read_clock_or_set(handle, values);
+    return values && fast_read_registers(handle, values) ? PAPI_OK
+                                                         : read_clock_or_set(handle, values);
 }
 
 int PAPI_read_ts(int handle, long long *values, long long *cycles)

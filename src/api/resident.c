@@ -9,7 +9,7 @@
 #include "events/components.h"
 #include "events/user_events.h"
 #include "sets/counting.h"
-#include "sets/sampler.h"
+#include "sets/overflow.h"
 #include "sets/sampling.h"
 
 /* Written before there is a second thread that is counted. */
@@ -44,7 +44,7 @@ static int fill_and_start(struct eventset *set, int threshold, PAPI_overflow_han
     for (size_t i = 0; result == PAPI_OK && i < plan.count; i++)
         result = eventset_add(set, plan.events[i]);
     if (result == PAPI_OK && handler)
-        result = sampler_set_handler(set, plan.events[0]->code, threshold, 0, handler);
+        result = overflow_set_handler(set, plan.events[0]->code, threshold, 0, handler);
     return result == PAPI_OK ? counting_start(set) : result;
 }
 

@@ -1,19 +1,19 @@
 /* Overflow handlers and profiles. */
 #include "api/api.h"
-#include "sets/sampler.h"
+#include "sets/overflow.h"
 
 int PAPI_overflow(int handle, int code, int threshold, int flags, PAPI_overflow_handler_t handler)
 {
     struct eventset *set;
     API_TRY(api_set(handle, &set));
-    return sampler_set_handler(set, code, threshold, flags, handler);
+    return overflow_set_handler(set, code, threshold, flags, handler);
 }
 
 int PAPI_sprofil(PAPI_sprofil_t *regions, int count, int handle, int code, int threshold, int flags)
 {
     struct eventset *set;
     API_TRY(api_set(handle, &set));
-    return sampler_set_profile(set, code, threshold, flags, regions, count);
+    return overflow_set_profile(set, code, threshold, flags, regions, count);
 }
 
 int PAPI_profil(void *buffer, unsigned size, vptr_t offset, unsigned scale, int handle, int code,

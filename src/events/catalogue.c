@@ -9,6 +9,7 @@
 #include "events/derived.h"
 #include "events/natives.h"
 #include "sources/perf/sum.h"
+#include "sources/sources.h"
 
 #define WITH_TWO(word, tail)                                                                       \
     word tail, word ", scaled" tail, word ", perturbed" tail, word ", scaled, perturbed" tail
@@ -128,14 +129,14 @@ static void describe_counting(const struct event *event, const struct definition
                               PAPI_event_info_t *info)
 {
     const struct counter *counter = definition->counters;
-    bool is_engines = counter->source == SOURCE_ENGINE || counter->source == SOURCE_SDE;
+    bool has_nature = !definition->formula && counter->provenance != PAPILLON_REPORTED;
+    bool warns =
+        sources_traits(counter)->is_perturbed && definition->provenance != PAPILLON_HARDWARE;
     snprintf(info->note, sizeof info->note, "%s: %s%s%s%s%s",
              catalogue_origin_text((papillon_origin_t){definition->provenance, 0}),
              definition->formula ? "a formula of other events" : source_name(event, counter),
-             definition->formula || is_engines ? "" : natures[counter->scope][counter->is_level],
-             is_engines || definition->provenance == PAPILLON_HARDWARE
-                 ? ""
-                 : "; perturbed while the engine runs on the thread",
+             has_nature ? natures[sources_scope(counter)][counter->is_level] : "",
+             warns ? "; perturbed while the engine runs on the thread" : "",
              event->note ? "; " : "", event->note ? event->note : "");
     if (!definition->formula) {
         text_copy(info->units, sizeof info->units, counter->unit);
@@ -143,7 +144,7 @@ static void describe_counting(const struct event *event, const struct definition
     }
     bool is_level = definition_is_level(definition), is_nodes = true;
     for (size_t i = 0; i < definition->count; i++)
-        is_nodes &= definition->counters[i].scope == SCOPE_NODE;
+        is_nodes &= sources_scope(&definition->counters[i]) == SCOPE_NODE;
     info->value_type = is_level ? PAPI_VALUETYPE_ABSOLUTE : PAPI_VALUETYPE_RUNNING_SUM;
     info->timescope = is_level ? PAPI_TIMESCOPE_POINT : PAPI_TIMESCOPE_SINCE_START;
     info->location = is_nodes ? PAPI_LOCATION_UNCORE : PAPI_LOCATION_CORE;

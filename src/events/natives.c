@@ -59,7 +59,7 @@ static struct entry *create_entry(int component, struct text name)
         return NULL;
     }
     snprintf(entry->name, size, "%s%.*s", owner->prefix, (int)name.length, name.start);
-    if (component != COMPONENT_SDE && text_is(text_of(entry->name), native.counter.name))
+    if (!owner->family->is_case_sensitive && text_is(text_of(entry->name), native.counter.name))
         memcpy(entry->name, native.counter.name, size); /* in its proper letter case */
     entry->native = native;
     entry->event = (struct event){
@@ -73,14 +73,13 @@ static struct entry *create_entry(int component, struct text name)
     return entries[registry.count++] = entry;
 }
 
-/* Libraries name their own events, and two of those may differ in letter case alone. */
 static bool is_named(const struct entry *entry, int component, struct text name)
 {
     if (entry->event.component != component)
         return false;
     const char *own = entry->name + strlen(components[component].prefix);
-    return text_is(name, own) &&
-           (component != COMPONENT_SDE || memcmp(name.start, own, name.length) == 0);
+    return text_is(name, own) && (!components[component].family->is_case_sensitive ||
+                                  memcmp(name.start, own, name.length) == 0);
 }
 
 const struct event *natives_by_name(int component, struct text name)
@@ -110,7 +109,7 @@ struct native natives_now(const struct event *event)
 {
     const struct component *owner = &components[event->component];
     struct native native;
-    bool is_fresh = event->component == COMPONENT_SDE &&
+    bool is_fresh = owner->family->has_changing_events &&
                     owner->family->find(owner->family, text_of(event->name + strlen(owner->prefix)),
                                         &native) == PAPI_OK;
     return is_fresh ? native : *natives_of(event);

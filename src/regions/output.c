@@ -8,7 +8,7 @@
 
 #include "base/notice.h"
 #include "base/settings.h"
-#include "regions/folder.h"
+#include "regions/output_folder.h"
 
 static char *absolute_path(struct text path)
 {
@@ -31,7 +31,7 @@ int output_choose(struct output *output)
     if (!output->directory)
         return error_out_of_memory();
     int result = output->directory[0] == '/'
-                     ? folder_prepare(output->directory)
+                     ? output_folder_prepare(output->directory)
                      : error_set(PAPI_ESYS, "the working directory cannot be found");
     if (result != PAPI_OK)
         notice("the report of regions is to go in %.600s, but: %s", output->directory,
@@ -65,8 +65,9 @@ static bool store_inside_folder(const char *directory, const struct report *repo
                                 char path[PATH_MAX])
 {
     char inside[PATH_MAX];
-    return snprintf(inside, sizeof inside, "%s/" FOLDER_NAME, directory) < PATH_MAX &&
-           cannot_be_renamed(directory, inside) && folder_store(inside, report, path) == PAPI_OK;
+    return snprintf(inside, sizeof inside, "%s/" OUTPUT_FOLDER_NAME, directory) < PATH_MAX &&
+           cannot_be_renamed(directory, inside) &&
+           output_folder_store(inside, report, path) == PAPI_OK;
 }
 
 static bool store_in_temporary(const struct report *report, char path[PATH_MAX])
@@ -76,7 +77,7 @@ static bool store_in_temporary(const struct report *report, char path[PATH_MAX])
     snprintf(directory, sizeof directory, "%s/papillon-XXXXXX", base ? base : P_tmpdir);
     if (!mkdtemp(directory))
         return false;
-    if (folder_store(directory, report, path) == PAPI_OK)
+    if (output_folder_store(directory, report, path) == PAPI_OK)
         return true;
     rmdir(directory);
     return false;
@@ -85,7 +86,7 @@ static bool store_in_temporary(const struct report *report, char path[PATH_MAX])
 static void store(const struct output *output, const struct report *report)
 {
     char path[PATH_MAX];
-    if (folder_store(output->directory, report, path) == PAPI_OK) {
+    if (output_folder_store(output->directory, report, path) == PAPI_OK) {
         output_explain(output, "Info", "The report is in %s", path);
         return;
     }

@@ -89,8 +89,9 @@ static int describe(struct plan *plan, const struct event *event, enum type type
          counter < definition.counters + definition.count; counter++) {
         if (counter->is_address)
             return error_set(PAPI_ECMP, "it reads as the address of a copy, and not as a number");
-        column->scope = counter->scope > column->scope ? counter->scope : column->scope;
-        plan->forbids_gaps |= definition.formula && counter->source == SOURCE_SDE;
+        if (sources_scope(counter) > column->scope)
+            column->scope = sources_scope(counter);
+        plan->forbids_gaps |= definition.formula && sources_traits(counter)->may_have_gaps;
     }
     column->is_instant =
         type == TYPE_INSTANT || (type == TYPE_NATURAL && definition_is_level(&definition));

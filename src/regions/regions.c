@@ -18,7 +18,7 @@
 
 enum { NAME_LIMIT = 65535, USUAL_RECORDS = 100000, MOST_RECORDS = 1000000000 };
 
-/* Changed under LOCK_REGIONS. Whoever sees a recorder may read the rest without it. */
+/* Changed under LOCK_REGIONS. Whoever sees a thread in the list may read the rest without it. */
 static struct {
     bool follows_exit, has_plan;
     int exit_status;
@@ -27,14 +27,14 @@ static struct {
     struct output output;
     pid_t pid;
     struct run run;
-    struct recorder *_Atomic first;
-    struct recorder *last;
+    struct region_thread *_Atomic first;
+    struct region_thread *last;
     /* The parent's, in a forked child. A thread may have been in the middle of changing one, so
      * they cannot be freed; left alone, they stay in the parent's pages and cost nothing. */
-    struct recorder *inherited;
+    struct region_thread *inherited;
 } process;
 
-static _Thread_local struct recorder *own __attribute__((tls_model("initial-exec")));
+static _Thread_local struct region_thread *own __attribute__((tls_model("initial-exec")));
 
 static struct run_origin origin;
 
@@ -44,17 +44,17 @@ __attribute__((constructor(101))) static void note_origin(void)
     origin = run_origin_here();
 }
 
-static void close_meter(struct recorder *recorder)
+static void close_counters(struct region_thread *thread)
 {
     lock_take(LOCK_REGIONS);
-    meter_close(&recorder->meter);
+    counters_close(&thread->counters);
     lock_release(LOCK_REGIONS);
 }
 
-static void halt(struct recorder *recorder, const char *reason)
+static void halt(struct region_thread *thread, const char *reason)
 {
-    journal_lose_open(&recorder->journal, reason);
-    close_meter(recorder);
+    call_log_lose_open(&thread->log, reason);
+    close_counters(thread);
 }
 
 static void end_thread(void)
@@ -65,8 +65,8 @@ static void end_thread(void)
 
 static void after_fork_in_child(void)
 {
-    for (struct recorder *recorder = process.first; recorder; recorder = recorder->next)
-        close_meter(recorder);
+    for (struct region_thread *thread = process.first; thread; thread = thread->next)
+        close_counters(thread);
     if (process.last) {
         process.last->next = process.inherited;
         process.inherited = process.first;
@@ -87,9 +87,9 @@ __attribute__((destructor(101))) static void report_at_exit(void)
 {
     struct report report = {.plan = &process.plan,
                             .run = &process.run,
-                            .recorders = process.first,
+                            .threads = process.first,
                             .exit_status = process.exit_status};
-    if (!report.recorders || process.pid != getpid())
+    if (!report.threads || process.pid != getpid())
         return;
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
@@ -165,23 +165,22 @@ static int prepare_process(void)
     return PAPI_OK;
 }
 
-static int add_recorder(void)
+static int add_thread(void)
 {
-    struct recorder *recorder = calloc(1, sizeof *recorder);
-    if (!recorder)
+    struct region_thread *thread = calloc(1, sizeof *thread);
+    if (!thread)
         return error_out_of_memory();
-    recorder->tid = gettid();
-    recorder->meter =
-        (struct meter){.plan = &process.plan, .handle = PAPI_NULL, .engine = engine_activity()};
-    journal_prepare(&recorder->journal, meter_width(&process.plan), process.most_records);
+    thread->tid = gettid();
+    thread->counters = (struct counters){.plan = &process.plan, .handle = PAPI_NULL};
+    call_log_prepare(&thread->log, counters_width(&process.plan), process.most_records);
     if (process.last) {
-        process.last->next = recorder;
+        process.last->next = thread;
     } else {
         process.pid = getpid();
         run_identify(&origin, &process.run);
-        process.first = recorder;
+        process.first = thread;
     }
-    process.last = own = recorder;
+    process.last = own = thread;
     return PAPI_OK;
 }
 
@@ -199,9 +198,9 @@ static int start_counting(void)
     if (result == PAPI_OK)
         result = prepare_process();
     if (result == PAPI_OK && !own)
-        result = add_recorder();
+        result = add_thread();
     if (result == PAPI_OK)
-        result = meter_start(&own->meter);
+        result = counters_start(&own->counters);
     lock_release(LOCK_REGIONS);
     if (result == PAPI_OK) {
         error_restore(&earlier);
@@ -212,7 +211,7 @@ static int start_counting(void)
 
 static bool is_counting(void)
 {
-    return own && own->meter.handle != PAPI_NULL;
+    return own && own->counters.handle != PAPI_NULL;
 }
 
 static int check_name(const char *name)
@@ -235,7 +234,7 @@ static int give_up(void)
 static int fail_to_begin(const char *name)
 {
     static atomic_flag has_spoken = ATOMIC_FLAG_INIT;
-    if (own && journal_begin(&own->journal, name))
+    if (own && call_log_begin(&own->log, name))
         return give_up();
     if (!atomic_flag_test_and_set(&has_spoken))
         notice("the region \"%.200s\" is not recorded: %s", name, error_reason());
@@ -244,20 +243,20 @@ static int fail_to_begin(const char *name)
 
 static int open_call(const char *name)
 {
-    struct call *call = journal_begin(&own->journal, name);
+    struct call *call = call_log_begin(&own->log, name);
     if (!call)
         return fail_to_begin(name);
-    call->engine_mark = meter_engine_mark(&own->meter);
-    if (meter_read_start(&own->meter, call->values) == PAPI_OK)
+    call->engine_mark = counters_engine_mark(&own->counters);
+    if (counters_read_start(&own->counters, call->values) == PAPI_OK)
         return PAPI_OK;
 
     /* That was the fault of what went before, such as PAPI_shutdown, so this call is spared. */
-    journal_lose_earlier(&own->journal, error_reason());
-    close_meter(own);
+    call_log_lose_earlier(&own->log, error_reason());
+    close_counters(own);
     if (start_counting() != PAPI_OK)
         return give_up();
-    call->engine_mark = meter_engine_mark(&own->meter);
-    return meter_read_start(&own->meter, call->values) == PAPI_OK ? PAPI_OK : give_up();
+    call->engine_mark = counters_engine_mark(&own->counters);
+    return counters_read_start(&own->counters, call->values) == PAPI_OK ? PAPI_OK : give_up();
 }
 
 int regions_begin(const char *name)
@@ -272,44 +271,44 @@ int regions_begin(const char *name)
 /* Finds the open call, and what it has measured. It reads first, so that the search is left out. */
 static inline int measure(const char *name, struct call **call, long long *values)
 {
-    if (meter_read_end(&own->meter, values) != PAPI_OK)
+    if (counters_read_end(&own->counters, values) != PAPI_OK)
         return give_up();
-    if (!(*call = journal_find_open(&own->journal, name))) {
+    if (!(*call = call_log_find_open(&own->log, name))) {
         if (check_name(name) != PAPI_OK)
             return error_code();
         output_explain(&process.output, "Warning", "No region \"%s\" is open.", name);
         return error_set(PAPI_EINVAL, "this thread has no open region \"%.200s\"", name);
     }
-    meter_subtract(&process.plan, (*call)->values, values, values);
-    meter_flag_clocks(&own->meter, (*call)->engine_mark);
+    counters_subtract(&process.plan, (*call)->values, values, values);
+    counters_flag_clocks(&own->counters, (*call)->engine_mark);
     return PAPI_OK;
 }
 
-static int complete(struct journal *journal, struct call *call, const long long *values)
+static int complete(struct call_log *log, struct call *call, const long long *values)
 {
     if (call->is_to_fold)
-        meter_fold(&process.plan, values, call->path);
-    for (size_t i = 0; i < journal->width; i++)
+        counters_fold(&process.plan, values, call->path);
+    for (size_t i = 0; i < log->width; i++)
         call->values[i] = values[i];
-    journal_complete(journal, call);
+    call_log_complete(log, call);
     return PAPI_OK;
 }
 
 static inline int record(const char *name,
-                         int (*keep)(struct journal *, struct call *, const long long *))
+                         int (*keep)(struct call_log *, struct call *, const long long *))
 {
     if (!is_counting())
         return error_set(PAPI_ENOTRUN,
                          "this thread is not counting, so it has no open region \"%.160s\"", name);
     struct call *call = NULL;
-    long long values[own->journal.width];
+    long long values[own->log.width];
     int result = measure(name, &call, values);
-    return result == PAPI_OK ? keep(&own->journal, call, values) : result;
+    return result == PAPI_OK ? keep(&own->log, call, values) : result;
 }
 
 int regions_read(const char *name)
 {
-    return record(name, journal_add_interim);
+    return record(name, call_log_add_interim);
 }
 
 int regions_end(const char *name)

@@ -66,12 +66,12 @@ static void note_losses(struct report *report, const struct path *path, const ch
 }
 
 /* Returns the next free id. */
-static long survey_calls(struct report *report, struct recorder *recorder)
+static long survey_calls(struct report *report, struct region_thread *thread)
 {
     long next_id = 0;
-    for (struct call *call = recorder->journal.first; call; call = call->next) {
+    for (struct call *call = thread->log.first; call; call = call->next) {
         struct path *path = call->path;
-        recorder->surveyed++;
+        thread->surveyed++;
         call->verdict = !path ? CALL_SPARE : call->is_complete ? CALL_REPORTED : CALL_LOST;
         call->surveyed_path = path;
         if (call->verdict == CALL_REPORTED) {
@@ -86,9 +86,9 @@ static long survey_calls(struct report *report, struct recorder *recorder)
     return next_id;
 }
 
-static void survey_paths(struct report *report, struct recorder *recorder, long next_id)
+static void survey_paths(struct report *report, struct region_thread *thread, long next_id)
 {
-    for (struct path *path = recorder->journal.paths.first; path; path = path->next) {
+    for (struct path *path = thread->log.paths.first; path; path = path->next) {
         path->is_reported = path->folded_calls > 0;
         path->report_id = path->is_reported                                 ? next_id++
                           : path->call && path->call->verdict != CALL_SPARE ? path->call->report_id
@@ -98,14 +98,14 @@ static void survey_paths(struct report *report, struct recorder *recorder, long 
         if ((path->surveyed_losses = path->lost_calls))
             note_losses(report, path, path->loss, path->surveyed_losses);
     }
-    report->is_folded |= recorder->journal.unkept_reads > 0;
+    report->is_folded |= thread->log.unkept_reads > 0;
 }
 
 void report_survey(struct report *report)
 {
-    for (struct recorder *recorder = report->recorders; recorder; recorder = recorder->next) {
-        survey_paths(report, recorder, survey_calls(report, recorder));
-        report->recorder_count++;
+    for (struct region_thread *thread = report->threads; thread; thread = thread->next) {
+        survey_paths(report, thread, survey_calls(report, thread));
+        report->thread_count++;
     }
 }
 
@@ -273,14 +273,14 @@ static void write_record(struct json_stream *stream, const struct plan *plan,
 /* Returns the number of calls in each, by its id: PAPI's reader allows no further key in a record.
  */
 static json_t *write_folded(struct json_stream *stream, const struct plan *plan,
-                            const struct journal *journal, int64_t khz)
+                            const struct call_log *log, int64_t khz)
 {
     json_t *counts = json_object();
-    long long totals[meter_width(plan)];
-    for (const struct path *path = journal->paths.first; path; path = path->next) {
+    long long totals[counters_width(plan)];
+    for (const struct path *path = log->paths.first; path; path = path->next) {
         if (!path->is_reported)
             continue;
-        long long calls = paths_read_folded(path, meter_width(plan), totals);
+        long long calls = paths_read_folded(path, counters_width(plan), totals);
         write_record(stream, plan,
                      &(struct record){path->report_id, path->parent ? path->parent->report_id : -1,
                                       path->region->name, totals, NULL},
@@ -308,12 +308,12 @@ static bool count_loss(json_t *lost, const struct path *path, const char *why, l
 }
 
 static void write_thread(struct json_stream *stream, const struct plan *plan,
-                         const struct recorder *recorder, int64_t khz)
+                         const struct region_thread *thread, int64_t khz)
 {
     json_t *lost = json_object();
     json_stream_open(stream, "regions");
-    const struct call *call = recorder->journal.first;
-    for (size_t i = 0; i < recorder->surveyed && !ferror(stream->file); i++, call = call->next) {
+    const struct call *call = thread->log.first;
+    for (size_t i = 0; i < thread->surveyed && !ferror(stream->file); i++, call = call->next) {
         if (call->verdict == CALL_REPORTED)
             write_record(
                 stream, plan,
@@ -324,15 +324,15 @@ static void write_thread(struct json_stream *stream, const struct plan *plan,
                  !count_loss(lost, call->surveyed_path, loss_of(call), 1))
             stream->has_failed = true;
     }
-    for (const struct path *path = recorder->journal.paths.first; path; path = path->next)
+    for (const struct path *path = thread->log.paths.first; path; path = path->next)
         if (path->surveyed_losses && !count_loss(lost, path, path->loss, path->surveyed_losses))
             stream->has_failed = true;
-    json_t *folded = write_folded(stream, plan, &recorder->journal, khz);
+    json_t *folded = write_folded(stream, plan, &thread->log, khz);
     json_stream_close(stream);
-    json_stream_put(stream, "tid", json_integer(recorder->tid));
+    json_stream_put(stream, "tid", json_integer(thread->tid));
     json_stream_put(stream, "lost_regions", lost);
     json_stream_put(stream, "folded_calls", folded);
-    json_stream_put(stream, "unrecorded_reads", json_integer(recorder->journal.unkept_reads));
+    json_stream_put(stream, "unrecorded_reads", json_integer(thread->log.unkept_reads));
 }
 
 static void write_all(struct json_stream *stream, const struct report *report)
@@ -343,10 +343,10 @@ static void write_all(struct json_stream *stream, const struct report *report)
     write_machine(stream);
     write_definitions(stream, report->plan);
     json_stream_open(stream, "threads");
-    const struct recorder *recorder = report->recorders;
-    for (size_t i = 0; i < report->recorder_count; i++, recorder = recorder->next) {
+    const struct region_thread *thread = report->threads;
+    for (size_t i = 0; i < report->thread_count; i++, thread = thread->next) {
         json_stream_open(stream, number_of("", (long long)i).text);
-        write_thread(stream, report->plan, recorder, khz);
+        write_thread(stream, report->plan, thread, khz);
         json_stream_close(stream);
     }
     json_stream_close(stream);

@@ -4,17 +4,29 @@
 
 #include <stdio.h>
 
-#include "regions/recorder.h"
+#include "regions/call_log.h"
+#include "regions/counters.h"
 #include "util/run.h"
+
+/* What is kept of each thread that has begun a region. It outlives the thread. */
+struct region_thread {
+    struct region_thread *_Atomic next; /* in the order of the threads' first regions */
+    pid_t tid;
+    struct counters counters;
+    struct call_log log;
+
+    /* The report's own: how many of the calls it has looked at. */
+    size_t surveyed;
+};
 
 struct report {
     const struct plan *plan;
     const struct run *run;
-    struct recorder *recorders;
+    struct region_thread *threads;
     int exit_status;
 
     /* From report_survey. */
-    size_t recorder_count, lost_count;
+    size_t thread_count, lost_count;
     const char *first_lost, *first_loss; /* of the first call left out: its region, and why */
     bool is_folded;
 };

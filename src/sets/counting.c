@@ -7,17 +7,13 @@
 
 #include "base/sample_signal.h"
 #include "engine/engine.h"
-#include "sets/at_hand.h"
-#include "sets/sampler.h"
+#include "sets/fast_read.h"
 #include "sets/sampling.h"
 #include "sets/thread.h"
-#include "sets/values.h"
+#include "sets/totals.h"
 
 /* After a system call the processor mispredicts each return, so the way to one is kept shallow. */
 #define FLAT __attribute__((flatten))
-
-/* Who gets a reading. */
-enum reader { FOR_APPLICATION, FOR_LIBRARY, FOR_BASELINE };
 
 static int check_filled(const struct eventset *set)
 {
@@ -26,23 +22,23 @@ static int check_filled(const struct eventset *set)
 
 /* A reading is announced, so that the set is not stopped or started under it. The caller looks at
  * the state afterwards, and in the end takes one from what this returns. */
-static _Atomic unsigned *announce_visit(struct eventset *set)
+static _Atomic unsigned *announce_reader(struct eventset *set)
 {
     struct thread *own = thread_if_known();
     if (set->thread == own) {
-        set->own_visits++;
+        set->own_readers++;
         if (set->thread == own) /* still: from now on, no other thread can take the set over */
-            return &set->own_visits;
-        set->own_visits--;
+            return &set->own_readers;
+        set->own_readers--;
     }
-    set->visitors++;
-    return &set->visitors;
+    set->other_readers++;
+    return &set->other_readers;
 }
 
 /* After a change of state that keeps new ones out. */
-static void wait_for_visits(const struct eventset *set)
+static void wait_for_readers(const struct eventset *set)
 {
-    while (set->visitors || (set->own_visits && set->thread != thread_if_known()))
+    while (set->other_readers || (set->own_readers && set->thread != thread_if_known()))
         sched_yield();
 }
 
@@ -76,7 +72,7 @@ static void reset_run(struct eventset *set, struct thread *thread)
     set->runs++;
     PREPARE(set->is_sampled, (eventset_state(set) & PAPI_OVERFLOWING) != 0);
     set->failure.code = PAPI_OK;
-    PREPARE(set->engine_starts, thread->engine->starts - thread->engine->running);
+    PREPARE(set->engine_starts, thread_engine_mark(thread->engine));
     for (size_t i = 0; i < set->count; i++)
         PREPARE(set->members[i].offset, 0);
     for (size_t i = 0; i < set->term_count; i++) {
@@ -108,7 +104,7 @@ static int begin_run(struct eventset *set)
     if (!thread)
         return error_code();
 
-    if (!set->group_sizes[SOURCE_ENGINE])
+    if (!set->needs_engine)
         engine_end_standby();
     reset_run(set, thread);
     if (set->is_sampled)
@@ -117,8 +113,8 @@ static int begin_run(struct eventset *set)
         result = start_groups(set);
     thread->running_sets += result == PAPI_OK;
     if (result == PAPI_OK) {
-        at_hand_prepare(set);
-        at_hand_put(set);
+        fast_read_prepare(set);
+        fast_read_cache(set);
     }
     return result;
 }
@@ -128,7 +124,7 @@ int counting_start(struct eventset *set)
     enum run_state stopped = SET_STOPPED;
     if (!atomic_compare_exchange_strong(&set->state, &stopped, SET_STARTING))
         return error_set(PAPI_EISRUN, "event set %d is running; stop it first", set->handle);
-    wait_for_visits(set);
+    wait_for_readers(set);
     int result = begin_run(set);
     atomic_store_explicit(&set->state, result == PAPI_OK ? SET_RUNNING : SET_STOPPED,
                           memory_order_release);
@@ -142,58 +138,6 @@ int counting_start(struct eventset *set)
         error_restore(&cause);
     }
     return result;
-}
-
-/* Whatever the engine does not count itself includes some of the engine's work. */
-static int read_group(struct eventset *set, enum source_id id, enum reader reader,
-                      long long *totals)
-{
-    unsigned flags = 0;
-    const struct source *source = sources[id];
-    if (reader == FOR_BASELINE && source->read_baseline)
-        return source->read_baseline(set->groups[id], totals);
-    int result = reader != FOR_APPLICATION && source->peek
-                     ? source->peek(set->groups[id], totals)
-                     : source->read(set->groups[id], totals, &flags);
-    if (id != SOURCE_ENGINE && id != SOURCE_SDE && !set->target.task &&
-        set->thread->engine->starts != set->engine_starts)
-        flags |= PAPILLON_PERTURBED;
-    atomic_store_explicit(&set->flags[id], flags, memory_order_relaxed);
-    if (set->needs_native_code && (flags & PAPILLON_PERTURBED))
-        return error_set(PAPI_ECLOST,
-                         "the engine ran the thread meanwhile, and passed by the set's breakpoint");
-    return result;
-}
-
-/* Gives one total for each term. */
-static int read_groups(struct eventset *set, enum reader reader, long long *totals)
-{
-    long long by_source[set->term_count];
-    size_t first[SOURCE_COUNT];
-    size_t filled = 0;
-    for (int id = SOURCE_COUNT; id-- > 0;) {
-        first[id] = filled;
-        int result =
-            set->group_sizes[id] ? read_group(set, id, reader, by_source + filled) : PAPI_OK;
-        if (result != PAPI_OK)
-            return result;
-        filled += set->group_sizes[id];
-    }
-    for (size_t i = 0; i < set->term_count; i++)
-        totals[i] = by_source[first[set->terms[i].placement.source] + set->terms[i].position];
-    return PAPI_OK;
-}
-
-int counting_total(struct eventset *set, const struct member *member, long long *total)
-{
-    long long totals[set->term_count];
-    const struct term *term = &set->terms[member->first_term];
-    int result = member->formula ? read_groups(set, FOR_LIBRARY, totals)
-                                 : read_group(set, term->placement.source, FOR_LIBRARY, totals);
-    if (result != PAPI_OK)
-        return result;
-    return values_of_totals(
-        member, totals + (member->formula ? member->first_term : term->position), total);
 }
 
 static int final_totals(const struct eventset *set, long long *totals)
@@ -214,25 +158,25 @@ static int take_totals(struct eventset *set, enum run_state state, enum reader r
     }
     for (size_t i = 0; i < set->term_count; i++)
         baselines[i] = set->terms[i].baseline;
-    if (state == SET_RUNNING && set->shortest_read != READ_FULLY &&
+    if (state == SET_RUNNING && set->fast_read != FAST_READ_NONE &&
         set->thread == thread_if_known())
-        at_hand_put(set);
-    return state == SET_RUNNING ? read_groups(set, reader, totals) : final_totals(set, totals);
+        fast_read_cache(set);
+    return state == SET_RUNNING ? totals_read(set, reader, totals) : final_totals(set, totals);
 }
 
-static int read_totals(struct eventset *set, enum reader reader, long long *totals,
-                       long long *baselines)
+static int read_in_any_state(struct eventset *set, enum reader reader, long long *totals,
+                             long long *baselines)
 {
     int result = check_filled(set);
     while (result == PAPI_OK) {
-        _Atomic unsigned *visits = announce_visit(set);
+        _Atomic unsigned *readers = announce_reader(set);
         enum run_state state = set->state;
         if (state != SET_STOPPING)
             result = take_totals(set, state, reader, totals, baselines);
-        --*visits;
+        --*readers;
         if (state != SET_STOPPING)
             break;
-        if (visits == &set->own_visits)
+        if (readers == &set->own_readers)
             return error_set(PAPI_ENOTRUN, "event set %d is being stopped", set->handle);
         while (set->state == SET_STOPPING)
             sched_yield();
@@ -253,8 +197,8 @@ static void shift_thresholds(struct eventset *set, const long long *before, cons
     long long from, to;
     for (const struct member *member = set->members; member < set->members + set->count; member++)
         if (is_sampled_value(set, member) &&
-            values_of_totals(member, before + member->first_term, &from) == PAPI_OK &&
-            values_of_totals(member, after + member->first_term, &to) == PAPI_OK)
+            totals_to_value(member, before + member->first_term, &from) == PAPI_OK &&
+            totals_to_value(member, after + member->first_term, &to) == PAPI_OK)
             member->sampler->next_total += (long long)((uint64_t)to - (uint64_t)from);
 }
 
@@ -265,9 +209,9 @@ static int rebase(struct eventset *set, const long long *totals, const long long
     bool jumps = false;
     for (size_t i = 0; i < set->count; i++)
         jumps |= is_sampled_value(set, &set->members[i]);
-    jumps = jumps && read_totals(set, FOR_LIBRARY, before, baselines) == PAPI_OK;
-    int result = values_rebase(set, totals, values);
-    if (jumps && read_totals(set, FOR_LIBRARY, after, baselines) == PAPI_OK)
+    jumps = jumps && read_in_any_state(set, FOR_LIBRARY, before, baselines) == PAPI_OK;
+    int result = totals_rebase(set, totals, values);
+    if (jumps && read_in_any_state(set, FOR_LIBRARY, after, baselines) == PAPI_OK)
         shift_thresholds(set, before, after);
     return result;
 }
@@ -277,9 +221,9 @@ FLAT int counting_read(struct eventset *set, long long *values)
 {
     long long totals[set->term_count + 1], baselines[set->term_count + 1];
     sample_signal_hold();
-    int result = read_totals(set, FOR_APPLICATION, totals, baselines);
+    int result = read_in_any_state(set, FOR_APPLICATION, totals, baselines);
     if (result == PAPI_OK)
-        result = values_compute(set, totals, baselines, values);
+        result = totals_to_values(set, totals, baselines, values);
     sample_signal_let_go();
     return result;
 }
@@ -288,11 +232,11 @@ int counting_accumulate(struct eventset *set, long long *values)
 {
     long long totals[set->term_count + 1], baselines[set->term_count + 1], gains[set->count + 1];
     sample_signal_hold();
-    int result = read_totals(set, FOR_APPLICATION, totals, baselines);
+    int result = read_in_any_state(set, FOR_APPLICATION, totals, baselines);
     if (result == PAPI_OK)
-        result = values_compute(set, totals, baselines, gains);
+        result = totals_to_values(set, totals, baselines, gains);
     if (result == PAPI_OK) {
-        values_accumulate(set, gains, values);
+        totals_accumulate_values(set, gains, values);
         result = rebase(set, totals, NULL);
     }
     sample_signal_let_go();
@@ -305,7 +249,7 @@ int counting_write(struct eventset *set, const long long *values)
     if (set->state == SET_STOPPED)
         set->failure.code = PAPI_OK; /* the lost counts are being replaced */
     sample_signal_hold();
-    int result = read_totals(set, FOR_BASELINE, totals, baselines);
+    int result = read_in_any_state(set, FOR_BASELINE, totals, baselines);
     if (result == PAPI_OK)
         result = rebase(set, totals, values);
     sample_signal_let_go();
@@ -315,10 +259,10 @@ int counting_write(struct eventset *set, const long long *values)
 static void flush_samples(struct eventset *set)
 {
     sample_signal_hold();
-    _Atomic unsigned *visits = announce_visit(set);
+    _Atomic unsigned *readers = announce_reader(set);
     if (set->state == SET_RUNNING)
         sampling_flush(set);
-    --*visits;
+    --*readers;
     sample_signal_let_go();
 }
 
@@ -331,9 +275,9 @@ FLAT static bool finish_run(struct eventset *set, enum run_state state)
         flush_samples(set);
     if (!atomic_compare_exchange_strong(&set->state, &running, SET_STOPPING))
         return false;
-    wait_for_visits(set);
-    at_hand_withdraw(set);
-    if (read_groups(set, FOR_APPLICATION, totals) == PAPI_OK) {
+    wait_for_readers(set);
+    fast_read_withdraw(set);
+    if (totals_read(set, FOR_APPLICATION, totals) == PAPI_OK) {
         for (size_t i = 0; i < set->term_count; i++)
             set->terms[i].final_total = totals[i];
     } else {
@@ -382,15 +326,15 @@ void counting_freeze(struct eventset *set)
     static const struct engine_activity idle;
     static struct thread nobody = {.engine = &idle};
     struct thread *thread = thread_if_known();
-    set->visitors++;
+    set->other_readers++;
     if (set->state == SET_RUNNING && set->thread == thread) {
         set->engine_starts = 0;
         set->thread = &nobody;
-        while (set->visitors > 1)
+        while (set->other_readers > 1)
             sched_yield();
         thread->running_sets--;
     }
-    set->visitors--;
+    set->other_readers--;
 }
 
 void counting_forget_after_fork(struct eventset *set)
@@ -398,7 +342,7 @@ void counting_forget_after_fork(struct eventset *set)
     for (int id = 0; id < SOURCE_COUNT; id++)
         if (set->groups[id] && sources[id]->forked)
             sources[id]->forked(set->groups[id]);
-    set->visitors = set->own_visits = 0;
+    set->other_readers = set->own_readers = 0;
     if (set->state == SET_STOPPED || set->state == SET_FROZEN)
         return;
     set->state = SET_FROZEN;

@@ -17,10 +17,6 @@ int counting_accumulate(struct eventset *set, long long *values);
 /* Makes the counts go on from `values`, or from zero if that is NULL. */
 int counting_write(struct eventset *set, const long long *values);
 
-/* One member's total since the start, which resets do not affect. Only on the thread that it
- * counts. */
-int counting_total(struct eventset *set, const struct member *member, long long *total);
-
 papillon_origin_t counting_origin(const struct eventset *set, size_t position);
 
 /* Keeps a running set's counts as they are now, because its thread is ending. */

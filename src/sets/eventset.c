@@ -5,7 +5,6 @@
 
 #include "base/lock.h"
 #include "events/components.h"
-#include "sets/sampler.h"
 #include "util/array.h"
 
 int eventset_check_stopped(const struct eventset *set)
@@ -60,9 +59,10 @@ static int join_groups(struct eventset *set, const struct member *member)
         if (result != PAPI_OK)
             return result;
         term->position = set->group_sizes[term->placement.source]++;
+        set->needs_engine |= sources[term->placement.source]->traits.needs_engine;
         set->needs_native_code |= term->counter.needs_native_code;
     }
-    if (set->needs_native_code && set->group_sizes[SOURCE_ENGINE])
+    if (set->needs_native_code && set->needs_engine)
         return error_set(PAPI_ECNFLCT, "a breakpoint on an instruction cannot be counted beside "
                                        "events that the engine counts");
     return PAPI_OK;
@@ -73,7 +73,7 @@ static void close_groups(struct eventset *set)
     sources_close(set->groups);
     memset(set->group_sizes, 0, sizeof set->group_sizes);
     set->groups_are_stale = true;
-    set->needs_native_code = false;
+    set->needs_engine = set->needs_native_code = false;
 }
 
 static int open_groups(struct eventset *set)
@@ -182,6 +182,13 @@ int eventset_add(struct eventset *set, const struct event *event)
     return result;
 }
 
+void eventset_free_sampler(struct sampler *sampler)
+{
+    if (sampler)
+        free(sampler->profile);
+    free(sampler);
+}
+
 int eventset_remove(struct eventset *set, const struct event *event)
 {
     int result = eventset_check_stopped(set);
@@ -191,7 +198,7 @@ int eventset_remove(struct eventset *set, const struct event *event)
     if (!member)
         return error_set(PAPI_EINVAL, "%s is not in event set %d", event->name, set->handle);
     lock_take(LOCK_SETS);
-    sampler_destroy(member->sampler);
+    eventset_free_sampler(member->sampler);
     size_t removed = member->term_count;
     struct term *terms = set->terms + member->first_term;
     set->term_count -= removed;
@@ -212,7 +219,7 @@ int eventset_clear(struct eventset *set)
         return result;
     lock_take(LOCK_SETS);
     while (set->count)
-        sampler_destroy(set->members[--set->count].sampler);
+        eventset_free_sampler(set->members[--set->count].sampler);
     free(set->members);
     free(set->terms);
     close_groups(set);

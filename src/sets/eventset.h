@@ -17,7 +17,16 @@ struct term {
     size_t position;            /* in its group */
     _Atomic long long baseline; /* the total at which its value is zero */
     long long final_total;
-    struct pmu_register live; /* for READ_LIVE */
+    struct pmu_register reg; /* for FAST_READ_REGISTERS */
+};
+
+/* What is to happen each time that an event passes a threshold. */
+struct sampler {
+    int64_t threshold;
+    bool is_forced_software;
+    PAPI_overflow_handler_t handler; /* either this, */
+    struct profile *profile;         /* or this */
+    _Atomic long long next_total;    /* at which the next sample is due */
 };
 
 struct member {
@@ -38,6 +47,9 @@ enum run_state {
     SET_FROZEN, /* running as far as the user knows, but its thread has ended or is the parent's */
 };
 
+/* See fast_read.h. */
+enum fast_read { FAST_READ_NONE, FAST_READ_REGISTERS, FAST_READ_CLOCK };
+
 enum { NO_COMPONENT = -1, SEEN_CODES = 1024 };
 
 struct eventset {
@@ -55,15 +67,14 @@ struct eventset {
     uint8_t seen_codes[SEEN_CODES / 8]; /* a bit for each that was added, to spare a search */
     struct group *groups[SOURCE_COUNT];
     size_t group_sizes[SOURCE_COUNT];
-    bool needs_native_code;
+    bool needs_engine, needs_native_code; /* some term does; no set can have both */
     bool groups_are_stale; /* they do not match the members, and must be opened again */
 
     _Atomic enum run_state state;
-    _Atomic unsigned visitors; /* other threads that are reading it */
-    _Atomic unsigned
-        own_visits; /* its own thread's readings, which a signal handler may interrupt */
+    _Atomic unsigned other_readers; /* other threads that are reading it */
+    _Atomic unsigned own_readers;   /* its thread, and signal handlers that interrupt that */
     struct thread *_Atomic thread;
-    enum { READ_FULLY, READ_LIVE, READ_CLOCK } shortest_read; /* in this run; see at_hand.h */
+    enum fast_read fast_read; /* in this run */
     unsigned runs;
     _Atomic bool is_sampled;              /* in its latest run */
     _Atomic unsigned engine_starts;       /* the thread's, when the set started */
@@ -91,6 +102,9 @@ int eventset_check_stopped(const struct eventset *set);
 
 /* As PAPI_state gives it. */
 int eventset_state(const struct eventset *set);
+
+/* `sampler` may be NULL. */
+void eventset_free_sampler(struct sampler *sampler);
 
 /* How the thread learns that a sampled member has passed its threshold. */
 enum wake eventset_wake(const struct eventset *set, const struct member *member);

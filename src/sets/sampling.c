@@ -6,10 +6,9 @@
 
 #include "base/lock.h"
 #include "base/sample_signal.h"
-#include "sets/counting.h"
 #include "sets/profile.h"
-#include "sets/sampler.h"
 #include "sets/thread.h"
+#include "sets/totals.h"
 #include "sources/sources.h"
 
 /* How often an event that is not a clock is looked at, when nothing signals its thresholds. */
@@ -100,7 +99,7 @@ static void deliver_due(const struct turn *turn, size_t position)
     const struct member *member = &turn->set->members[position];
     struct sampler *sampler = member->sampler;
     long long total, afterwards;
-    if (counting_total(turn->set, member, &total) != PAPI_OK || total < sampler->next_total)
+    if (totals_read_member(turn->set, member, &total) != PAPI_OK || total < sampler->next_total)
         return;
     enum source_id id = turn->set->terms[member->first_term].placement.source;
     if (sampler->next_total == turn->set->target.first_threshold && sources[id]->set_threshold)
@@ -118,7 +117,7 @@ static void deliver_due(const struct turn *turn, size_t position)
      * handlers add to the count is not sampled. A library's own count may have grown on other
      * threads. */
     if (due > 1 && goes_on(turn) && sampler->handler && member->provenance != PAPILLON_REPORTED &&
-        counting_total(turn->set, member, &afterwards) == PAPI_OK &&
+        totals_read_member(turn->set, member, &afterwards) == PAPI_OK &&
         afterwards - total > due * sampler->threshold / 2)
         sampler->next_total += afterwards - total;
 }
@@ -247,7 +246,8 @@ void sampling_flush(struct eventset *set)
     long long total;
     for (size_t i = 0; i < set->count; i++) {
         if (set->members[i].sampler && eventset_wake(set, &set->members[i]) == WAKE_WITH_SAMPLES) {
-            counting_total(set, &set->members[i], &total); /* a reading makes the source signal */
+            totals_read_member(set, &set->members[i],
+                               &total); /* a reading makes the source signal */
             return;
         }
     }

@@ -45,7 +45,7 @@ static int create_record(void)
     if (!thread)
         return error_out_of_memory();
     static const _Atomic unsigned no_mark;
-    thread->live_mark = &no_mark;
+    thread->registers.process_mark = &no_mark;
     thread->engine = engine_activity();
     thread->clock.handle = PAPI_NULL;
     thread->next = threads.first;
@@ -149,8 +149,8 @@ void thread_forget_after_fork(void)
         next = thread->next;
         ticker_forget_after_fork(&thread->ticker);
         thread->running_sets = 0;
-        thread->live_reads = 0;
-        thread->live_set = NULL;
+        thread->registers.readers = 0;
+        thread->registers.set = NULL;
         thread->clock.handle = PAPI_NULL;
         for (size_t i = 0; i < MAX_SAMPLED_SETS; i++)
             thread->sampled[i] = NULL;

@@ -6,16 +6,22 @@
 #include <papi.h>
 
 #include "engine/engine.h"
-#include "sources/system/clocks.h"
+#include "sources/source.h"
 #include "sources/ticker.h"
 
 enum { MAX_SAMPLED_SETS = 16 };
 
-/* For clock_read.h. Another thread may only take the handle away. */
-struct clock_at_hand {
+/* The two caches of fast_read.h. Another thread may only empty them. */
+struct cached_registers {
+    struct eventset *_Atomic set;
+    _Atomic unsigned readers;
+    const _Atomic unsigned *process_mark; /* always 0 until the thread has had such a set */
+};
+
+struct cached_clock {
     _Atomic int handle; /* or PAPI_NULL */
     bool is_changing;
-    _Atomic unsigned puts;
+    _Atomic unsigned fills;
     unsigned engine_starts;
     struct clock_scale scale;
     const _Atomic long long *baseline;
@@ -37,12 +43,8 @@ struct shortcut {
 };
 
 struct thread {
-    /* For live_read.h. */
-    struct eventset *_Atomic live_set;
-    _Atomic unsigned live_reads;
-    const _Atomic unsigned *live_mark; /* the process's, once the thread has had such a set */
-
-    struct clock_at_hand clock;
+    struct cached_registers registers;
+    struct cached_clock clock;
 
     struct thread *next, **link; /* in the process's list, under LOCK_THREADS */
     _Atomic bool is_registered;
@@ -74,6 +76,12 @@ static inline struct thread *thread_if_known(void)
     extern _Thread_local struct thread *thread_own
         __attribute__((tls_model("initial-exec"), visibility("hidden")));
     return thread_own;
+}
+
+/* `engine->starts` differs from this once the engine has run on the thread, from now on. */
+static inline unsigned thread_engine_mark(const struct engine_activity *engine)
+{
+    return engine->starts - engine->running;
 }
 
 int thread_unregister(void);

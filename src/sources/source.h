@@ -2,7 +2,8 @@
  *
  * An event set holds one group for each source that it uses. A group's `read` gives totals since
  * its start; the set subtracts baselines, so that reset and accum lose no count. Operations from
- * `start` to `take_samples` do not allocate, and may run in a signal handler. */
+ * `start` on do not allocate, and may run in a signal handler, unless the source's traits say not.
+ */
 #ifndef SOURCES_SOURCE_H
 #define SOURCES_SOURCE_H
 
@@ -10,7 +11,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/syscall.h>
 #include <sys/types.h>
+#include <unistd.h>
 
 #include "base/sample.h"
 #include "util/text.h"
@@ -53,11 +56,11 @@ struct counter {
     /* The source gives the value itself, not a total: the set keeps no baseline, and calls `write`.
      */
     bool is_value;
-    bool is_double;  /* the bits of such a value are a double's */
-    bool is_level;   /* such a value is a state, which no sum of readings describes */
-    bool is_pending; /* it is not registered yet, so those three may change */
-    bool is_address; /* of a copy, which the reader frees */
-    enum scope scope;
+    bool is_double;   /* the bits of such a value are a double's */
+    bool is_level;    /* such a value is a state, which no sum of readings describes */
+    bool is_pending;  /* it is not registered yet, so those three may change */
+    bool is_address;  /* of a copy, which the reader frees */
+    enum scope scope; /* if it is wider than its source's */
 
     bool needs_native_code; /* it watches an instruction, which the engine would run elsewhere */
 
@@ -78,9 +81,7 @@ struct target {
     bool is_multiplexed;
     int64_t first_threshold; /* if not 0, the first sample comes this early */
     bool wants_stacks;       /* samples that come late must have `calls_since` */
-    /* A software-defined event that has no number to give reads as NO_VALUE, and spares the rest.
-     */
-    bool allows_gaps;
+    bool allows_gaps; /* an event with no number to give reads as NO_VALUE, and spares the rest */
 };
 
 /* As a double, it is a NaN that no operation gives. */
@@ -102,6 +103,9 @@ struct native {
 
 /* A family of native events. Names have no "component:::" in front. */
 struct family {
+    bool is_case_sensitive;
+    bool has_changing_events; /* a later `find` of the same name may know more */
+
     /* What `native` points at must last until `forget`. */
     int (*find)(const struct family *self, struct text name, struct native *native);
     /* Writes the name of event `index`, or an empty one for a gap. False past the last. */
@@ -124,11 +128,33 @@ static inline bool target_is_own_thread(const struct target *target)
     return !target_is_foreign(target) && !target->inherits;
 }
 
+static inline bool target_task_is_of_this_process(const struct target *target)
+{
+    return !target->task || syscall(SYS_tgkill, getpid(), target->task, 0) == 0;
+}
+
+/* What the layers above may know of a source. They never ask which one it is. */
+struct source_traits {
+    bool needs_engine; /* the thread runs from translated code while one of its groups counts */
+    bool is_perturbed; /* its counts include the engine's own work, if that runs on the thread */
+    bool is_safe_in_handler; /* else `read` allocates for the application, and there is a `peek` */
+    bool may_have_gaps;      /* it gives NO_VALUE to a target that `allows_gaps` */
+    enum scope scope;
+};
+
+/* How a counter follows from its thread's clock, until the engine next runs. */
+struct clock_scale {
+    int64_t ns_at_start;
+    int64_t khz; /* 0 for nanoseconds */
+};
+
 /* Each source's own. */
 struct group;
 struct pmu_register;
 
 struct source {
+    struct source_traits traits;
+
     /* Appends a counter, after making sure that it can count; `*group` is NULL for the first. A
      * positive `threshold` asks for the counter's `wake` at each multiple. Failure leaves the group
      * usable. */
@@ -142,13 +168,11 @@ struct source {
     int (*read)(struct group *group, long long *totals, unsigned *flags);
 
     /* The rest are optional. */
-    /* For a source whose `read` allocates what the application is to free: a reading that the
-     * application will not see. It gives whole numbers, and 0 for what is not a number. */
+    /* A reading that the application will not see, and that is safe in a handler. It gives whole
+     * numbers, and 0 for what is not a number. */
     int (*peek)(struct group *group, long long *totals);
     /* A reading from which the set is about to count afresh. `peek` or `read` stands in. */
     int (*read_baseline)(struct group *group, long long *totals);
-    /* After `start`. True if the thread can take this counter's total from a register. */
-    bool (*locate)(const struct group *group, size_t position, struct pmu_register *live);
     void (*stop)(struct group *group);
     /* For a counter that `is_value`, while it runs: resets it, or sets it to `*value` if that is
      * given. */
@@ -160,6 +184,11 @@ struct source {
                            size_t room);
     /* In a forked child, in place of `stop`: lets go of whatever is the parent's. */
     void (*forked)(struct group *group);
+
+    /* A source that can be read fast (sets/fast_read.h) has one of these, for use after `start`.
+     * The first is true if the thread can take this counter's total from a register. */
+    bool (*locate_register)(const struct group *group, size_t position, struct pmu_register *found);
+    struct clock_scale (*clock_scale)(const struct group *group, size_t position);
 };
 
 #endif

@@ -14,15 +14,14 @@
 #include "sources/perf/pool.h"
 #include "sources/sde/sde.h"
 #include "sources/software/software.h"
-#include "sources/system/clocks.h"
-#include "sources/system/usage.h"
+#include "sources/system/system.h"
 #include "sources/thread_clock.h"
 
 const struct source *const sources[SOURCE_COUNT] = {
-    [SOURCE_SDE] = &sde_source,       [SOURCE_ENGINE] = &translated_source,
-    [SOURCE_CLOCKS] = &clocks_source, [SOURCE_USAGE] = &usage_source,
-    [SOURCE_KERNEL] = &perf_source,   [SOURCE_PMU] = &perf_source,
-    [SOURCE_UNCORE] = &perf_source,   [SOURCE_NODE] = &node_source,
+    [SOURCE_NODE] = &node_source,          [SOURCE_SDE] = &sde_source,
+    [SOURCE_ENGINE] = &software_source,    [SOURCE_USAGE] = &usage_source,
+    [SOURCE_UNCORE] = &perf_uncore_source, [SOURCE_KERNEL] = &perf_kernel_source,
+    [SOURCE_CLOCKS] = &clocks_source,      [SOURCE_PMU] = &perf_core_source,
 };
 
 int sources_find_preset(int preset, const char *name, struct counter *counter)

@@ -6,6 +6,17 @@
 
 extern const struct source *const sources[SOURCE_COUNT];
 
+static inline const struct source_traits *sources_traits(const struct counter *counter)
+{
+    return &sources[counter->source]->traits;
+}
+
+static inline enum scope sources_scope(const struct counter *counter)
+{
+    enum scope usual = sources_traits(counter)->scope;
+    return counter->scope > usual ? counter->scope : usual;
+}
+
 /* Says how a preset would be counted; only sources_add shows that it can be. */
 int sources_find_preset(int preset, const char *name, struct counter *counter);
 

@@ -23,13 +23,13 @@ TEST(doubles_are_subtracted_as_numbers_and_stay_json)
     long long start[] = {0, bits_of(1.5), bits_of(1.5), bits_of(0)};
     long long end[] = {9, bits_of(1.25), bits_of(0.1), bits_of(INFINITY)};
 
-    static struct recorder recorder; /* a journal is never freed */
-    journal_prepare(&recorder.journal, meter_width(&plan), 1);
-    struct call *call = journal_begin(&recorder.journal, "work");
-    meter_subtract(&plan, start, end, call->values);
-    journal_complete(&recorder.journal, call);
+    static struct region_thread thread; /* a call log is never freed */
+    call_log_prepare(&thread.log, counters_width(&plan), 1);
+    struct call *call = call_log_begin(&thread.log, "work");
+    counters_subtract(&plan, start, end, call->values);
+    call_log_complete(&thread.log, call);
 
-    struct report report = {.plan = &plan, .run = &(struct run){.id = ""}, .recorders = &recorder};
+    struct report report = {.plan = &plan, .run = &(struct run){.id = ""}, .threads = &thread};
     FILE *file = fopen("report", "w");
     report_survey(&report);
     assert_true(report_write(&report, file));

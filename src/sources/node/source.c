@@ -1,8 +1,6 @@
 /* Each reading opens its files anew. That is how a device that has gone is noticed. Only the
  * poller keeps descriptors. */
 #include <string.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "base/error.h"
 #include "base/file.h"
@@ -98,8 +96,7 @@ static int node_add(struct group **handle, const struct counter *counter,
     if (!*handle && !(*handle = calloc(1, sizeof **handle)))
         return error_out_of_memory();
     struct group *group = *handle;
-    bool is_own = !target->task || syscall(SYS_tgkill, getpid(), target->task, 0) == 0;
-    group->task = is_own ? 0 : target->task;
+    group->task = target_task_is_of_this_process(target) ? 0 : target->task;
     int result = gauge_read(&gauge, 1, task_for(group, gauge), &value);
     if (result != PAPI_OK)
         return result == PAPI_ECLOST ? error_set(PAPI_ENOEVNT, "%s", error_reason()) : result;
@@ -164,10 +161,13 @@ static void node_forked(struct group *group)
     node_stop(group);
 }
 
-const struct source node_source = {.add = node_add,
-                                   .close = node_close,
-                                   .start = node_start,
-                                   .read = node_read,
-                                   .stop = node_stop,
-                                   .write = node_write,
-                                   .forked = node_forked};
+const struct source node_source = {
+    .traits = {.is_perturbed = true, .is_safe_in_handler = true, .scope = SCOPE_PROCESS},
+    .add = node_add,
+    .close = node_close,
+    .start = node_start,
+    .read = node_read,
+    .stop = node_stop,
+    .write = node_write,
+    .forked = node_forked,
+};

@@ -1,4 +1,4 @@
-/* The source for all that perf_event_open counts. A counter with no `sum` is one of the kernel's
+/* The sources for all that perf_event_open counts. A counter with no `sum` is one of the kernel's
  * own events, and its `type` and `config` words are those of perf_event_attr; a breakpoint has its
  * bp_type in `config`. */
 #ifndef SOURCES_PERF_PERF_H
@@ -6,6 +6,7 @@
 
 #include "sources/source.h"
 
-extern const struct source perf_source;
+/* The cores' PMU, the kernel's own events, and the PMUs outside the cores. */
+extern const struct source perf_core_source, perf_kernel_source, perf_uncore_source;
 
 #endif

@@ -177,7 +177,8 @@ static int group_read_baseline(struct group *group, long long *totals)
     return read_as(group, READ_BASELINE, totals);
 }
 
-static bool group_locate(const struct group *group, size_t position, struct pmu_register *reg)
+static bool group_locate_register(const struct group *group, size_t position,
+                                  struct pmu_register *reg)
 {
     const struct layout *layout = &group->layout;
     const struct member *member = &layout->members[position];
@@ -218,14 +219,23 @@ static void group_set_threshold(struct group *group, int64_t threshold)
     }
 }
 
-const struct source perf_source = {
-    .add = group_add,
-    .close = group_close,
-    .start = group_start,
-    .read = group_read,
-    .read_baseline = group_read_baseline,
-    .locate = group_locate,
-    .stop = group_stop,
-    .set_threshold = group_set_threshold,
-    .forked = group_forked,
+#define OPERATIONS                                                                                 \
+    .add = group_add, .close = group_close, .start = group_start, .read = group_read,              \
+    .read_baseline = group_read_baseline, .stop = group_stop,                                      \
+    .set_threshold = group_set_threshold, .forked = group_forked
+
+const struct source perf_core_source = {
+    .traits = {.is_perturbed = true, .is_safe_in_handler = true, .scope = SCOPE_TARGET},
+    OPERATIONS,
+    .locate_register = group_locate_register,
+};
+
+const struct source perf_kernel_source = {
+    .traits = {.is_perturbed = true, .is_safe_in_handler = true, .scope = SCOPE_TARGET},
+    OPERATIONS,
+};
+
+const struct source perf_uncore_source = {
+    .traits = {.is_perturbed = true, .is_safe_in_handler = true, .scope = SCOPE_NODE},
+    OPERATIONS,
 };

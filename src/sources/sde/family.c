@@ -50,7 +50,6 @@ static int find(const struct family *self, struct text name, struct native *nati
                                           .is_double = facts.shape == SDE_REAL,
                                           .is_pending = facts.shape == SDE_UNKNOWN,
                                           .is_address = facts.shape == SDE_COPY,
-                                          .scope = SCOPE_PROCESS,
                                           .type = facts.shape,
                                           .config = (uintptr_t)event},
                               .description = facts.description,
@@ -71,4 +70,5 @@ static bool list(const struct family *self, size_t index, char name[PAPI_HUGE_ST
     return true;
 }
 
-const struct family sde_family = {.find = find, .list = list};
+const struct family sde_family = {
+    .is_case_sensitive = true, .has_changing_events = true, .find = find, .list = list};

@@ -1,8 +1,6 @@
 #include "sources/sde/sde.h"
 
 #include <stdlib.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "base/error.h"
 #include "base/sample_signal.h"
@@ -25,17 +23,11 @@ static int report(const char *name, const struct sde_failure *failure)
     return failure ? error_set(failure->code, "%.160s %s", name, failure->reason) : PAPI_OK;
 }
 
-static bool is_this_process(const struct target *target)
-{
-    return target->cpu == -1 && !target->inherits &&
-           (target->task == 0 || syscall(SYS_tgkill, getpid(), target->task, 0) == 0);
-}
-
 static int sde_add(struct group **handle, const struct counter *counter,
                    const struct target *target, int64_t threshold)
 {
     enum sde_shape shape = counter->type;
-    if (!is_this_process(target))
+    if (target->cpu != -1 || target->inherits || !target_task_is_of_this_process(target))
         return error_set(PAPI_ECMP,
                          "%.160s cannot be counted for a processor, a child or another process",
                          counter->name);
@@ -145,10 +137,13 @@ static int sde_write(struct group *group, size_t position, const long long *valu
 }
 
 /* libsde disarms every alarm in a forked child itself, so there is no `forked`. */
-const struct source sde_source = {.add = sde_add,
-                                  .close = sde_close,
-                                  .start = sde_start,
-                                  .read = sde_read,
-                                  .peek = sde_peek,
-                                  .stop = sde_stop,
-                                  .write = sde_write};
+const struct source sde_source = {
+    .traits = {.may_have_gaps = true, .scope = SCOPE_PROCESS},
+    .add = sde_add,
+    .close = sde_close,
+    .start = sde_start,
+    .read = sde_read,
+    .peek = sde_peek,
+    .stop = sde_stop,
+    .write = sde_write,
+};

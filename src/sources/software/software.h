@@ -6,7 +6,7 @@
 #include "sources/source.h"
 
 /* Counted and modelled events. A counter's `config` is an engine_mask. */
-extern const struct source translated_source;
+extern const struct source software_source;
 
 int software_find_preset(int preset, struct counter *counter);
 

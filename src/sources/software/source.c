@@ -175,7 +175,8 @@ static size_t translated_take_samples(struct group *group, size_t position, stru
     return count;
 }
 
-const struct source translated_source = {
+const struct source software_source = {
+    .traits = {.needs_engine = true, .is_safe_in_handler = true, .scope = SCOPE_TARGET},
     .add = translated_add,
     .close = translated_close,
     .start = translated_start,

@@ -1,4 +1,4 @@
-#include "sources/system/clocks.h"
+#include "sources/system/system.h"
 
 #include <pthread.h>
 
@@ -106,13 +106,17 @@ static int clocks_read(struct group *group, long long *totals, unsigned *flags)
     return PAPI_OK;
 }
 
-struct clock_scale clocks_scale(const struct group *group, size_t position)
+static struct clock_scale clocks_scale(const struct group *group, size_t position)
 {
     return (struct clock_scale){group->ns_at_start, group->khz[position]};
 }
 
-const struct source clocks_source = {.add = clocks_add,
-                                     .close = clocks_close,
-                                     .start = clocks_start,
-                                     .read = clocks_read,
-                                     .stop = clocks_stop};
+const struct source clocks_source = {
+    .traits = {.is_perturbed = true, .is_safe_in_handler = true, .scope = SCOPE_TARGET},
+    .add = clocks_add,
+    .close = clocks_close,
+    .start = clocks_start,
+    .read = clocks_read,
+    .stop = clocks_stop,
+    .clock_scale = clocks_scale,
+};

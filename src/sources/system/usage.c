@@ -1,4 +1,4 @@
-#include "sources/system/usage.h"
+#include "sources/system/system.h"
 
 #include <linux/perf_event.h>
 #include <pthread.h>
@@ -89,4 +89,9 @@ static int usage_read(struct group *group, long long *totals, unsigned *flags)
 }
 
 const struct source usage_source = {
-    .add = usage_add, .close = usage_close, .start = usage_start, .read = usage_read};
+    .traits = {.is_perturbed = true, .is_safe_in_handler = true, .scope = SCOPE_TARGET},
+    .add = usage_add,
+    .close = usage_close,
+    .start = usage_start,
+    .read = usage_read,
+};

@@ -113,7 +113,6 @@ static int find(const struct family *self, struct text name, struct native *nati
         return error_set(PAPI_EATTR,
                          "only an uncore event takes the qualifier cpu; PAPI_CPU_ATTACH "
                          "makes a set count a processor");
-    native->counter.scope = is_uncore ? SCOPE_NODE : SCOPE_TARGET;
     error_restore(&earlier);
     return PAPI_OK;
 }

@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "sources/perf/names/qualifiers.h"
 #include "sources/perf/sum.h"
-#include "sources/system/usage.h"
+#include "sources/system/system.h"
 
 #define PREFIX "perf::"
 

@@ -1,56 +1,56 @@
-#include "regions/meter.h"
+#include "regions/counters.h"
 
 #include "base/lock.h"
-#include "engine/engine.h"
-#include "sets/clock_read.h"
 #include "sets/counting.h"
+#include "sets/fast_read.h"
 #include "sets/handles.h"
 #include "util/clock.h"
 
 enum { LONGEST_WAIT_NS = NS_PER_SECOND };
 
-int meter_start(struct meter *meter)
+int counters_start(struct counters *counters)
 {
     int handle;
-    int result = plan_create_set(meter->plan, &handle);
+    int result = plan_create_set(counters->plan, &handle);
     if (result != PAPI_OK)
         return result;
     struct eventset *set = handles_find(handle);
-    result = meter->plan->count ? counting_start(set) : PAPI_OK;
+    result = counters->plan->count ? counting_start(set) : PAPI_OK;
     if (result != PAPI_OK) {
         handles_destroy(set);
         return result;
     }
-    meter->handle = handle;
+    counters->handle = handle;
+    counters->engine = thread_if_known()->engine;
     return PAPI_OK;
 }
 
 /* A thread may end while another is in PAPI_shutdown, which holds LOCK_LIBRARY. */
-void meter_close(struct meter *meter)
+void counters_close(struct counters *counters)
 {
     lock_take(LOCK_LIBRARY);
-    handles_discard(meter->handle);
+    handles_discard(counters->handle);
     lock_release(LOCK_LIBRARY);
-    meter->handle = PAPI_NULL;
+    counters->handle = PAPI_NULL;
 }
 
-static int read_events(const struct meter *meter, struct eventset **set, long long *values)
+static int read_events(const struct counters *counters, struct eventset **set, long long *values)
 {
-    if (!(*set = handles_find(meter->handle)))
+    if (!(*set = handles_find(counters->handle)))
         return error_set(PAPI_ENOTRUN, "PAPI_shutdown stopped the region's counters");
-    return meter->plan->count ? counting_read(*set, values) : PAPI_OK;
+    return counters->plan->count ? counting_read(*set, values) : PAPI_OK;
 }
 
 /* Events that take turns on the PMU have no value until each has had one, and the turns pass only
  * while the thread runs. If they never come, waiting for every region would stall the program. */
-static int wait_for_turns(const struct meter *meter, long long *values)
+static int wait_for_turns(const struct counters *counters, long long *values)
 {
     static _Atomic bool has_waited_in_vain;
     struct eventset *set;
     int64_t limit = clock_thread_ns() + LONGEST_WAIT_NS;
     int result = PAPI_ECNFLCT;
     while (result == PAPI_ECNFLCT && !has_waited_in_vain) {
-        result = read_events(meter, &set, values);
+        result = read_events(counters, &set, values);
         if (result == PAPI_ECNFLCT && clock_thread_ns() > limit)
             has_waited_in_vain = true;
     }
@@ -58,37 +58,38 @@ static int wait_for_turns(const struct meter *meter, long long *values)
 }
 
 /* One look at the ticks serves both clocks, if the thread's clock is the only event. */
-static inline __attribute__((always_inline)) bool read_clocks(struct meter *meter,
+static inline __attribute__((always_inline)) bool read_clocks(struct counters *counters,
                                                               long long *reading)
 {
     uint64_t rate = thread_clock.tsc.rate;
-    if (!clock_read_is_at_hand(meter->handle) || rate != meter->elapsed.rate)
+    if (!fast_read_has_clock(counters->handle) || rate != counters->elapsed.rate)
         return false;
     uint64_t ticks = tsc_clock_ticks(rate);
     int64_t ns = (int64_t)ticks;
-    if ((rate && !tsc_clock_estimate(&meter->elapsed, rate, ticks, &ns)) ||
-        !clock_read_set(meter->handle, ticks, reading + 1))
+    if ((rate && !tsc_clock_estimate(&counters->elapsed, rate, ticks, &ns)) ||
+        !fast_read_clock(counters->handle, ticks, reading + 1))
         return false;
     reading[0] = ns;
     return true;
 }
 
-static long long elapsed_ns(struct meter *meter)
+static long long elapsed_ns(struct counters *counters)
 {
     int64_t ns;
-    return tsc_clock_try(&meter->elapsed, &ns) ? ns : tsc_clock_renew_elapsed(&meter->elapsed, 0);
+    return tsc_clock_try(&counters->elapsed, &ns) ? ns
+                                                  : tsc_clock_renew_elapsed(&counters->elapsed, 0);
 }
 
 /* The clock is read nearest to the region, so that it leaves out the reading of the events. */
-int meter_read_start(struct meter *meter, long long *start)
+int counters_read_start(struct counters *counters, long long *start)
 {
-    if (read_clocks(meter, start))
+    if (read_clocks(counters, start))
         return PAPI_OK;
     struct eventset *set;
-    int result = read_events(meter, &set, start + 1);
+    int result = read_events(counters, &set, start + 1);
     if (result == PAPI_ECNFLCT)
-        result = wait_for_turns(meter, start + 1);
-    start[0] = elapsed_ns(meter);
+        result = wait_for_turns(counters, start + 1);
+    start[0] = elapsed_ns(counters);
     return result;
 }
 
@@ -99,15 +100,15 @@ static void add_flags(_Atomic unsigned *flags, unsigned more)
         *flags |= more;
 }
 
-int meter_read_end(struct meter *meter, long long *end)
+int counters_read_end(struct counters *counters, long long *end)
 {
-    if (read_clocks(meter, end))
+    if (read_clocks(counters, end))
         return PAPI_OK;
     struct eventset *set;
-    end[0] = elapsed_ns(meter);
-    int result = read_events(meter, &set, end + 1);
-    for (size_t i = 0; result == PAPI_OK && i < meter->plan->count; i++) {
-        struct column *column = &meter->plan->columns[i];
+    end[0] = elapsed_ns(counters);
+    int result = read_events(counters, &set, end + 1);
+    for (size_t i = 0; result == PAPI_OK && i < counters->plan->count; i++) {
+        struct column *column = &counters->plan->columns[i];
         add_flags(&column->flags, counting_origin(set, i).flags);
         if (column->is_pending && end[1 + i] != NO_VALUE)
             plan_settle(column);
@@ -135,8 +136,8 @@ static long long combine(const struct column *column, long long a, int sign, lon
     return first.bits;
 }
 
-void meter_subtract(const struct plan *plan, const long long *start, const long long *end,
-                    long long *values)
+void counters_subtract(const struct plan *plan, const long long *start, const long long *end,
+                       long long *values)
 {
     values[0] = end[0] - start[0];
     /* An event that was registered meanwhile counts from zero. */
@@ -144,9 +145,9 @@ void meter_subtract(const struct plan *plan, const long long *start, const long 
         values[i] = combine(&plan->columns[i - 1], end[i], -1, start[i] == NO_VALUE ? 0 : start[i]);
 }
 
-void meter_fold(const struct plan *plan, const long long *values, struct path *path)
+void counters_fold(const struct plan *plan, const long long *values, struct path *path)
 {
-    size_t width = meter_width(plan);
+    size_t width = counters_width(plan);
     long long calls = atomic_load_explicit(&path->folded_calls, memory_order_relaxed);
     _Atomic long long *old = path->totals + (size_t)calls % 2 * width;
     _Atomic long long *new = path->totals + (size_t)(calls + 1) % 2 * width;

@@ -1,4 +1,4 @@
-#include "regions/folder.h"
+#include "regions/output_folder.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -46,7 +46,7 @@ static long first_number(const struct run *run)
     return owns_rank(run) ? run->rank : getpid() + (run->borrows_rank ? FIRST_BORROWED : 0L);
 }
 
-int folder_prepare(const char *directory)
+int output_folder_prepare(const char *directory)
 {
     char path[PATH_MAX];
     text_copy(path, sizeof path, directory);
@@ -118,7 +118,7 @@ static int join(struct delivery *delivery, int folder)
 {
     while (!move_in(delivery, folder)) {
         if (errno != EEXIST)
-            return error_from_errno("cannot add a file to " FOLDER_NAME);
+            return error_from_errno("cannot add a file to " OUTPUT_FOLDER_NAME);
         if (owns_rank(delivery->run))
             return TRY_AGAIN;
         delivery->number++;
@@ -134,7 +134,7 @@ static bool is_occupied(int cause)
 static bool is_in_place(int directory, const struct stat *folder)
 {
     struct stat now;
-    return fstatat(directory, FOLDER_NAME, &now, AT_SYMLINK_NOFOLLOW) == 0 &&
+    return fstatat(directory, OUTPUT_FOLDER_NAME, &now, AT_SYMLINK_NOFOLLOW) == 0 &&
            now.st_ino == folder->st_ino;
 }
 
@@ -146,13 +146,13 @@ static int move_aside(int directory, int folder)
     struct tm time;
     char name[NAME_SIZE];
     if (fstat(folder, &old) != 0 || !gmtime_r(&old.st_mtime, &time))
-        return error_from_errno("cannot date the earlier " FOLDER_NAME);
-    size_t length = strftime(name, sizeof name, FOLDER_NAME "-%Y%m%d-%H%M%S", &time);
+        return error_from_errno("cannot date the earlier " OUTPUT_FOLDER_NAME);
+    size_t length = strftime(name, sizeof name, OUTPUT_FOLDER_NAME "-%Y%m%d-%H%M%S", &time);
     for (int copy = 2; is_in_place(directory, &old); copy++) {
-        if (renameat(directory, FOLDER_NAME, directory, name) == 0 || errno == ENOENT)
+        if (renameat(directory, OUTPUT_FOLDER_NAME, directory, name) == 0 || errno == ENOENT)
             break;
         if ((!is_occupied(errno) && errno != ENOTDIR) || copy == MOST_TRIES)
-            return error_from_errno("cannot rename the earlier " FOLDER_NAME);
+            return error_from_errno("cannot rename the earlier " OUTPUT_FOLDER_NAME);
         snprintf(name + length, sizeof name - length, "-%d", copy);
     }
     return TRY_AGAIN;
@@ -162,14 +162,15 @@ static int move_aside(int directory, int folder)
 static int try_to_deliver(struct delivery *delivery)
 {
     int directory = delivery->directory;
-    if (renameat(directory, delivery->staging, directory, FOLDER_NAME) == 0)
+    if (renameat(directory, delivery->staging, directory, OUTPUT_FOLDER_NAME) == 0)
         return PAPI_OK;
     if (!is_occupied(errno))
-        return error_from_errno("cannot create " FOLDER_NAME);
-    int descriptor = openat(directory, FOLDER_NAME, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        return error_from_errno("cannot create " OUTPUT_FOLDER_NAME);
+    int descriptor = openat(directory, OUTPUT_FOLDER_NAME, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     DIR *folder = descriptor >= 0 ? fdopendir(descriptor) : NULL;
     if (!folder) {
-        int result = errno == ENOENT ? TRY_AGAIN : error_from_errno("cannot read " FOLDER_NAME);
+        int result =
+            errno == ENOENT ? TRY_AGAIN : error_from_errno("cannot read " OUTPUT_FOLDER_NAME);
         if (descriptor >= 0)
             close(descriptor);
         return result;
@@ -190,7 +191,7 @@ static int deliver(struct delivery *delivery, const struct report *report)
     for (int tries = 0; result == TRY_AGAIN && tries < MOST_TRIES; tries++)
         result = try_to_deliver(delivery);
     if (result == TRY_AGAIN)
-        result = error_set(PAPI_ESYS, "other runs keep replacing " FOLDER_NAME);
+        result = error_set(PAPI_ESYS, "other runs keep replacing " OUTPUT_FOLDER_NAME);
     unlinkat(delivery->directory, delivery->staged, 0);
     unlinkat(delivery->directory, delivery->staging, AT_REMOVEDIR);
     return result;
@@ -198,7 +199,7 @@ static int deliver(struct delivery *delivery, const struct report *report)
 
 static int make_staging(const char *directory, char staging[NAME_SIZE], char scratch[PATH_MAX])
 {
-    if (snprintf(scratch, PATH_MAX, "%s/." FOLDER_NAME "-XXXXXX", directory) >= PATH_MAX)
+    if (snprintf(scratch, PATH_MAX, "%s/." OUTPUT_FOLDER_NAME "-XXXXXX", directory) >= PATH_MAX)
         return error_set(PAPI_EINVAL, "the directory's name is too long");
     if (!mkdtemp(scratch))
         return error_from_errno("cannot write in the directory");
@@ -206,10 +207,10 @@ static int make_staging(const char *directory, char staging[NAME_SIZE], char scr
     return PAPI_OK;
 }
 
-int folder_store(const char *directory, const struct report *report, char path[PATH_MAX])
+int output_folder_store(const char *directory, const struct report *report, char path[PATH_MAX])
 {
     struct delivery delivery = {.run = report->run, .number = first_number(report->run)};
-    int result = folder_prepare(directory);
+    int result = output_folder_prepare(directory);
     if (result != PAPI_OK)
         return result;
     delivery.directory = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -219,6 +220,7 @@ int folder_store(const char *directory, const struct report *report, char path[P
     if (result == PAPI_OK)
         result = deliver(&delivery, report);
     close(delivery.directory);
-    snprintf(path, PATH_MAX, "%s/" FOLDER_NAME "/%s", directory, file_name(delivery.number).text);
+    snprintf(path, PATH_MAX, "%s/" OUTPUT_FOLDER_NAME "/%s", directory,
+             file_name(delivery.number).text);
     return result;
 }

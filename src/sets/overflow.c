@@ -1,16 +1,9 @@
-#include "sets/sampler.h"
+#include "sets/overflow.h"
 
 #include <stdlib.h>
 
 #include "base/lock.h"
 #include "sets/profile.h"
-
-void sampler_destroy(struct sampler *sampler)
-{
-    if (sampler)
-        free(sampler->profile);
-    free(sampler);
-}
 
 /* NULL, with the error recorded, unless the event's sampler may be changed. */
 static struct member *find_member(struct eventset *set, int code, int threshold)
@@ -39,7 +32,7 @@ static struct member *find_member(struct eventset *set, int code, int threshold)
 static int turn_off(struct eventset *set, struct member *member)
 {
     lock_take(LOCK_SETS);
-    sampler_destroy(member->sampler);
+    eventset_free_sampler(member->sampler);
     member->sampler = NULL;
     set->groups_are_stale = true;
     lock_release(LOCK_SETS);
@@ -75,12 +68,12 @@ static int turn_on(struct eventset *set, struct member *member, struct sampler w
     result = eventset_open_groups(set);
     if (result != PAPI_OK)
         member->sampler = earlier;
-    sampler_destroy(result == PAPI_OK ? earlier : sampler);
+    eventset_free_sampler(result == PAPI_OK ? earlier : sampler);
     return result;
 }
 
-int sampler_set_handler(struct eventset *set, int code, int threshold, int flags,
-                        PAPI_overflow_handler_t handler)
+int overflow_set_handler(struct eventset *set, int code, int threshold, int flags,
+                         PAPI_overflow_handler_t handler)
 {
     struct member *member = find_member(set, code, threshold);
     if (!member)
@@ -95,8 +88,8 @@ int sampler_set_handler(struct eventset *set, int code, int threshold, int flags
                                     .handler = handler});
 }
 
-int sampler_set_profile(struct eventset *set, int code, int threshold, int flags,
-                        const PAPI_sprofil_t *regions, int count)
+int overflow_set_profile(struct eventset *set, int code, int threshold, int flags,
+                         const PAPI_sprofil_t *regions, int count)
 {
     struct member *member = find_member(set, code, threshold);
     if (!member)

@@ -1,4 +1,4 @@
-#include "sets/values.h"
+#include "sets/totals.h"
 
 #include <string.h>
 
@@ -13,7 +13,7 @@ static long long minus(long long a, long long b)
     return (long long)((unsigned long long)a - (unsigned long long)b);
 }
 
-int values_of_totals(const struct member *member, const long long *totals, long long *value)
+int totals_to_value(const struct member *member, const long long *totals, long long *value)
 {
     if (!member->formula)
         *value = *totals;
@@ -23,8 +23,21 @@ int values_of_totals(const struct member *member, const long long *totals, long 
     return PAPI_OK;
 }
 
-int values_compute(const struct eventset *set, const long long *totals, const long long *baselines,
-                   long long *values)
+int totals_read_member(struct eventset *set, const struct member *member, long long *total)
+{
+    long long totals[set->term_count];
+    const struct term *term = &set->terms[member->first_term];
+    int result = member->formula
+                     ? totals_read(set, FOR_LIBRARY, totals)
+                     : totals_read_group(set, term->placement.source, FOR_LIBRARY, totals);
+    if (result != PAPI_OK)
+        return result;
+    return totals_to_value(member, totals + (member->formula ? member->first_term : term->position),
+                           total);
+}
+
+int totals_to_values(const struct eventset *set, const long long *totals,
+                     const long long *baselines, long long *values)
 {
     int result = PAPI_OK;
     for (const struct member *member = set->members; member < set->members + set->count;
@@ -33,7 +46,7 @@ int values_compute(const struct eventset *set, const long long *totals, const lo
         terms[0] = 0;
         for (size_t i = 0; i < member->term_count; i++)
             terms[i] = minus(totals[member->first_term + i], baselines[member->first_term + i]);
-        if (values_of_totals(member, terms, values) == PAPI_OK)
+        if (totals_to_value(member, terms, values) == PAPI_OK)
             *values = plus(*values, member->offset);
         else
             result = error_code();
@@ -41,7 +54,7 @@ int values_compute(const struct eventset *set, const long long *totals, const lo
     return result;
 }
 
-void values_accumulate(const struct eventset *set, const long long *values, long long *sums)
+void totals_accumulate_values(const struct eventset *set, const long long *values, long long *sums)
 {
     for (size_t i = 0; i < set->count; i++) {
         if (!set->terms[set->members[i].first_term].counter.is_double) {
@@ -66,7 +79,7 @@ static int rebase_term(struct eventset *set, struct term *term, long long total,
     return PAPI_OK;
 }
 
-int values_rebase(struct eventset *set, const long long *totals, const long long *values)
+int totals_rebase(struct eventset *set, const long long *totals, const long long *values)
 {
     int result = PAPI_OK;
     for (size_t i = 0; i < set->count; i++) {

@@ -4,8 +4,8 @@
  * Only that thread writes. Nothing is ever moved, and a call does not change once it `is_complete`,
  * so the report can be made at any moment with no lock: while the thread runs on, or by a signal
  * handler that has interrupted it. */
-#ifndef REGIONS_JOURNAL_H
-#define REGIONS_JOURNAL_H
+#ifndef REGIONS_CALL_LOG_H
+#define REGIONS_CALL_LOG_H
 
 #include "regions/paths.h"
 
@@ -38,7 +38,7 @@ struct call {
     long long values[]; /* the reading at its start; once complete, what it measured */
 };
 
-struct journal {
+struct call_log {
     struct call *_Atomic first;
     struct paths paths;
     _Atomic long long unkept_reads;
@@ -52,24 +52,24 @@ struct journal {
     struct arena arena;
 };
 
-void journal_prepare(struct journal *journal, size_t width, size_t most_records);
+void call_log_prepare(struct call_log *log, size_t width, size_t most_records);
 
 /* NULL, with the error recorded, if there is no memory. The caller fills in
  * the values. */
-struct call *journal_begin(struct journal *journal, const char *name);
+struct call *call_log_begin(struct call_log *log, const char *name);
 
-int journal_add_interim(struct journal *journal, struct call *call, const long long *values);
+int call_log_add_interim(struct call_log *log, struct call *call, const long long *values);
 
 /* The innermost open call of that name, or NULL. */
-struct call *journal_find_open(const struct journal *journal, const char *name);
+struct call *call_log_find_open(const struct call_log *log, const char *name);
 
 /* `call` came from journal_find_open, and has its final values or has been folded. Calls that began
  * inside it and are still open stay so, but enclose no more. */
-void journal_complete(struct journal *journal, struct call *call);
+void call_log_complete(struct call_log *log, struct call *call);
 
 /* Gives up every open call. */
-void journal_lose_open(struct journal *journal, const char *reason);
+void call_log_lose_open(struct call_log *log, const char *reason);
 /* The same, but for the call that began last. */
-void journal_lose_earlier(struct journal *journal, const char *reason);
+void call_log_lose_earlier(struct call_log *log, const char *reason);
 
 #endif

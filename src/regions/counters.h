@@ -1,0 +1,54 @@
+/* One thread's counters for its regions. A reading is the elapsed time in nanoseconds, followed by
+ * a value for each of the plan's events. */
+#ifndef REGIONS_COUNTERS_H
+#define REGIONS_COUNTERS_H
+
+#include "base/tsc_clock.h"
+#include "regions/paths.h"
+#include "regions/plan.h"
+#include "sets/thread.h"
+
+struct counters {
+    struct plan *plan;
+    int handle; /* of its running event set, or PAPI_NULL */
+    const struct engine_activity *engine;
+    struct tsc_clock elapsed;
+};
+
+static inline size_t counters_width(const struct plan *plan)
+{
+    return 1 + plan->count;
+}
+
+/* These two need LOCK_REGIONS, so that a fork does not find them half done. The library must be up
+ * for the first. */
+int counters_start(struct counters *counters);
+void counters_close(struct counters *counters);
+
+/* These two fail if PAPI_shutdown has destroyed the event set. */
+int counters_read_start(struct counters *counters, long long *start);
+/* Also adds the reading's flags to the plan's. */
+int counters_read_end(struct counters *counters, long long *end);
+
+/* What a region gets for the two readings. `values` may be either of them. */
+void counters_subtract(const struct plan *plan, const long long *start, const long long *end,
+                       long long *values);
+
+/* Adds one call's values to the path's totals. An instant event keeps its latest. */
+void counters_fold(const struct plan *plan, const long long *values, struct path *path);
+
+/* A number that changes if the engine runs on this thread from now on, and a way to flag the
+ * plan's clocks if it has. */
+static inline unsigned counters_engine_mark(const struct counters *counters)
+{
+    return thread_engine_mark(counters->engine);
+}
+
+static inline void counters_flag_clocks(const struct counters *counters, unsigned engine_mark)
+{
+    if (counters->engine->starts != engine_mark &&
+        !(counters->plan->clock_flags & PAPILLON_PERTURBED))
+        counters->plan->clock_flags |= PAPILLON_PERTURBED;
+}
+
+#endif
