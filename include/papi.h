@@ -1,7 +1,10 @@
 /* The PAPI 7.2 interface, as Papillon implements it. papillon.h adds where each count came from.
  *
  * Unless its comment says otherwise, a function returns PAPI_OK or a negative error code, and
- * PAPI_perror then gives the reason in words. */
+ * PAPI_perror then gives the reason in words.
+ *
+ * The names, values and layouts are those of PAPI, by the Innovative Computing Laboratory at the
+ * University of Tennessee. NOTICE, in Papillon's documentation, has PAPI's licence notice. */
 #ifndef _PAPI
 #define _PAPI
 

@@ -1,4 +1,7 @@
-/* Event codes: how they are laid out, and the code of each preset. */
+/* Event codes: how they are laid out, and the code of each preset.
+ *
+ * The names, values and layouts are those of PAPI, by the Innovative Computing Laboratory at the
+ * University of Tennessee. NOTICE, in Papillon's documentation, has PAPI's licence notice. */
 #ifndef _PAPISTDEVENTDEFS
 #define _PAPISTDEVENTDEFS
 

@@ -2,7 +2,10 @@
  * PAPI as "sde:::Library::event". Link with -lsde; PAPI itself need not be there.
  *
  * Every function works from any thread. One that returns int gives SDE_OK or a negative code, and
- * says why on stderr if PAPI_VERBOSE is set. */
+ * says why on stderr if PAPI_VERBOSE is set.
+ *
+ * The names, values and layouts are those of PAPI, by the Innovative Computing Laboratory at the
+ * University of Tennessee. NOTICE, in Papillon's documentation, has PAPI's licence notice. */
 #ifndef PAPI_SDE_LIB_H
 #define PAPI_SDE_LIB_H
 

@@ -1,4 +1,7 @@
-/* sde_lib.h for C++11 and later: types and sizes follow from the arguments. */
+/* sde_lib.h for C++11 and later: types and sizes follow from the arguments.
+ *
+ * The names, values and layouts are those of PAPI, by the Innovative Computing Laboratory at the
+ * University of Tennessee. NOTICE, in Papillon's documentation, has PAPI's licence notice. */
 #ifndef PAPI_SDE_LIB_HPP
 #define PAPI_SDE_LIB_HPP
 
