@@ -5,6 +5,9 @@ from typing import Dict, List
 
 from page import Document, Page, declarations, join_sections
 
+# Topics of section 3 that can also be opened as papillon-TOPIC(7).
+ALSO_IN_SECTION_7 = ("machine", "options", "sampling")
+
 
 def guide(path: Path) -> Page:
     document = Document.read(path)
@@ -19,7 +22,10 @@ def topic(path: Path) -> Page:
     body = join_sections({"Synopsis": synopsis, "Description": document.opening,
                           **document.sections})
     name = "libpapi" if path.stem == "README" else f"papi-{path.stem}"
-    return Page(name, 3, document.title, body, path.parent, list(declarations(synopsis)))
+    aliases = [(function, 3) for function in declarations(synopsis)]
+    if path.stem in ALSO_IN_SECTION_7:
+        aliases.append((f"papillon-{path.stem}", 7))
+    return Page(name, 3, document.title, body, path.parent, aliases)
 
 
 def read_all(docs: Path) -> Dict[Path, Page]:
@@ -32,17 +38,14 @@ def index(pages: List[Page]) -> str:
 
 
 def overview(root: Path, pages: List[Page]) -> Page:
-    """The README's first paragraph, every section named Settings, and an index."""
-    environment = ""
-    for path in sorted(root.glob("docs/reference/*.md")):
-        document = Document.read(path)
-        if "Settings" in document.sections:
-            text = document.sections["Settings"].replace("](#", f"]({path.name}#")
-            environment += f"### {document.title}\n{text}\n"
+    """The README's first paragraph, the page of settings, and an index."""
+    settings = Document.read(root / "docs/reference/settings.md")
+    environment = settings.opening + "".join(f"\n\n### {heading}\n{text}"
+                                             for heading, text in settings.sections.items())
     body = join_sections({
         "Description": Document.read(root / "README.md").opening.split("\n\n")[0],
         "Environment": environment,
         **{heading: index([page for page in pages if page.section == section])
-           for section, heading in ((1, "Commands"), (3, "Functions"), (7, "Guides"))}})
+           for section, heading in ((1, "Commands"), (3, "Functions"), (7, "Topics"))}})
     return Page("papillon", 7, "PAPI's interface, with or without hardware counters", body,
                 root / "docs/reference")

@@ -39,14 +39,13 @@ def main() -> None:
 
     for section in (1, 3, 7):
         shutil.rmtree(options.output / f"man{section}", ignore_errors=True)
+        (options.output / f"man{section}").mkdir(parents=True)
     footer = f'{date()} "Papillon {options.version}"'
     for page in [overview, *pages]:
-        folder = options.output / f"man{page.section}"
-        folder.mkdir(parents=True, exist_ok=True)
-        file = folder / f"{page.name}.{page.section}"
-        file.write_text(typeset(page, by_source, options.lowdown, footer))
-        for alias in page.aliases:
-            (folder / f"{alias}.{page.section}").write_text(f".so {folder.name}/{file.name}\n")
+        file = f"man{page.section}/{page.name}.{page.section}"
+        (options.output / file).write_text(typeset(page, by_source, options.lowdown, footer))
+        for name, section in page.aliases:
+            (options.output / f"man{section}/{name}.{section}").write_text(f".so {file}\n")
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Dict, List
+from typing import Dict, List, Tuple
 
 FENCED = re.compile(r"(^ *```.*?^ *```$)", re.M | re.S)
 
@@ -15,7 +15,7 @@ class Page:
     summary: str
     body: str  # Markdown, whose sections are at level 2
     folder: Path  # where the body's links start from
-    aliases: List[str] = field(default_factory=list)
+    aliases: List[Tuple[str, int]] = field(default_factory=list)  # each a name and a section
     related: List["Page"] = field(default_factory=list)
 
     @property

@@ -12,7 +12,7 @@ TABLE = re.compile(r"(?:^\|.*\n)+", re.M)
 WIDEST_GRID = 72
 # A paragraph needs no such word to be understood.
 IDLE_HEADINGS = {"", "Arguments", "Case", "Cause", "Content", "Effect", "Meaning", "Note",
-                 "Notes", "Page", "Topic", "What it does"}
+                 "Notes", "Page", "Result", "Topic", "What it does"}
 
 # In the order that they apply.
 REPAIRS = [
@@ -90,7 +90,7 @@ def typeset(page: Page, by_source: Dict[Path, Page], lowdown: str, footer: str) 
         input=adapt(page, by_source), stdout=subprocess.PIPE, encoding="utf-8", check=True).stdout
     for pattern, replacement in REPAIRS:
         body = re.sub(pattern, replacement, body, flags=re.M)
-    names = ", ".join([page.name, *page.aliases])
+    names = ", ".join([page.name, *(name for name, _ in page.aliases)])
     # Names and options must not be hyphenated, and lines full of them stretch badly.
     text = (f'.TH {page.name.upper()} {page.section} {footer} "Papillon Manual"\n'
             f".nr HY 0\n.nh\n.ds AD l\n.ad l\n.SH NAME\n{names} \\- {page.summary}\n{body}")

@@ -13,6 +13,8 @@ test_synopses_agree_with_the_code() { check synopses; }
 
 test_links_lead_somewhere() { check links; }
 
+test_every_page_is_in_an_index() { check indexes; }
+
 test_every_exported_function_has_a_page() {
     need_pages
     local name target count=0
@@ -50,6 +52,8 @@ test_man_finds_pages_by_name() {
     has 'call PAPIF_start\(set, check\)'
     run 0 man papillon stat
     has '^ +-e, --events LIST$'
+    run 0 man 7 papillon-sampling
+    has '^PAPI-SAMPLING\(3\)'
     run 0 man 7 papillon
     has '^ +PAPILLON_SOURCE$'
     has '^ +papi-sde\(3\)$'

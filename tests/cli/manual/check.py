@@ -3,12 +3,12 @@
 import re
 import sys
 from pathlib import Path
-from typing import Dict, Iterator
+from typing import Dict, Iterator, List, Tuple
 
 ROOT = Path(__file__).resolve().parents[3]
 sys.path.insert(0, str(ROOT / "scripts/manual"))
 
-from page import Document, declarations  # noqa: E402
+from page import FENCED, Document, declarations  # noqa: E402
 
 TOPICS = sorted(ROOT.glob("docs/reference/api/*.md"))
 
@@ -52,18 +52,40 @@ def synopses() -> Iterator[str]:
         yield f"no synopsis in docs/reference/api/ has {name}"
 
 
+def prose(path: Path) -> str:
+    return FENCED.sub("", path.read_text(encoding="utf-8"))
+
+
+def targets(path: Path) -> List[Tuple[Path, str]]:
+    """The file and the anchor of each relative link or image."""
+    found = re.findall(r"""(?:\]\(|<img src=")(?!\w+:)([^)#"]*)#?([^)"]*)""", prose(path))
+    return [((path.parent / (file or path.name)).resolve(), anchor) for file, anchor in found]
+
+
+def anchors(path: Path) -> List[str]:
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
+            for heading in re.findall(r"^#+ (.*)", prose(path), re.M)]
+
+
 def links() -> Iterator[str]:
-    index = read("docs/reference/api/README.md")
-    for path in TOPICS:
-        if path.name != "README.md" and f"({path.name})" not in index:
-            yield f"docs/reference/api/README.md does not list {path.name}"
-        for file, anchor in re.findall(r"\]\(([^)#]+)#?([^)]*)\)", path.read_text("utf-8")):
-            target = path.parent / file
-            if not target.exists() or anchor and anchor not in (
-                    re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
-                    for heading in re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)):
-                yield f"{path} links to {file}#{anchor}, which does not exist"
+    for path in [*ROOT.glob("*.md"), *ROOT.glob("examples/*.md"), *ROOT.glob("docs/**/*.md")]:
+        for file, anchor in targets(path):
+            if not file.exists():
+                yield f"{path} links to {file}, which does not exist"
+            elif anchor and anchor not in anchors(file):
+                yield f"{path} links to #{anchor}, which is no heading of {file}"
+
+
+def indexes() -> Iterator[str]:
+    """Section 7 has a page for each file name, so two folders must not have the same one."""
+    pages = sorted(ROOT.glob("docs/*/*.md"))
+    for index, listed in (("docs/README.md", pages), ("docs/reference/api/README.md", TOPICS)):
+        linked = {ROOT / index, *(file for file, _ in targets(ROOT / index))}
+        yield from (f"{index} does not list {path}" for path in listed if path not in linked)
+    names = [path.name for path in pages]
+    yield from (f"{path} has another page's name" for path in pages if names.count(path.name) > 1)
 
 
 if __name__ == "__main__":
-    sys.exit("\n".join({"synopses": synopses, "links": links}[sys.argv[1]]()) or None)
+    checks = {"synopses": synopses, "links": links, "indexes": indexes}
+    sys.exit("\n".join(checks[sys.argv[1]]()) or None)
