@@ -7,7 +7,6 @@
 #include "base/error.h"
 #include "base/lock.h"
 #include "events/catalogue.h"
-#include "events/component_info.h"
 #include "events/components.h"
 #include "sets/process.h"
 
@@ -76,7 +75,7 @@ const PAPI_component_info_t *abi_component_info(int component)
 {
     static PAPI_component_info_t published[COMPONENT_COUNT];
     PAPI_component_info_t now, old = {0};
-    component_info_fill(component, process_level() != PAPI_NOT_INITED, &now);
+    catalogue_describe_component(component, process_level() != PAPI_NOT_INITED, &now);
     if (agreed == VERSION_7_0)
         shrink_to_7_0(&now, (char *)&old);
     const char *wanted = (const char *)(agreed == VERSION_7_0 ? &old : &now);

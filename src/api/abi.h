@@ -3,7 +3,7 @@
 #ifndef API_ABI_H
 #define API_ABI_H
 
-#include "events/event.h"
+#include "events/events.h"
 
 /* Fails for a version that is not served, or not the one already agreed. */
 int abi_agree(int version);

@@ -40,7 +40,7 @@ static inline int api_event(int code, const struct event **event)
     int result = api_ready();
     if (result != PAPI_OK)
         return result;
-    *event = event_by_code(code);
+    *event = events_by_code(code);
     return *event ? PAPI_OK : PAPI_ENOEVNT;
 }
 
@@ -49,7 +49,7 @@ static inline int api_named_event(const char *name, const struct event **event)
     int result = api_ready();
     if (result != PAPI_OK)
         return result;
-    *event = event_by_name(name);
+    *event = events_by_name(name);
     return *event ? PAPI_OK : error_code();
 }
 

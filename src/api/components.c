@@ -2,7 +2,7 @@
 #include "events/components.h"
 #include "api/abi.h"
 #include "api/api.h"
-#include "events/component_info.h"
+#include "events/catalogue.h"
 #include "sets/options.h"
 
 int PAPI_num_components(void)
@@ -62,7 +62,7 @@ int PAPI_num_cmp_hwctrs(int component)
 {
     API_TRY(api_ready());
     API_TRY(components_check_index(component));
-    return component_info_counters(component);
+    return catalogue_component_counters(component);
 }
 
 int PAPI_num_hwctrs(void)

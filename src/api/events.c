@@ -37,7 +37,7 @@ int papillon_event_origin(int code, papillon_origin_t *origin)
     struct definition definition;
     API_NEED(origin);
     API_TRY(api_event(code, &event));
-    API_TRY(event_check(event, &definition));
+    API_TRY(events_check(event, &definition));
     *origin = (papillon_origin_t){definition.provenance, 0};
     return PAPI_OK;
 }

@@ -5,7 +5,7 @@
 #include <sys/time.h>
 
 #include "api/api.h"
-#include "events/component_info.h"
+#include "events/catalogue.h"
 #include "events/components.h"
 #include "machine/hardware.h"
 
@@ -204,7 +204,7 @@ static int get_counters(struct request request)
 
 static int get_multiplexed_counters(struct request request)
 {
-    return component_info_counters(request.component) ? MAX_COUNTERS : 0;
+    return catalogue_component_counters(request.component) ? MAX_COUNTERS : 0;
 }
 
 static int get_hardware(struct request request)

@@ -26,7 +26,7 @@ int papillon_resident_prepare(const char *const *names, int count, bool is_multi
     if (result == PAPI_OK && !(plan.events = calloc((size_t)count, sizeof(void *))))
         result = error_out_of_memory();
     for (int i = 0; result == PAPI_OK && i < count; i++)
-        if (!(plan.events[i] = event_by_name(names[i])))
+        if (!(plan.events[i] = events_by_name(names[i])))
             result = error_code();
     user_events_hide(); /* the program may define its own, under the same names */
     plan.count = (size_t)count;

@@ -1,13 +1,17 @@
 #include "events/catalogue.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/utsname.h>
 
 #include "base/error.h"
+#include "base/sample_signal.h"
 #include "events/components.h"
 #include "events/derived.h"
 #include "events/natives.h"
+#include "events/presets.h"
 #include "sources/perf/sum.h"
 #include "sources/sources.h"
 
@@ -98,8 +102,7 @@ static void describe_sum(const struct sum *sum, PAPI_event_info_t *info)
 static void describe_terms(const struct event *event, const struct counter *counter,
                            PAPI_event_info_t *info)
 {
-    const struct derived *derived =
-        event->derived ? event->derived : derived_for_preset(event->code);
+    const struct derived *derived = event->derived ? event->derived : presets_rule(event->code);
     info->count = derived ? (unsigned)derived->count : 1;
     for (size_t i = 0; i < info->count; i++) {
         info->code[i] = (unsigned)(derived ? derived->bases[i] : event)->code;
@@ -160,7 +163,7 @@ int catalogue_describe(const struct event *event, PAPI_event_info_t *info)
     struct failure earlier;
     error_save(&earlier);
     struct definition definition;
-    int result = event_check(event, &definition);
+    int result = events_check(event, &definition);
     if (is_passing_trouble(result))
         return result;
     if (result == PAPI_OK)
@@ -175,7 +178,7 @@ int catalogue_describe(const struct event *event, PAPI_event_info_t *info)
 static int can_count(const struct event *event)
 {
     struct definition definition;
-    int result = event ? event_check(event, &definition) : error_code();
+    int result = event ? events_check(event, &definition) : error_code();
     return is_passing_trouble(result) ? result : result == PAPI_OK;
 }
 
@@ -198,7 +201,7 @@ static int step_numbered(int code, int modifier, const struct event **found)
     int kind = code & PAPI_UE_MASK;
     int suits = 0;
     for (unsigned next = modifier == PAPI_ENUM_FIRST ? (unsigned)kind : (unsigned)code + 1;
-         suits == 0 && ((int)next & PAPI_UE_MASK) == kind && (*found = event_by_code((int)next));
+         suits == 0 && ((int)next & PAPI_UE_MASK) == kind && (*found = events_by_code((int)next));
          next++)
         suits = preset_suits(*found, modifier);
     return suits;
@@ -248,7 +251,7 @@ static int step(int code, int modifier, int component, const struct event **foun
                          (unsigned)code);
     if (modifier == PAPI_ENUM_FIRST)
         return step_natives(component, 0, found);
-    const struct event *event = event_by_code(code);
+    const struct event *event = events_by_code(code);
     if (!event)
         return error_code();
     if (modifier == PAPI_ENUM_EVENTS)
@@ -269,4 +272,112 @@ int catalogue_step(int *code, int modifier, int component)
     *code = found->code;
     error_restore(&earlier);
     return PAPI_OK;
+}
+
+/* Software counters have no limit of their own, but programs size arrays and loops by this number,
+ * and an overflow vector has a bit for each. */
+enum { SOFTWARE_COUNTERS = 32 };
+
+/* Of a component that has events, and is there. */
+static int count_counters(int component)
+{
+    const struct family *family = components[component].family;
+    int count = family->count_counters ? family->count_counters(family) : -1;
+    return count < 0 ? SOFTWARE_COUNTERS : count;
+}
+
+int catalogue_component_counters(int component)
+{
+    const struct family *family = components[component].family;
+    if (!family || component_defaults[component].is_disabled)
+        return 0;
+    struct failure earlier;
+    error_save(&earlier);
+    bool is_absent = family->check && family->check(family) != PAPI_OK;
+    error_restore(&earlier);
+    return is_absent ? 0 : count_counters(component);
+}
+
+static int count_events(int code, int component)
+{
+    int count = 0;
+    struct definition definition;
+    for (int how = PAPI_ENUM_FIRST; catalogue_step(&code, how, component) == PAPI_OK;
+         how = PAPI_ENUM_EVENTS)
+        count += IS_NATIVE(code) || events_check(events_by_code(code), &definition) == PAPI_OK;
+    return count;
+}
+
+/* A PMU has hundreds, each of which is tried, and programs ask for this again and again. */
+static int count_natives(int component)
+{
+    _Atomic int *known = &component_defaults[component].native_count;
+    if (*known)
+        return *known;
+    int count = count_events(PAPI_NATIVE_MASK, component);
+    const struct family *family = components[component].family;
+    if (family && family->has_fixed_list && error_last() == PAPI_ENOEVNT)
+        *known = count;
+    return count;
+}
+
+static bool can_count_preset(int code, struct target target)
+{
+    struct group *groups[SOURCE_COUNT] = {0};
+    struct counter counter;
+    struct placement placement;
+    bool can = sources_find_preset(code, "", &counter) == PAPI_OK &&
+               sources_add(groups, &counter, &target, 0, &placement) == PAPI_OK;
+    sources_close(groups);
+    return can;
+}
+
+/* A component's domains are those in which its presets count. */
+static int further_domains(int component)
+{
+    struct target kernel = {.domain = PAPI_DOM_KERNEL, .cpu = -1};
+    return component == COMPONENT_CPU && can_count_preset(PAPI_TOT_CYC, kernel)
+               ? PAPI_DOM_KERNEL | PAPI_DOM_SUPERVISOR
+               : 0;
+}
+
+void catalogue_describe_component(int component, bool with_events, PAPI_component_info_t *info)
+{
+    const struct component *own = &components[component];
+    *info = (PAPI_component_info_t){
+        .CmpIdx = component,
+        .default_domain = components_default_domain(component),
+        .available_domains = PAPI_DOM_USER,
+        .default_granularity = components_default_granularity(component),
+        .available_granularities = PAPI_GRN_THR,
+        .hardware_intr_sig = sample_signal_number() ? sample_signal_number() : SIGURG,
+        .hardware_intr = own->family != NULL,
+    };
+    struct utsname system;
+    text_copy(info->name, sizeof info->name, own->name);
+    text_copy(info->short_name, sizeof info->short_name, own->short_name);
+    text_copy(info->description, sizeof info->description, own->description);
+    text_copy(info->version, sizeof info->version, PAPILLON_VERSION);
+    text_copy(info->support_version, sizeof info->support_version, "Papillon " PAPILLON_VERSION);
+    text_copy(info->kernel_version, sizeof info->kernel_version,
+              uname(&system) == 0 ? system.release : "");
+
+    struct failure earlier;
+    error_save(&earlier);
+    info->disabled = components_check_enabled(component);
+    if (!info->disabled && with_events && own->family && own->family->check)
+        info->disabled = own->family->check(own->family);
+    if (info->disabled) {
+        text_copy(info->disabled_reason, sizeof info->disabled_reason, error_reason());
+    } else if (with_events) {
+        info->initialized = true;
+        info->num_cntrs = own->family ? count_counters(component) : 0;
+        info->num_mpx_cntrs = own->family ? MAX_COUNTERS : 0;
+        info->num_native_events = count_natives(component);
+        info->num_preset_events = count_events(PAPI_PRESET_MASK, component);
+        info->available_domains |= further_domains(component);
+        if (own->family && own->family->describe)
+            own->family->describe(own->family, info);
+    }
+    error_restore(&earlier);
 }

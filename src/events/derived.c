@@ -1,7 +1,5 @@
 #include "events/derived.h"
 
-#include <pthread.h>
-
 #include "base/error.h"
 #include "events/presets.h"
 #include "sources/sources.h"
@@ -60,7 +58,7 @@ static int append_base(struct derived *derived, const struct event *base)
 /* A PMU's table may have a definition of its own for a preset that has a rule. */
 static const struct derived *rule_in_use(const struct event *event)
 {
-    const struct derived *rule = derived_for_preset(event->code);
+    const struct derived *rule = presets_rule(event->code);
     struct failure earlier;
     struct counter counter;
     error_save(&earlier);
@@ -119,38 +117,4 @@ int derived_compile(struct text kind, struct text formula, const struct event *c
     if (result == PAPI_OK && derived->count == 0)
         return error_set(PAPI_EINVAL, "the formula uses no base event");
     return result;
-}
-
-static const struct {
-    int preset, first, second;
-    char joins;
-} rules[] = {
-#define SUM(preset, first, second)        {PAPI_##preset, PAPI_##first, PAPI_##second, '+'},
-#define DIFFERENCE(preset, first, second) {PAPI_##preset, PAPI_##first, PAPI_##second, '-'},
-#include "derived_presets.def"
-};
-
-static struct derived compiled_rules[COUNT_OF(rules)];
-
-static void compile_rules(void)
-{
-    for (size_t i = 0; i < COUNT_OF(rules); i++)
-        compiled_rules[i] = (struct derived){
-            rules[i].joins == '+' ? "DERIVED_ADD" : "DERIVED_SUB",
-            2,
-            {presets_by_code(rules[i].first), presets_by_code(rules[i].second)},
-            {3, {{.kind = 'N', .term = 0}, {.kind = 'N', .term = 1}, {.kind = rules[i].joins}}},
-        };
-}
-
-const struct derived *derived_for_preset(int code)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    for (size_t i = 0; i < COUNT_OF(rules); i++) {
-        if (rules[i].preset == code) {
-            pthread_once(&once, compile_rules);
-            return &compiled_rules[i];
-        }
-    }
-    return NULL;
 }

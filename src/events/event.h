@@ -1,4 +1,4 @@
-/* Events by code and by name. An event, once found, stays valid until events_forget. */
+/* What an event is, whether a preset, a native one or the user's, and how it is counted. */
 #ifndef EVENTS_EVENT_H
 #define EVENTS_EVENT_H
 
@@ -19,6 +19,15 @@ struct event {
     const char *flaw;              /* why it can never be counted as it is; else NULL */
 };
 
+/* An event that is worked out from others. A base that is itself derived has been replaced by its
+ * own bases. */
+struct derived {
+    const char *kind; /* "DERIVED_ADD", and so on */
+    size_t count;
+    const struct event *bases[MAX_TERMS];
+    struct formula formula;
+};
+
 /* How an event is counted on this machine. */
 struct definition {
     size_t count;
@@ -35,21 +44,5 @@ static inline bool definition_is_level(const struct definition *definition)
         is_level &= definition->counters[i].is_level;
     return is_level;
 }
-
-/* These two return NULL, with the error recorded, if there is no such event. Being found does not
- * mean that it can be counted. Names ignore letter case and the blanks around them. */
-const struct event *event_by_code(int code);
-const struct event *event_by_name(const char *name);
-
-int event_define(const struct event *event, struct definition *definition);
-
-/* As event_define, but also makes sure that it can be counted so. */
-int event_check(const struct event *event, struct definition *definition);
-
-/* No other thread may be in this layer. */
-void events_forget(void);
-
-/* Only what the program itself has defined and set. Other events stay valid, and may be in use. */
-void events_forget_programs_own(void);
 
 #endif

@@ -41,3 +41,37 @@ const struct event *presets_by_name(struct text name)
             return &presets[place - 1];
     return NULL;
 }
+
+static const struct {
+    int preset, first, second;
+    char joins;
+} rules[] = {
+#define SUM(preset, first, second)        {PAPI_##preset, PAPI_##first, PAPI_##second, '+'},
+#define DIFFERENCE(preset, first, second) {PAPI_##preset, PAPI_##first, PAPI_##second, '-'},
+#include "derived_presets.def"
+};
+
+static struct derived compiled_rules[COUNT_OF(rules)];
+
+static void compile_rules(void)
+{
+    for (size_t i = 0; i < COUNT_OF(rules); i++)
+        compiled_rules[i] = (struct derived){
+            rules[i].joins == '+' ? "DERIVED_ADD" : "DERIVED_SUB",
+            2,
+            {presets_by_code(rules[i].first), presets_by_code(rules[i].second)},
+            {3, {{.kind = 'N', .term = 0}, {.kind = 'N', .term = 1}, {.kind = rules[i].joins}}},
+        };
+}
+
+const struct derived *presets_rule(int code)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    for (size_t i = 0; i < COUNT_OF(rules); i++) {
+        if (rules[i].preset == code) {
+            pthread_once(&once, compile_rules);
+            return &compiled_rules[i];
+        }
+    }
+    return NULL;
+}

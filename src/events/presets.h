@@ -3,10 +3,12 @@
 #define EVENTS_PRESETS_H
 
 #include "events/event.h"
-#include "util/text.h"
 
 /* NULL if there is none; no error is recorded. */
 const struct event *presets_by_code(int code);
 const struct event *presets_by_name(struct text name);
+
+/* How a preset follows from two others; NULL if it does not. */
+const struct derived *presets_rule(int code);
 
 #endif

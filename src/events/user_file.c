@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/notice.h"
 #include "events/derived.h"
+#include "events/events.h"
 #include "events/user_events.h"
 #include "sources/perf/names/families.h"
 
@@ -117,7 +118,7 @@ static int compile_line(const struct line *line, struct user_definition *definit
     const struct event *bases[MOST_FIELDS];
     size_t count = 0;
     for (; next < line->count && !is_label(line->fields[next]); next++)
-        if (!(bases[count++] = event_by_name(line->fields[next])))
+        if (!(bases[count++] = events_by_name(line->fields[next])))
             return error_code();
     int result = derived_compile(kind, formula, bases, count, derived);
     return result == PAPI_OK ? read_texts(line, next, definition) : result;
@@ -177,9 +178,9 @@ static int read_line(struct reader *reader, struct text text)
                   command.start);
         return locate_error(reader);
     }
-    reader->applies = (reader->is_in_list && reader->applies) || names_has_pmu(text_trim(pmu));
+    reader->applies = (reader->is_in_list && reader->applies) || families_has_pmu(text_trim(pmu));
     for (size_t i = 1; i < line.count; i++)
-        reader->applies |= names_has_pmu(text_of(line.fields[i]));
+        reader->applies |= families_has_pmu(text_of(line.fields[i]));
     reader->is_in_list = true;
     return PAPI_OK;
 }

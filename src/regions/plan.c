@@ -56,7 +56,7 @@ int plan_create_set(const struct plan *plan, int *handle)
     struct eventset *set = handles_find(*handle);
     set->target.allows_gaps = !plan->forbids_gaps;
     for (size_t i = 0; result == PAPI_OK && i < plan->count; i++) {
-        const struct event *event = event_by_name(plan->columns[i].name);
+        const struct event *event = events_by_name(plan->columns[i].name);
         result = event ? eventset_add(set, event) : error_code();
     }
     if (result != PAPI_OK)
@@ -80,7 +80,7 @@ static int describe(struct plan *plan, const struct event *event, enum type type
                     struct column *column)
 {
     struct definition definition;
-    int result = event_check(event, &definition);
+    int result = events_check(event, &definition);
     if (result != PAPI_OK)
         return result;
     column->component = components[event->component].name;
@@ -107,7 +107,7 @@ static int add_column(struct draft *draft, const char *name, enum type type)
 {
     struct plan *plan = draft->plan;
     struct column column = {0};
-    const struct event *event = event_by_name(name);
+    const struct event *event = events_by_name(name);
     if (!event)
         return error_code();
     if (eventset_find(draft->set, event->code))
@@ -273,8 +273,8 @@ void plan_settle(struct column *column)
 {
     struct definition definition;
     lock_take(LOCK_REGIONS);
-    const struct event *event = column->is_pending ? event_by_name(column->name) : NULL;
-    if (event && event_check(event, &definition) == PAPI_OK) {
+    const struct event *event = column->is_pending ? events_by_name(column->name) : NULL;
+    if (event && events_check(event, &definition) == PAPI_OK) {
         column->is_double = definition.counters[0].is_double;
         column->is_pending = definition.counters[0].is_pending;
     }

@@ -117,7 +117,7 @@ static int draft_member(struct eventset *set, const struct event *event)
     if (may_hold(set, event->code) && eventset_find(set, event->code))
         return error_set(PAPI_ECNFLCT, "%s is in event set %d already", event->name, set->handle);
     struct definition definition;
-    int result = event_define(event, &definition);
+    int result = events_define(event, &definition);
     if (result != PAPI_OK)
         return result;
     if (set->term_count + definition.count > MAX_COUNTERS)

@@ -6,7 +6,7 @@
 #define SETS_EVENTSET_H
 
 #include "base/error.h"
-#include "events/event.h"
+#include "events/events.h"
 #include "sources/pmu_register.h"
 #include "sources/sources.h"
 

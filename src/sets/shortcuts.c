@@ -49,7 +49,7 @@ static int begin(struct shortcut *shortcut, const char *owner, const int *codes,
     shortcut->owner = owner;
     shortcut->first_code = codes[0];
     for (int i = 0; result == PAPI_OK && i < count; i++) {
-        const struct event *event = event_by_code(codes[i]);
+        const struct event *event = events_by_code(codes[i]);
         bool is_repeat = owner != counters_owner && eventset_find(set, codes[i]);
         int added = !event ? error_code() : is_repeat ? PAPI_OK : eventset_add(set, event);
         if (i < needed)

@@ -104,6 +104,7 @@ struct native {
 /* A family of native events. Names have no "component:::" in front. */
 struct family {
     bool is_case_sensitive;
+    bool has_fixed_list;      /* `list` gives the same names until `forget` */
     bool has_changing_events; /* a later `find` of the same name may know more */
 
     /* What `native` points at must last until `forget`. */
@@ -115,6 +116,10 @@ struct family {
                        char name[PAPI_HUGE_STR_LEN]);
     /* Optional. Fails, with the reason, if nothing here can be counted. */
     int (*check)(const struct family *self);
+    /* Optional. How many events the hardware can count at once; -1 if no hardware limits that. */
+    int (*count_counters)(const struct family *self);
+    /* Optional. Adds what it can do beyond counting the calling thread. */
+    void (*describe)(const struct family *self, PAPI_component_info_t *info);
     void (*forget)(const struct family *self); /* optional; called at shutdown */
 };
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "events/event.h"
+#include "events/events.h"
 #include "events/natives.h"
 #include "sources/perf/names/pfm.h"
 #include "support/check.h"
@@ -18,7 +18,7 @@ static void need_libpfm(void)
 
 static struct counter counter_of(const char *name)
 {
-    const struct event *event = event_by_name(name);
+    const struct event *event = events_by_name(name);
     assert_string_equal(event ? "" : error_reason(), "");
     return natives_of(event)->counter;
 }
@@ -44,11 +44,11 @@ TEST(a_wrong_name_says_what_is_wrong_with_it)
 {
     struct definition definition;
     need_libpfm();
-    assert_null(event_by_name("INST_RETIRED:NONSENSE"));
+    assert_null(events_by_name("INST_RETIRED:NONSENSE"));
     assert_int_equal(error_last(), PAPI_EATTR);
-    assert_null(event_by_name("INST_RETIRED:ANY_P,UOPS_ISSUED"));
+    assert_null(events_by_name("INST_RETIRED:ANY_P,UOPS_ISSUED"));
     assert_int_equal(error_last(), PAPI_ENOEVNT);
-    assert_int_equal(event_define(event_by_name("FP_ARITH"), &definition), PAPI_EATTR);
+    assert_int_equal(events_define(events_by_name("FP_ARITH"), &definition), PAPI_EATTR);
     assert_contains(error_reason(), "unit mask");
     events_forget();
 }

@@ -32,11 +32,11 @@ static inline bool parsers_hold(const char *bytes, size_t size)
 {
     static PAPI_event_info_t info;
     char *name = strndup(bytes, size);
-    const struct event *event = event_by_name(name);
+    const struct event *event = events_by_name(name);
     free(name);
-    bool holds = !event || event_by_name(event->name) == event;
+    bool holds = !event || events_by_name(event->name) == event;
     user_file_parse("input", (struct text){bytes, size});
-    for (int code = PAPI_UE_MASK; (event = event_by_code(code)); code++)
+    for (int code = PAPI_UE_MASK; (event = events_by_code(code)); code++)
         holds &= catalogue_describe(event, &info) == PAPI_OK;
     events_forget();
     return holds && formula_holds(formula_from_infix, (struct text){bytes, size}) &&

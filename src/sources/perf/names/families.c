@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "sources/perf/capacity.h"
 #include "sources/perf/names/generic.h"
 #include "sources/perf/names/pfm.h"
 #include "sources/perf/names/probes.h"
@@ -155,8 +156,35 @@ static void forget(const struct family *self)
     sysfs_forget();
 }
 
+static int count_counters(const struct family *self)
+{
+    (void)self;
+    if (!uses_pmu())
+        return -1;
+    return pfm_counters() > 0 ? pfm_counters() : capacity_count_counters();
+}
+
+static void describe(const struct family *self, PAPI_component_info_t *info)
+{
+    (void)self;
+    info->available_granularities |= PAPI_GRN_SYS;
+    info->attach = info->cpu = info->inherit = info->cntr_umasks = true;
+    info->kernel_multiplex = info->fast_real_timer = true;
+    info->fast_counter_read = pmu_allows_register_reads();
+    info->pmu_names[0] = KERNEL_PMU;
+    for (size_t i = 1; i < PAPI_PMU_MAX - 1 && uses_pmu() && pfm_core_pmu(i - 1); i++)
+        info->pmu_names[i] = (char *)pfm_core_pmu(i - 1);
+}
+
 const struct family perf_family = {
-    .find = find, .list = list, .list_masks = list_masks, .forget = forget};
+    .has_fixed_list = true,
+    .find = find,
+    .list = list,
+    .list_masks = list_masks,
+    .count_counters = count_counters,
+    .describe = describe,
+    .forget = forget,
+};
 
 /* Any event on a whole processor takes the same permission. */
 static int uncore_check(const struct family *self)
@@ -178,10 +206,26 @@ static int uncore_check(const struct family *self)
     return PAPI_OK;
 }
 
-const struct family uncore_family = {
-    .find = find, .list = list, .list_masks = list_masks, .check = uncore_check};
+static void uncore_describe(const struct family *self, PAPI_component_info_t *info)
+{
+    (void)self;
+    info->available_domains = PAPI_DOM_ALL;
+    info->available_granularities |= PAPI_GRN_SYS;
+    info->cpu = info->cntr_umasks = info->kernel_multiplex = true;
+    for (size_t i = 0; i < PAPI_PMU_MAX - 1 && uncore_device(i); i++)
+        info->pmu_names[i] = (char *)uncore_device(i)->name;
+}
 
-bool names_has_pmu(struct text name)
+const struct family uncore_family = {
+    .has_fixed_list = true,
+    .find = find,
+    .list = list,
+    .list_masks = list_masks,
+    .check = uncore_check,
+    .describe = uncore_describe,
+};
+
+bool families_has_pmu(struct text name)
 {
     if (name.length == 0)
         return false;
@@ -189,17 +233,4 @@ bool names_has_pmu(struct text name)
     for (size_t i = 0; !found && pfm_core_pmu(i); i++)
         found = text_is(name, pfm_core_pmu(i));
     return found;
-}
-
-const char *names_usable_pmu(size_t index)
-{
-    if (index == 0)
-        return KERNEL_PMU;
-    return uses_pmu() ? pfm_core_pmu(index - 1) : NULL;
-}
-
-const char *names_uncore_pmu(size_t index)
-{
-    const struct device *device = uncore_device(index);
-    return device ? device->name : NULL;
 }

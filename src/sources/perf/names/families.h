@@ -8,10 +8,6 @@
 extern const struct family perf_family, uncore_family;
 
 /* Whether this machine has a core PMU of that name. It need not be one that can be used. */
-bool names_has_pmu(struct text name);
-
-/* The names of the PMUs that can be used; NULL past the last. */
-const char *names_usable_pmu(size_t index);
-const char *names_uncore_pmu(size_t index);
+bool families_has_pmu(struct text name);
 
 #endif

@@ -1,4 +1,4 @@
-#include "events/event.h"
+#include "events/events.h"
 
 #include <string.h>
 
@@ -11,7 +11,7 @@
 #include "machine/hardware.h"
 #include "sources/sources.h"
 
-const struct event *event_by_code(int code)
+const struct event *events_by_code(int code)
 {
     const struct event *event = user_events_by_code(code);
     if (!event)
@@ -33,7 +33,7 @@ static const struct event *native_of_core_or_uncore(struct text name)
     return natives_by_name(COMPONENT_UNCORE, name);
 }
 
-const struct event *event_by_name(const char *name)
+const struct event *events_by_name(const char *name)
 {
     if (!name) {
         error_null_argument("the event's name");
@@ -99,7 +99,7 @@ static int find_counters(const struct event *event, struct definition *definitio
     return find_counter(event, definition->counters);
 }
 
-int event_define(const struct event *event, struct definition *definition)
+int events_define(const struct event *event, struct definition *definition)
 {
     if (event->flaw)
         return error_set(PAPI_EATTR, "%s: %s", event->name, event->flaw);
@@ -111,11 +111,11 @@ int event_define(const struct event *event, struct definition *definition)
     return result;
 }
 
-int event_check(const struct event *event, struct definition *definition)
+int events_check(const struct event *event, struct definition *definition)
 {
     struct group *groups[SOURCE_COUNT] = {0};
     struct placement placement;
-    int result = event_define(event, definition);
+    int result = events_define(event, definition);
     for (size_t i = 0; result == PAPI_OK && i < definition->count; i++)
         result = sources_add(groups, &definition->counters[i], &OWN_THREAD, 0, &placement);
     sources_close(groups);
