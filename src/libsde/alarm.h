@@ -2,7 +2,7 @@
 #ifndef LIBSDE_ALARM_H
 #define LIBSDE_ALARM_H
 
-#include "libsde/registry.h"
+#include "libsde/event.h"
 
 /* NULL if there is no memory. */
 struct alarm *alarm_claim(struct sde_event *event, int64_t threshold);

@@ -3,7 +3,6 @@
 
 #include "libsde/alarm.h"
 #include "libsde/counting_set.h"
-#include "libsde/failures.h"
 #include "libsde/reading.h"
 #include "libsde/recorder.h"
 

@@ -1,6 +1,6 @@
 /* Registered variables, callbacks and created counters. */
 #include "libsde/alarm.h"
-#include "libsde/events.h"
+#include "libsde/registry.h"
 
 static int check_mode_and_type(int mode, int type)
 {
@@ -15,7 +15,7 @@ static int define_counter(papi_handle_t library, const char *name, struct defini
                           void **handle)
 {
     int result = check_mode_and_type(wanted.mode, wanted.type);
-    return result == SDE_OK ? events_define(library, name, &wanted, handle) : result;
+    return result == SDE_OK ? registry_register(library, name, &wanted, handle) : result;
 }
 
 int papi_sde_register_counter(papi_handle_t library, const char *name, int mode, int type,

@@ -3,10 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "libsde/events.h"
-#include "libsde/failures.h"
-#include "libsde/hash.h"
+#include "libsde/registry.h"
 #include "libsde/store.h"
+#include "util/index.h"
 
 enum { FIRST_BUCKETS = 16 };
 
@@ -20,7 +19,7 @@ int papi_sde_create_counting_set(papi_handle_t library, const char *name, void *
 {
     if (set)
         *set = NULL;
-    return events_define(library, name, &(struct definition){.kind = KIND_COUNTING_SET}, set);
+    return registry_register(library, name, &(struct definition){.kind = KIND_COUNTING_SET}, set);
 }
 
 static int make_key(const void *element, size_t size, uint32_t type_id, struct key *key)
@@ -29,7 +28,7 @@ static int make_key(const void *element, size_t size, uint32_t type_id, struct k
         return refuse(SDE_EINVAL, "the address of the element is NULL");
     if (size > MAX_ITEM_SIZE)
         return refuse(SDE_EINVAL, "a key may have at most %d bytes, not %zu", MAX_ITEM_SIZE, size);
-    *key = (struct key){element, size, hash_bytes(element, size) + type_id, type_id};
+    *key = (struct key){element, size, index_hash_bytes(element, size) + type_id, type_id};
     return SDE_OK;
 }
 

@@ -8,7 +8,7 @@
 
 struct guard {
     _Atomic bool has_lock;
-    volatile int visits; /* between event_enter and event_leave */
+    volatile int entered; /* events, between event_enter and event_leave */
 };
 
 /* In the initial block, since the first use of any other may call malloc. */

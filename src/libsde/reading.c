@@ -2,7 +2,6 @@
 
 #include <sys/mman.h>
 
-#include "libsde/failures.h"
 #include "libsde/groups.h"
 #include "libsde/recorder.h"
 

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "libsde/failures.h"
 #include "libsde/store.h"
 #include "util/array.h"
 

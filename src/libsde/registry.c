@@ -6,19 +6,12 @@
 
 #include "libsde/alarm.h"
 #include "libsde/guard.h"
-#include "libsde/hash.h"
 #include "libsde/store.h"
+#include "util/index.h"
 
 enum { BUCKETS = 8192, CHUNK = 1024 };
 
 int _sde_be_verbose, _sde_debug;
-
-static const char *const kind_names[] = {
-    [KIND_VARIABLE] = "a registered variable",  [KIND_CALLBACK] = "a callback counter",
-    [KIND_CREATED] = "a created counter",       [KIND_GROUP] = "a group",
-    [KIND_RECORD_COUNT] = "a recorder's count", [KIND_RECORDER] = "a recorder",
-    [KIND_QUARTILE] = "a recorder's quartile",  [KIND_COUNTING_SET] = "a counting set",
-};
 
 static struct {
     pthread_mutex_t mutex;
@@ -37,8 +30,8 @@ static void after_fork_in_child(void)
     for (size_t i = 0; i < registry.count; i++) {
         struct sde_event *event = registry_at(i);
         const struct definition *definition = event->definition;
-        if (event->visitors)
-            event->visitors = 0;
+        if (event->readers)
+            event->readers = 0;
         alarms_after_fork(event);
         if (definition && definition->store)
             store_after_fork(definition->store);
@@ -68,7 +61,7 @@ struct sde_event *registry_at(size_t index)
 
 struct sde_event *registry_find(const char *name, size_t length)
 {
-    struct sde_event *event = registry.buckets[hash_bytes(name, length) % BUCKETS];
+    struct sde_event *event = registry.buckets[index_hash_bytes(name, length) % BUCKETS];
     while (event && (event->length != length || memcmp(event_name(event), name, length) != 0))
         event = event->next_in_bucket;
     return event;
@@ -108,35 +101,6 @@ struct sde_event *registry_find_registered(papi_handle_t handle, const char *nam
         return event;
     SDE_ERROR("%s is not registered", joined.text);
     return NULL;
-}
-
-struct definition *event_enter(struct sde_event *event)
-{
-    /* Those who would find nothing must not keep registry_release waiting. */
-    if (!event->definition)
-        return NULL;
-    guard.visits++;
-    event->visitors++;
-    struct definition *definition = event->definition;
-    if (!definition)
-        event_leave(event);
-    return definition;
-}
-
-void event_leave(struct sde_event *event)
-{
-    event->visitors--;
-    guard.visits--;
-}
-
-int event_refuse_handle(const void *handle, enum kind kind)
-{
-    const struct sde_event *event = handle;
-    if (!event || event->magic != EVENT_MAGIC)
-        return refuse(SDE_EINVAL, "the handle is not that of %s", kind_names[kind]);
-    if (event->kind == KIND_NONE)
-        return refuse(SDE_EINVAL, "%s has been unregistered", event_name(event));
-    return refuse(SDE_EINVAL, "%s is not %s", event_name(event), kind_names[kind]);
 }
 
 int registry_lock(void)
@@ -186,7 +150,7 @@ int registry_intern(const char *name, size_t length, struct sde_event **found)
     if (!event)
         return refuse(SDE_ENOMEM, "out of memory");
 
-    struct sde_event *_Atomic *bucket = &registry.buckets[hash_bytes(name, length) % BUCKETS];
+    struct sde_event *_Atomic *bucket = &registry.buckets[index_hash_bytes(name, length) % BUCKETS];
     event->magic = EVENT_MAGIC;
     event->index = index;
     event->length = length;
@@ -237,8 +201,25 @@ int registry_define(struct library *library, const struct name *name,
         return publish(library, *event, wanted);
     if (!are_equal(existing, wanted))
         return refuse(SDE_EINVAL, "%s is already %s, defined differently", name->text,
-                      kind_names[existing->kind]);
+                      kind_name(existing->kind));
     return SDE_OK;
+}
+
+int registry_register(papi_handle_t library, const char *name, const struct definition *wanted,
+                      void **handle)
+{
+    struct name joined;
+    struct sde_event *event;
+    int result = registry_name(library, name, "", &joined);
+    if (result == SDE_OK)
+        result = registry_lock();
+    if (result != SDE_OK)
+        return result;
+    result = registry_define(library, &joined, wanted, &event);
+    registry_unlock();
+    if (result == SDE_OK && handle)
+        *handle = event;
+    return result;
 }
 
 struct definition *registry_withdraw(struct sde_event *event)
@@ -252,7 +233,7 @@ struct definition *registry_withdraw(struct sde_event *event)
 
 void registry_release(struct sde_event *event, struct definition *definition)
 {
-    while (event->visitors > 0)
+    while (event->readers > 0)
         sched_yield();
     store_destroy(definition->store);
     free(definition);

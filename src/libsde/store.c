@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "libsde/failures.h"
 #include "libsde/guard.h"
 
 struct store *store_create(void)

@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-#include "libsde/registry.h"
+#include "libsde/event.h"
 
 /* Of one record or element. */
 enum { MAX_ITEM_SIZE = 1 << 30 };

@@ -8,6 +8,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 struct index {
     struct index_slot {
@@ -16,6 +17,15 @@ struct index {
     } * slots;
     size_t size, count;
 };
+
+/* FNV-1a, with the high half folded in so that the low bits can pick a slot. */
+static inline size_t index_hash_bytes(const void *bytes, size_t size)
+{
+    uint64_t hash = 0xcbf29ce484222325;
+    for (size_t i = 0; i < size; i++)
+        hash = (hash ^ ((const unsigned char *)bytes)[i]) * 0x100000001b3;
+    return (size_t)(hash ^ hash >> 32);
+}
 
 static inline void *index_find(const struct index *index, unsigned hash, size_t *probe)
 {

@@ -1,5 +1,5 @@
-#include "libsde/events.h"
-
+/* The entry points that do not depend on an event's kind: opening and closing a library, and
+ * finding, describing and unregistering its events. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -39,23 +39,6 @@ int papi_sde_disable(papi_handle_t library)
 int papi_sde_enable(papi_handle_t library)
 {
     return set_disabled(library, false);
-}
-
-int events_define(papi_handle_t library, const char *name, const struct definition *wanted,
-                  void **handle)
-{
-    struct name joined;
-    struct sde_event *event;
-    int result = registry_name(library, name, "", &joined);
-    if (result == SDE_OK)
-        result = registry_lock();
-    if (result != SDE_OK)
-        return result;
-    result = registry_define(library, &joined, wanted, &event);
-    registry_unlock();
-    if (result == SDE_OK && handle)
-        *handle = event;
-    return result;
 }
 
 void *papi_sde_get_counter_handle(papi_handle_t library, const char *name)
@@ -99,7 +82,7 @@ int papi_sde_describe_counter(papi_handle_t library, const char *name, const cha
 /* Removal waits for readers, so a reader cannot ask for it. */
 static int check_can_remove(void)
 {
-    if (guard.visits || guard.has_lock)
+    if (guard.entered || guard.has_lock)
         return refuse(SDE_EMISC, "an event cannot be unregistered from inside a call to libsde");
     return SDE_OK;
 }
