@@ -2,7 +2,7 @@
 #include "api/api.h"
 #include "events/components.h"
 #include "machine/hardware.h"
-#include "machine/numa.h"
+#include "machine/topology.h"
 
 /* A handle is the address of a row. */
 static const struct kind {
@@ -110,13 +110,13 @@ static int processor_attribute(const PAPI_hw_info_t *machine, int attribute, int
     case PAPI_DEV_ATTR__CPU_UINT_STEPPING:
         return machine->cpuid_stepping;
     case PAPI_DEV_ATTR__CPU_UINT_NUMA_COUNT:
-        return numa_node_count();
+        return topology_node_count();
     case PAPI_DEV_ATTR__CPU_UINT_NUMA_MEM_SIZE:
-        return numa_megabytes(index);
+        return topology_node_megabytes(index);
     case PAPI_DEV_ATTR__CPU_UINT_THR_NUMA_AFFINITY:
-        return numa_node_of(index);
+        return topology_node_of(index);
     case PAPI_DEV_ATTR__CPU_UINT_THR_PER_NUMA:
-        return numa_processor_count(index);
+        return topology_node_processors(index);
     default:
         return error_set(PAPI_ENOSUPP, "%d is not an attribute of a processor", attribute);
     }

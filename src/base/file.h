@@ -11,6 +11,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* The paths to try in turn for a file on this process's memory. /proc/self is the main thread,
+ * which has no memory once it has exited. */
+#define FILE_OWN_PATHS(name)                                                                       \
+    {                                                                                              \
+        "/proc/self/" name, "/proc/thread-self/" name                                              \
+    }
+
 /* Opens for reading, close-on-exec. Returns the descriptor, or -1. */
 int file_open(const char *path);
 void file_close(int descriptor);

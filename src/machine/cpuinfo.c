@@ -8,8 +8,6 @@
 #include "base/file.h"
 #include "util/text.h"
 
-#define LEAF_NAME (CPUID_EXTENDED + 2)
-
 /* Values run to the end of their line, so they are terminated. */
 typedef void parse_function(const char *value, void *field);
 static parse_function parse_text, parse_integer, parse_thousandths, parse_flags;
@@ -19,18 +17,18 @@ static const struct {
     parse_function *parse;
     size_t offset;
 } fields[] = {
-    {"vendor_id", parse_text, offsetof(struct cpuinfo, vendor)},
-    {"model name", parse_text, offsetof(struct cpuinfo, name)},
-    {"cpu family", parse_integer, offsetof(struct cpuinfo, family)},
-    {"model", parse_integer, offsetof(struct cpuinfo, model)},
-    {"stepping", parse_integer, offsetof(struct cpuinfo, stepping)},
+    {"vendor_id", parse_text, offsetof(struct cpuinfo, id.vendor)},
+    {"model name", parse_text, offsetof(struct cpuinfo, id.name)},
+    {"cpu family", parse_integer, offsetof(struct cpuinfo, id.family)},
+    {"model", parse_integer, offsetof(struct cpuinfo, id.model)},
+    {"stepping", parse_integer, offsetof(struct cpuinfo, id.stepping)},
     {"cpu MHz", parse_thousandths, offsetof(struct cpuinfo, current_khz)},
     {"bogomips", parse_thousandths, offsetof(struct cpuinfo, bogomips_thousandths)},
     {"flags", parse_flags, 0},
     {"CPU implementer", parse_integer, offsetof(struct cpuinfo, implementer)},
-    {"CPU architecture", parse_integer, offsetof(struct cpuinfo, family)},
-    {"CPU part", parse_integer, offsetof(struct cpuinfo, model)},
-    {"CPU variant", parse_integer, offsetof(struct cpuinfo, stepping)},
+    {"CPU architecture", parse_integer, offsetof(struct cpuinfo, id.family)},
+    {"CPU part", parse_integer, offsetof(struct cpuinfo, id.model)},
+    {"CPU variant", parse_integer, offsetof(struct cpuinfo, id.stepping)},
     {"CPU revision", parse_integer, offsetof(struct cpuinfo, revision)},
 };
 
@@ -109,26 +107,83 @@ void cpuinfo_read(struct survey *survey, struct cpuinfo *cpuinfo)
     *cpuinfo = (struct cpuinfo){0};
     if (!file_each_line(path, line, sizeof line, take_line, cpuinfo))
         survey_note_failure(survey, path);
-    cpuid_function *cpuid = cpuid_of_machine();
-    if (cpuid && !cpuinfo->vendor[0] && !survey->spoilt)
-        cpuinfo_from_cpuid(cpuid, cpuinfo);
-    cpuinfo->name_khz = khz_in_name(cpuinfo->name);
+    if (!cpuinfo->id.vendor[0] && !survey->spoilt)
+        arch_identify(&cpuinfo->id);
+    cpuinfo->name_khz = khz_in_name(cpuinfo->id.name);
 }
 
-void cpuinfo_from_cpuid(cpuid_function *cpuid, struct cpuinfo *cpuinfo)
-{
-    struct cpuid_registers name[4] = {{0}};
-    for (uint32_t part = 0; part < 3; part++)
-        name[part] = cpuid_leaf(cpuid, LEAF_NAME + part);
-    parse_text((const char *)name, cpuinfo->name);
-    cpuid_vendor(cpuid, cpuinfo->vendor);
+enum { NVIDIA = 0x4e, APPLE = 0x61, AMPERE = 0xc0 };
 
-    uint32_t signature = cpuid_leaf(cpuid, 1).eax;
-    cpuinfo->stepping = (int)cpuid_bits(signature, 0, 4);
-    cpuinfo->model = (int)cpuid_bits(signature, 4, 4);
-    cpuinfo->family = (int)cpuid_bits(signature, 8, 4);
-    if (cpuinfo->family == 15)
-        cpuinfo->family += (int)cpuid_bits(signature, 20, 8);
-    if (cpuinfo->family >= 6)
-        cpuinfo->model += 16 * (int)cpuid_bits(signature, 16, 4);
+static const struct {
+    const char *name;
+    int vendor;
+} x86_vendors[] = {{"GenuineIntel", PAPI_VENDOR_INTEL}, {"AuthenticAMD", PAPI_VENDOR_AMD}};
+
+/* PAPI's number for an Arm vendor is the implementer code itself. */
+static const struct {
+    int implementer;
+    const char *name;
+} arm_vendors[] = {
+    {PAPI_VENDOR_ARM_ARM, "ARM_ARM"},
+    {PAPI_VENDOR_ARM_BROADCOM, "ARM_BROADCOM"},
+    {PAPI_VENDOR_ARM_CAVIUM, "ARM_CAVIUM"},
+    {PAPI_VENDOR_ARM_FUJITSU, "ARM_FUJITSU"},
+    {PAPI_VENDOR_ARM_HISILICON, "ARM_HISILICON"},
+    {PAPI_VENDOR_ARM_APM, "ARM_APM"},
+    {PAPI_VENDOR_ARM_QUALCOMM, "ARM_QUALCOMM"},
+    {NVIDIA, "ARM_NVIDIA"},
+    {APPLE, "ARM_APPLE"},
+    {AMPERE, "ARM_AMPERE"},
+};
+
+/* An AArch64 kernel gives no model name. */
+static const struct {
+    int implementer;
+    int part;
+    const char *name;
+} arm_parts[] = {
+    {PAPI_VENDOR_ARM_ARM, 0xd03, "Cortex-A53"},        {PAPI_VENDOR_ARM_ARM, 0xd05, "Cortex-A55"},
+    {PAPI_VENDOR_ARM_ARM, 0xd07, "Cortex-A57"},        {PAPI_VENDOR_ARM_ARM, 0xd08, "Cortex-A72"},
+    {PAPI_VENDOR_ARM_ARM, 0xd0b, "Cortex-A76"},        {PAPI_VENDOR_ARM_ARM, 0xd0c, "Neoverse-N1"},
+    {PAPI_VENDOR_ARM_ARM, 0xd40, "Neoverse-V1"},       {PAPI_VENDOR_ARM_ARM, 0xd41, "Cortex-A78"},
+    {PAPI_VENDOR_ARM_ARM, 0xd49, "Neoverse-N2"},       {PAPI_VENDOR_ARM_ARM, 0xd4f, "Neoverse-V2"},
+    {PAPI_VENDOR_ARM_CAVIUM, 0x0af, "ThunderX2-99xx"}, {PAPI_VENDOR_ARM_FUJITSU, 0x001, "A64FX"},
+    {PAPI_VENDOR_ARM_HISILICON, 0xd01, "Kunpeng-920"},
+};
+
+static void identify_x86(const struct cpuinfo *cpuinfo, PAPI_hw_info_t *info)
+{
+    text_copy(info->vendor_string, sizeof info->vendor_string, cpuinfo->id.vendor);
+    text_copy(info->model_string, sizeof info->model_string, cpuinfo->id.name);
+    info->revision = (float)cpuinfo->id.stepping;
+    for (size_t i = 0; i < COUNT_OF(x86_vendors); i++)
+        if (strcmp(cpuinfo->id.vendor, x86_vendors[i].name) == 0)
+            info->vendor = x86_vendors[i].vendor;
+}
+
+static void identify_arm(const struct cpuinfo *cpuinfo, PAPI_hw_info_t *info)
+{
+    info->vendor = cpuinfo->implementer;
+    info->revision = (float)cpuinfo->revision;
+
+    snprintf(info->vendor_string, sizeof info->vendor_string, "implementer 0x%02x", info->vendor);
+    for (size_t i = 0; i < COUNT_OF(arm_vendors); i++)
+        if (arm_vendors[i].implementer == info->vendor)
+            text_copy(info->vendor_string, sizeof info->vendor_string, arm_vendors[i].name);
+
+    snprintf(info->model_string, sizeof info->model_string, "part 0x%03x", info->model);
+    for (size_t i = 0; i < COUNT_OF(arm_parts); i++)
+        if (arm_parts[i].implementer == info->vendor && arm_parts[i].part == info->model)
+            text_copy(info->model_string, sizeof info->model_string, arm_parts[i].name);
+}
+
+void cpuinfo_identify(const struct cpuinfo *cpuinfo, PAPI_hw_info_t *info)
+{
+    info->cpuid_family = cpuinfo->id.family;
+    info->cpuid_model = info->model = cpuinfo->id.model;
+    info->cpuid_stepping = cpuinfo->id.stepping;
+    if (cpuinfo->implementer)
+        identify_arm(cpuinfo, info);
+    else
+        identify_x86(cpuinfo, info);
 }

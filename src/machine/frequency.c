@@ -1,6 +1,6 @@
 #include "machine/frequency.h"
 
-#include "machine/clock_rate.h"
+#include "machine/arch.h"
 #include "machine/cpuinfo.h"
 
 /* Firmware sometimes gives a frequency in the wrong unit. */
@@ -37,7 +37,7 @@ static int64_t inferred_khz(struct survey *survey)
     /* Fixed in most guests, but on bare metal only the speed of the moment. */
     if (!khz)
         khz = plausible(cpuinfo.current_khz);
-    return khz || survey->spoilt ? khz : plausible(clock_rate_khz());
+    return khz || survey->spoilt ? khz : plausible(arch_measure_khz());
 }
 
 int64_t frequency_nominal_khz(struct survey *survey)

@@ -11,12 +11,11 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "machine/own_files.h"
 #include "machine/survey.h"
 #include "util/maps.h"
 #include "util/text.h"
 
-static const char *const maps_files[] = OWN_FILES("maps");
+static const char *const maps_files[] = FILE_OWN_PATHS("maps");
 
 /* How the kernel spells one in a path. A file may also have this in its true name. */
 static const char escaped_newline[] = "\\012";

@@ -11,7 +11,6 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/process_mark.h"
-#include "machine/own_files.h"
 #include "util/text.h"
 
 /* Lines that name the same field are summed. */
@@ -33,7 +32,7 @@ static const struct {
     {"VmPTE:", offsetof(PAPI_dmem_info_t, pte)},
 };
 
-static const char *const status_files[] = OWN_FILES("status");
+static const char *const status_files[] = FILE_OWN_PATHS("status");
 
 /* Nothing sends it, since the file is not O_ASYNC; and no program would ask for it. */
 enum { OWN_MARK = SIGKILL };

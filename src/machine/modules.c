@@ -8,8 +8,8 @@
 
 #include "base/error.h"
 #include "base/lock.h"
-#include "machine/archive.h"
 #include "machine/mappings.h"
+#include "machine/snapshots.h"
 #include "util/elf.h"
 #include "util/text.h"
 
@@ -20,7 +20,7 @@ static struct {
     PAPI_exe_info_t executable;
     const PAPI_shlib_info_t *libraries;
     unsigned long long loads, unloads; /* the dynamic linker's counts as of `libraries` */
-    struct archive archive;
+    struct snapshots snapshots;
 } known;
 
 struct listing {
@@ -153,7 +153,8 @@ static const PAPI_shlib_info_t *fill_and_keep(struct listing *listing)
             name_library(listing->queries[i].owner, listing->queries[i].path);
         free(listing->queries[i].path);
     }
-    return result == PAPI_OK ? archive_keep(&known.archive, listing->maps, listing->count) : NULL;
+    return result == PAPI_OK ? snapshots_keep(&known.snapshots, listing->maps, listing->count)
+                             : NULL;
 }
 
 static const PAPI_shlib_info_t *read_libraries(void)
@@ -198,7 +199,7 @@ const PAPI_shlib_info_t *modules_libraries(void)
 
 void modules_forget(void)
 {
-    archive_clear(&known.archive);
+    snapshots_clear(&known.snapshots);
     known.libraries = NULL;
     known.has_executable = false;
 }

@@ -2,10 +2,10 @@
 
 #include <errno.h>
 #include <sched.h>
-#include <ucontext.h>
 
 #include "base/lock.h"
 #include "base/sample_signal.h"
+#include "machine/arch.h"
 #include "sets/profile.h"
 #include "sets/thread.h"
 #include "sets/totals.h"
@@ -27,17 +27,6 @@ static _Thread_local const struct sample *current __attribute__((tls_model("init
 const struct sample *sampling_current(void)
 {
     return current;
-}
-
-static uintptr_t pc_in(const ucontext_t *context)
-{
-#if defined(__x86_64__)
-    return (uintptr_t)context->uc_mcontext.gregs[REG_RIP];
-#elif defined(__aarch64__)
-    return context->uc_mcontext.pc;
-#else
-#error "Say where this processor's signal context keeps the program counter."
-#endif
 }
 
 /* The application's handler may stop the set, start it again, or destroy it. */
@@ -107,7 +96,7 @@ static void deliver_due(const struct turn *turn, size_t position)
     long long due = (total - sampler->next_total) / sampler->threshold + 1;
     sampler->next_total += due * sampler->threshold;
     deliver(turn, position,
-            (struct sample){.pc = pc_in(turn->context),
+            (struct sample){.pc = arch_context_pc(turn->context),
                             .thresholds = (uint64_t)due,
                             .unplaced = unplaced_of(turn->set, member, due),
                             .is_polled = eventset_wake(turn->set, member) == WAKE_BY_TIMER &&

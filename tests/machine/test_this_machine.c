@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "machine/cpuinfo.h"
 #include "machine/hardware.h"
 #include "support/scratch.h"
 
@@ -101,23 +100,6 @@ TEST(identity_matches_hwloc)
     assert_int_equal(info->cpuid_stepping, atoi(fact("CPUStepping")));
 }
 
-TEST(cpuid_agrees_with_the_kernel)
-{
-    if (!cpuid_of_machine())
-        skip_because("this processor has no CPUID");
-    struct survey survey = survey_begin();
-    struct cpuinfo kernel;
-    struct cpuinfo direct = {0};
-    cpuinfo_read(&survey, &kernel);
-    cpuinfo_from_cpuid(cpuid_of_machine(), &direct);
-    assert_string_equal(direct.vendor, kernel.vendor);
-    assert_string_equal(direct.name, kernel.name);
-    assert_int_equal(direct.family, kernel.family);
-    assert_int_equal(direct.model, kernel.model);
-    assert_int_equal(direct.stepping, kernel.stepping);
-    assert_int_equal(hardware_info()->virtual_vendor_string[0] != '\0', kernel.hypervisor);
-}
-
 TEST(a_shortage_of_descriptors_is_not_remembered)
 {
     PAPI_hw_info_t expected;
@@ -177,7 +159,6 @@ int main(void)
         cmocka_unit_test(topology_matches_hwloc),
         cmocka_unit_test(caches_match_hwloc),
         cmocka_unit_test(identity_matches_hwloc),
-        cmocka_unit_test(cpuid_agrees_with_the_kernel),
         cmocka_unit_test(a_shortage_of_descriptors_is_not_remembered),
         cmocka_unit_test(later_calls_open_no_file),
         cmocka_unit_test(threads_that_race_all_see_the_whole_answer),

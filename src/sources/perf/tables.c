@@ -5,7 +5,6 @@
 
 #include "base/settings.h"
 #include "machine/cpuinfo.h"
-#include "machine/processor.h"
 
 #define MODEL(family, model) ((uint64_t)(family) << 16 | (model))
 #define MODELS(first, last)  ((uint64_t)(first) << 32 | (last))
@@ -84,7 +83,7 @@ static const struct row *identify(struct survey *survey, const struct cores *cor
         return family_by_model(ROW_MODELS, (int)(midr >> 24 & 0xff), midr >> 4 & 0xfff, "arm");
     }
     cpuinfo_read(survey, &cpuinfo);
-    processor_identify(&cpuinfo, &info);
+    cpuinfo_identify(&cpuinfo, &info);
     /* A hybrid's further kinds of core are in no table. */
     bool is_main = !cores->is_hybrid || strcmp(kind->name, "cpu_core") == 0;
     enum row_kind row = is_main                               ? ROW_MODELS

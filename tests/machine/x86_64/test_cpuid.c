@@ -5,8 +5,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "machine/hypervisor.h"
-#include "machine/tlb.h"
+#include "machine/cpuinfo.h"
+#include "machine/hardware.h"
+#include "machine/x86_64/tlb.h"
 #include "support/check.h"
 
 #define INTEL(last)                                                                                \
@@ -190,7 +191,7 @@ TEST(a_hypervisor_gives_its_signature_and_version)
            {0x40000000, 0, {0x4000000b, 0x7263694d, 0x666f736f, 0x76482074}},
            {0x40000002, 0, {.eax = 20348, .ebx = 0x000a0000}});
     PAPI_hw_info_t info = {0};
-    hypervisor_from_cpuid(replay, &info);
+    cpuid_find_hypervisor(replay, &info);
     assert_int_equal(info.virtualized, 1);
     assert_string_equal(info.virtual_vendor_string, "Microsoft Hv");
     assert_string_equal(info.virtual_vendor_version, "10.0");
@@ -200,9 +201,24 @@ TEST(bare_metal_has_no_hypervisor_whatever_that_leaf_holds)
 {
     REPLAY({0x40000000, 0, {0x0a28, 0x1194, 0x64, 0}});
     PAPI_hw_info_t info = {0};
-    hypervisor_from_cpuid(replay, &info);
+    cpuid_find_hypervisor(replay, &info);
     assert_int_equal(info.virtualized, 0);
     assert_string_equal(info.virtual_vendor_string, "");
+}
+
+TEST(cpuid_agrees_with_the_kernel)
+{
+    struct survey survey = survey_begin();
+    struct cpuinfo kernel;
+    struct processor_model direct = {0};
+    cpuinfo_read(&survey, &kernel);
+    cpuid_identify(cpuid_of_machine(), &direct);
+    assert_string_equal(direct.vendor, kernel.id.vendor);
+    assert_string_equal(direct.name, kernel.id.name);
+    assert_int_equal(direct.family, kernel.id.family);
+    assert_int_equal(direct.model, kernel.id.model);
+    assert_int_equal(direct.stepping, kernel.id.stepping);
+    assert_int_equal(hardware_info()->virtual_vendor_string[0] != '\0', kernel.hypervisor);
 }
 
 int main(void)
@@ -222,6 +238,7 @@ int main(void)
         cmocka_unit_test(a_hybrid_processor_is_asked_on_one_core),
         cmocka_unit_test(a_hypervisor_gives_its_signature_and_version),
         cmocka_unit_test(bare_metal_has_no_hypervisor_whatever_that_leaf_holds),
+        cmocka_unit_test(cpuid_agrees_with_the_kernel),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

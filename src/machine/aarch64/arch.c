@@ -1,9 +1,7 @@
-#include "machine/clock_rate.h"
+#include "machine/arch.h"
 
 #include "base/settings.h"
 #include "util/clock.h"
-
-#ifdef __aarch64__
 
 enum { CHAIN_LENGTH = 256, FEW_CHAINS = 4, MANY_CHAINS = FEW_CHAINS + 256, ROUNDS = 5 };
 
@@ -45,7 +43,7 @@ static int64_t measure_khz(void)
     return mhz * 1000;
 }
 
-int64_t clock_rate_khz(void)
+int64_t arch_measure_khz(void)
 {
     static int64_t khz;
     if (settings_text(SETTING_SYSROOT))
@@ -55,11 +53,18 @@ int64_t clock_rate_khz(void)
     return khz;
 }
 
-#else
-
-int64_t clock_rate_khz(void)
+/* The registers that tell these are the kernel's to read. */
+void arch_identify(struct processor_model *model)
 {
-    return 0;
+    (void)model;
 }
 
-#endif
+void arch_describe(int cpu, PAPI_hw_info_t *info)
+{
+    (void)cpu, (void)info;
+}
+
+uintptr_t arch_context_pc(const ucontext_t *context)
+{
+    return context->uc_mcontext.pc;
+}

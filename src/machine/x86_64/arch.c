@@ -1,0 +1,31 @@
+#include "machine/arch.h"
+
+#include "machine/x86_64/cpuid.h"
+#include "machine/x86_64/tlb.h"
+
+void arch_identify(struct processor_model *model)
+{
+    cpuid_function *cpuid = cpuid_of_machine();
+    if (cpuid)
+        cpuid_identify(cpuid, model);
+}
+
+void arch_describe(int cpu, PAPI_hw_info_t *info)
+{
+    cpuid_function *cpuid = cpuid_of_machine();
+    if (!cpuid)
+        return;
+    tlb_read(cpuid, cpu, &info->mem_hierarchy);
+    cpuid_find_hypervisor(cpuid, info);
+}
+
+/* There is no need, since /proc/cpuinfo states a rate on x86. */
+int64_t arch_measure_khz(void)
+{
+    return 0;
+}
+
+uintptr_t arch_context_pc(const ucontext_t *context)
+{
+    return (uintptr_t)context->uc_mcontext.gregs[REG_RIP];
+}
