@@ -50,7 +50,7 @@ struct slot *agent_new_slot(enum slot_state state, int pid, const char *name)
     struct slot *slot = board_slot(process.board, index);
     slot->pid = pid;
     slot->tid = gettid();
-    strncpy(slot->name, name, sizeof slot->name - 1);
+    memcpy(slot->name, name, strnlen(name, sizeof slot->name - 1));
     slot->state = state;
     return slot;
 }

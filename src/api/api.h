@@ -26,9 +26,7 @@ static inline int api_ready(void)
 
 static inline int api_set(int handle, struct eventset **set)
 {
-    int result = api_ready();
-    if (result != PAPI_OK)
-        return result;
+    API_TRY(api_ready());
     *set = handles_find(handle);
     if (*set && (*set)->is_resident)
         return error_set(PAPI_ENOEVST, "event set %d is not the program's", handle);
@@ -37,18 +35,14 @@ static inline int api_set(int handle, struct eventset **set)
 
 static inline int api_event(int code, const struct event **event)
 {
-    int result = api_ready();
-    if (result != PAPI_OK)
-        return result;
+    API_TRY(api_ready());
     *event = events_by_code(code);
     return *event ? PAPI_OK : PAPI_ENOEVNT;
 }
 
 static inline int api_named_event(const char *name, const struct event **event)
 {
-    int result = api_ready();
-    if (result != PAPI_OK)
-        return result;
+    API_TRY(api_ready());
     *event = events_by_name(name);
     return *event ? PAPI_OK : error_code();
 }

@@ -22,16 +22,6 @@ int papi_sde_create_counting_set(papi_handle_t library, const char *name, void *
     return registry_register(library, name, &(struct definition){.kind = KIND_COUNTING_SET}, set);
 }
 
-static int make_key(const void *element, size_t size, uint32_t type_id, struct key *key)
-{
-    if (!element)
-        return refuse(SDE_EINVAL, "the address of the element is NULL");
-    if (size > MAX_ITEM_SIZE)
-        return refuse(SDE_EINVAL, "a key may have at most %d bytes, not %zu", MAX_ITEM_SIZE, size);
-    *key = (struct key){element, size, index_hash_bytes(element, size) + type_id, type_id};
-    return SDE_OK;
-}
-
 static bool matches(const struct element *element, const struct key *key)
 {
     return element->hash == key->hash && element->type_id == key->type_id &&
@@ -89,11 +79,14 @@ static int insert(struct store *store, const struct key *key, size_t size)
 static int change(void *set, size_t key_size, const void *element, uint32_t type_id, size_t size,
                   int (*apply)(struct store *store, const struct key *key, size_t size))
 {
-    struct key key;
+    if (!element)
+        return refuse(SDE_EINVAL, "the address of the element is NULL");
+    if (key_size > MAX_ITEM_SIZE)
+        return refuse(SDE_EINVAL, "a key may have at most %d bytes, not %zu", MAX_ITEM_SIZE,
+                      key_size);
+    struct key key = {element, key_size, index_hash_bytes(element, key_size) + type_id, type_id};
     const struct definition *definition = NULL;
-    int result = make_key(element, key_size, type_id, &key);
-    if (result == SDE_OK)
-        result = store_open_handle(set, KIND_COUNTING_SET, &definition);
+    int result = store_open_handle(set, KIND_COUNTING_SET, &definition);
     if (!definition)
         return result;
     result = apply(definition->store, &key, size);
