@@ -1,4 +1,6 @@
 /* Modelled misses against Cachegrind's, given the same caches. */
+#include <malloc.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -50,11 +52,17 @@ static int compare(const void *a, const void *b)
     return (*(const long *)a > *(const long *)b) - (*(const long *)a < *(const long *)b);
 }
 
+/* The distance from the items to qsort's buffer moves the misses by as much as 0.5%. With both on
+ * the heap, it is the same in every run. */
 static void sort(void)
 {
-    for (long i = 0; i < 200000; i++)
-        table[i] = i * 2654435761 % 1000003;
-    qsort((void *)table, 200000, sizeof *table, compare);
+    enum { ITEMS = 400 * 512 };
+    mallopt(M_MMAP_MAX, 0);
+    long *items = aligned_alloc(4096, ITEMS * sizeof *items);
+    for (long i = 0; i < ITEMS; i++)
+        items[i] = i * 2654435761 % 1000003;
+    qsort(items, ITEMS, sizeof *items, compare);
+    free(items);
 }
 
 ASSEMBLY(run_long_code,
@@ -142,11 +150,17 @@ static void model_in_child(int workload, const char *events, long long *values)
     assert_child_succeeds(child);
 }
 
-static void assert_close(const char *what, long long modelled, long long reference)
+/* The figures of the docs, in per cent. */
+#define AGREEMENT                 0.3
+#define AGREEMENT_OF_CHEAPER_CODE 0.51
+
+static void assert_close(const char *what, long long modelled, long long reference, double percent)
 {
-    print_message("%s: %lld modelled, %lld by Cachegrind\n", what, modelled, reference);
+    double difference = 100.0 * (double)(modelled - reference) / (double)reference;
+    print_message("%s: %lld modelled, %lld by Cachegrind, %+.3f%%\n", what, modelled, reference,
+                  difference);
     assert_true(reference > 10000);
-    assert_in_range(modelled, reference - reference / 50, reference + reference / 50);
+    assert_true(fabs(difference) <= percent);
 }
 
 /* Cachegrind has two levels, so its second is compared with an L2, and then with an L3 that stands
@@ -163,19 +177,21 @@ static void assert_like_cachegrind(int workload)
     describe_cache(2, 2, "Unified", last);
     model_in_child(workload, "PAPI_L1_ICM PAPI_L1_DCM PAPI_L2_TCM", values);
     if (workload == LONG_CODE) {
-        assert_close("L1 instructions", values[0], whole.first_code - start_up.first_code);
+        assert_close("L1 instructions", values[0], whole.first_code - start_up.first_code,
+                     AGREEMENT);
         return;
     }
     if (workload != LONGER_CODE)
-        assert_close("L1 data", values[1], whole.first_data - start_up.first_data);
-    assert_close("L2", values[2], whole.last - start_up.last);
+        assert_close("L1 data", values[1], whole.first_data - start_up.first_data, AGREEMENT);
+    assert_close("L2", values[2], whole.last - start_up.last, AGREEMENT);
     model_in_child(workload, "PAPI_L2_TCM", values);
-    assert_close("L2 alone", values[0], whole.last - start_up.last);
+    assert_close("L2 alone", values[0], whole.last - start_up.last,
+                 workload == CODE_AND_DATA ? AGREEMENT_OF_CHEAPER_CODE : AGREEMENT);
 
     describe_cache(2, 2, "Unified", (struct shape){64, 4});
     describe_cache(3, 3, "Unified", last);
     model_in_child(workload, "PAPI_L1_ICM PAPI_L1_DCM PAPI_L3_TCM", values);
-    assert_close("L3", values[2], whole.last - start_up.last);
+    assert_close("L3", values[2], whole.last - start_up.last, AGREEMENT);
 }
 
 TEST(strided_accesses_miss_as_in_cachegrind)
@@ -212,7 +228,7 @@ int main(int argc, char **argv)
 {
     if (argc > 1) {
         workloads[argv[1][0] - '0']();
-        return 0;
+        _exit(0); /* the usual way out would miss what the workload has evicted */
     }
     const struct CMUnitTest tests[] = {
         MACHINE_TEST(strided_accesses_miss_as_in_cachegrind),
