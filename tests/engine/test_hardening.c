@@ -1,4 +1,5 @@
-/* Where memory may not be both writable and executable, the engine works or says that it cannot. */
+/* Where memory may not be both writable and executable, the engine says that it cannot count.
+ * One that has its memory already goes on, and is exact. */
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -13,7 +14,7 @@
 /* Linux 6.3 has these, and older headers lack them. */
 enum { SET_MDWE = 65, GET_MDWE = 66, REFUSE_EXEC_GAIN = 1 };
 
-enum { BOTH = PROT_WRITE | PROT_EXEC };
+enum { BOTH = PROT_WRITE | PROT_EXEC, AROUND_A_CALL = 50 };
 
 static void refuse_by_prctl(void)
 {
@@ -47,80 +48,153 @@ static void harden(void)
     assert_ptr_equal(mmap(NULL, 1, BOTH, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), MAP_FAILED);
 }
 
-static bool is_refusal(int result)
+static const char refusal[] = "writable and executable";
+
+static void assert_counts_a_million(int set)
 {
-    if (result != PAPI_OK)
-        assert_contains(papillon_last_reason(), "writable and executable");
-    return result != PAPI_OK;
+    long long empty[2], values[2];
+    measure(set, only_return, empty); /* binds the calls, where that is lazy */
+    measure(set, only_return, empty);
+    measure(set, run_a_million, values);
+    assert_int_equal(values[0] - empty[0] + 1, MILLION);
 }
 
-static void count_or_be_refused_at_start(int set)
+static void assert_stopped(int set)
 {
-    long long values[2];
-    if (is_refusal(PAPI_start(set)))
-        return;
-    run_a_million();
-    assert_ok(PAPI_stop(set, values));
-    assert_in_range(values[0], MILLION, MILLION + 5000); /* with any lazy binding */
+    int state = 0;
+    assert_ok(PAPI_state(set, &state));
+    assert_true(state & PAPI_STOPPED);
 }
 
 static void harden_first(const char *events)
 {
+    (void)events;
     harden();
-    if (!is_refusal(PAPI_query_named_event("PAPI_TOT_INS")))
-        count_or_be_refused_at_start(set_of(events));
+    int set = set_of("perf::TASK-CLOCK");
+    assert_fails(PAPI_query_named_event("PAPI_TOT_INS"), PAPI_ENOEVNT, refusal);
+    assert_fails(PAPI_add_named_event(set, "PAPI_TOT_INS"), PAPI_ENOEVNT, refusal);
+    assert_fails(PAPI_add_named_event(set, "PAPI_L1_DCA"), PAPI_ENOEVNT, refusal);
+    assert_int_equal(PAPI_num_events(set), 1);
+
+    long long ns = 0;
+    measure(set, run_a_million, &ns);
+    assert_true(ns > 0);
 }
 
 static void harden_before_start(const char *events)
 {
     int set = set_of(events);
     harden();
-    count_or_be_refused_at_start(set);
+    assert_fails(PAPI_start(set), PAPI_ECMP, refusal);
+    assert_stopped(set);
 }
 
-/* An engine that maps its code twice must not share the pages with a child. */
-static void fork_after_counting(const char *events)
+/* The million instructions are first met, and translated, after the hardening. */
+static void harden_between_regions(const char *events)
 {
-    harden();
-    if (is_refusal(PAPI_query_named_event("PAPI_TOT_INS")))
-        return;
+    long long values[2];
     int set = set_of(events);
-    count_or_be_refused_at_start(set);
-    pid_t child = fork_test();
-    if (child == 0) {
-        net_count(COUNTING, (void (*)(void))getppid);
-        net_count(MODELLING, (void (*)(void))getppid);
-        _exit(0);
-    }
-    assert_child_succeeds(child);
-    count_or_be_refused_at_start(set);
+    measure(set, only_return, values);
+    harden();
+    assert_counts_a_million(set);
 }
 
-static void assert_works_or_refuses(void (*how)(void))
+static void harden_in_a_region(const char *events)
+{
+    long long before[2], after[2];
+    int set = set_of(events);
+    assert_ok(PAPI_start(set));
+    harden();
+    assert_ok(PAPI_read(set, before));
+    PAPI_read(set, before);
+    run_a_million();
+    assert_ok(PAPI_read(set, after));
+    assert_in_range(after[0] - before[0], MILLION, MILLION + AROUND_A_CALL);
+    assert_ok(PAPI_stop(set, after));
+}
+
+static int shared_set;
+
+static void be_refused_at_start(void)
+{
+    assert_fails(PAPI_start(shared_set), PAPI_ECMP, refusal);
+    assert_stopped(shared_set);
+}
+
+/* Each thread and process needs an engine of its own. */
+static void harden_before_other_tasks(const char *events)
+{
+    long long values[2];
+    shared_set = set_of(events);
+    measure(shared_set, only_return, values);
+    harden();
+    on_another_thread(be_refused_at_start);
+    in_child(be_refused_at_start);
+    assert_counts_a_million(shared_set);
+}
+
+static void harden_before_an_inheriting_thread(const char *events)
+{
+    long long values[2];
+    int set = set_of(events);
+    assert_ok(PAPI_set_opt(PAPI_INHERIT, &(PAPI_option_t){.inherit = {set, PAPI_INHERIT_ALL}}));
+    assert_ok(PAPI_start(set));
+    harden();
+    on_another_thread(run_a_million);
+    assert_fails(PAPI_stop(set, values), PAPI_ECLOST, "not counted");
+}
+
+static void assert_refuses_without_memory(void (*how)(void))
 {
     refuse = how;
     in_each_mode(harden_first);
     in_each_mode(harden_before_start);
-    in_each_mode(fork_after_counting);
+    in_each_mode(harden_before_other_tasks);
+    in_each_mode(harden_before_an_inheriting_thread);
 }
 
-TEST(under_mdwe_the_engine_counts_or_refuses_at_start)
+static void assert_goes_on_with_memory(void (*how)(void))
+{
+    refuse = how;
+    in_each_mode(harden_between_regions);
+    in_each_mode(harden_in_a_region);
+}
+
+static void need_mdwe(void)
 {
     if (prctl(GET_MDWE, 0, 0, 0, 0) < 0)
         skip_because("this kernel has no PR_SET_MDWE");
-    assert_works_or_refuses(refuse_by_prctl);
 }
 
-TEST(under_a_filter_the_engine_counts_or_refuses_at_start)
+TEST(under_mdwe_a_new_engine_is_refused_with_the_reason)
 {
-    assert_works_or_refuses(refuse_by_filter);
+    need_mdwe();
+    assert_refuses_without_memory(refuse_by_prctl);
+}
+
+TEST(under_mdwe_an_engine_that_has_run_counts_exactly)
+{
+    need_mdwe();
+    assert_goes_on_with_memory(refuse_by_prctl);
+}
+
+TEST(under_a_filter_a_new_engine_is_refused_with_the_reason)
+{
+    assert_refuses_without_memory(refuse_by_filter);
+}
+
+TEST(under_a_filter_an_engine_that_has_run_counts_exactly)
+{
+    assert_goes_on_with_memory(refuse_by_filter);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        LIBRARY_TEST(under_mdwe_the_engine_counts_or_refuses_at_start),
-        LIBRARY_TEST(under_a_filter_the_engine_counts_or_refuses_at_start),
+        LIBRARY_TEST(under_mdwe_a_new_engine_is_refused_with_the_reason),
+        LIBRARY_TEST(under_mdwe_an_engine_that_has_run_counts_exactly),
+        LIBRARY_TEST(under_a_filter_a_new_engine_is_refused_with_the_reason),
+        LIBRARY_TEST(under_a_filter_an_engine_that_has_run_counts_exactly),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
