@@ -1,6 +1,7 @@
 /* One set, used by two threads at once. */
 #include <pthread.h>
 #include <sched.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "support/measure.h"
@@ -8,7 +9,13 @@
 
 static int set;
 static _Atomic bool has_begun, is_done;
-static _Atomic long negative_readings;
+
+/* The owner of the set works in steps of so many instructions. */
+enum { STEP = 20000, AROUND_A_STEP = 2000 };
+static _Atomic long long steps;
+
+/* How far a clock that is read without a system call may be from the kernel's. */
+enum { CLOCK_ERROR_NS = 50000 };
 
 static const char *clock_and_more(void)
 {
@@ -32,45 +39,185 @@ static void end(pthread_t thread)
     pthread_join(thread, NULL);
 }
 
-static void *keep_reading(void *unused)
+__attribute__((noinline)) static void take_a_step(void)
 {
-    long long values[2];
-    has_begun = true;
-    while (!is_done)
-        negative_readings += PAPI_read(set, values) == PAPI_OK && (values[0] < 0 || values[1] < 0);
-    return unused;
+    __asm__ volatile(".rept %c0\n nop\n .endr" : : "i"(STEP));
+    steps++;
 }
+
+/* An event, and an account of it that owes nothing to the library. While the account gains one, the
+ * event gains from `least` to `most`, give or take `error` in all. */
+struct oracle {
+    const char *event;
+    long long (*account)(void);
+    long long least, most, error;
+};
+
+static const struct oracle *oracle;
+static _Atomic clockid_t owners_clock;
+
+static long long owners_ns(void)
+{
+    struct timespec now;
+    clock_gettime(owners_clock, &now);
+    return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+static long long owners_steps(void)
+{
+    return steps;
+}
+
+static const struct oracle task_clock = {"perf::TASK-CLOCK", owners_ns, 1, 1, CLOCK_ERROR_NS};
+static const struct oracle instructions = {"PAPI_TOT_INS", owners_steps, STEP, STEP + AROUND_A_STEP,
+                                           2 * STEP};
+
+static void become_owner(void)
+{
+    clockid_t clock;
+    assert_int_equal(pthread_getcpuclockid(pthread_self(), &clock), 0);
+    owners_clock = clock;
+}
+
+/* The first reading that was out of its bounds. Only the test's own thread may assert. */
+static struct reading {
+    long long value, lowest, highest;
+} wrong;
+
+static void judge(long long value, long long least_gain, long long most_gain)
+{
+    long long lowest = least_gain * oracle->least - oracle->error;
+    struct reading reading = {value, lowest > 0 ? lowest : 0,
+                              most_gain * oracle->most + oracle->error};
+    if (!wrong.highest && (value < reading.lowest || value > reading.highest))
+        wrong = reading;
+}
+
+static void assert_all_were_in_bounds(void)
+{
+    struct reading reading = wrong;
+    wrong.highest = 0;
+    if (reading.highest)
+        fail_msg("%s read %lld, not %lld to %lld", oracle->event, reading.value, reading.lowest,
+                 reading.highest);
+}
+
+static _Atomic long long before_start, after_start;
+static long long highest_reading, last_reading;
+static int unexpected_error;
 
 static void *start_and_keep_reading(void *unused)
 {
-    assert_ok(PAPI_start(set));
-    return keep_reading(unused);
+    become_owner();
+    before_start = oracle->account();
+    unexpected_error = PAPI_start(set);
+    after_start = oracle->account();
+    highest_reading = 0;
+    for (bool is_last = false; !is_last; has_begun = true) {
+        is_last = is_done;
+        take_a_step();
+        int result = PAPI_read(set, &last_reading);
+        if (result == PAPI_OK && last_reading > highest_reading)
+            highest_reading = last_reading;
+        if (result != PAPI_OK && (result != PAPI_ENOTRUN || is_last))
+            unexpected_error = result;
+    }
+    return unused;
 }
 
-TEST(a_set_may_be_stopped_while_its_own_thread_reads_it)
+static void stop_under_a_reader(const struct oracle *chosen)
 {
-    set = set_of(clock_and_more());
+    oracle = chosen;
+    set = set_of(oracle->event);
     for (int round = 0; round < 100; round++) {
+        long long final = -1;
         pthread_t thread = begin(start_and_keep_reading);
         usleep(200);
-        assert_ok(PAPI_stop(set, NULL));
+        long long before_stop = oracle->account();
+        int stopped = PAPI_stop(set, &final);
+        long long after_stop = oracle->account();
         end(thread);
+        assert_ok(stopped);
+        assert_int_equal(unexpected_error, PAPI_OK);
+        judge(final, before_stop - after_start, after_stop - before_start);
+        assert_all_were_in_bounds();
+        assert_int_equal(last_reading, final);
+        assert_int_equal(highest_reading, final);
     }
-    assert_int_equal(negative_readings, 0);
 }
 
-TEST(a_watching_thread_never_reads_a_negative_count)
+TEST(a_clock_may_be_stopped_while_its_own_thread_reads_it)
 {
-    set = set_of("perf::TASK-CLOCK perf::CPU-CLOCK");
-    pthread_t thread = begin(keep_reading);
+    stop_under_a_reader(&task_clock);
+}
+
+TEST(instructions_may_be_stopped_while_their_own_thread_reads_them)
+{
+    need_event("PAPI_TOT_INS");
+    stop_under_a_reader(&instructions);
+}
+
+/* What the owner tells a watcher of the latest start or reset, since which the count has risen by
+ * at least `least_gain`. The account was at `origin` before it. */
+static _Atomic long long restarts, origin, least_gain, readings;
+
+static void *keep_watching(void *unused)
+{
+    for (has_begun = true; !is_done; readings++) {
+        long long value = -1, restarts_before = restarts, from = origin, least = least_gain;
+        int result = PAPI_read(set, &value);
+        if (result != PAPI_OK)
+            unexpected_error = result;
+        judge(value, restarts == restarts_before ? least : 0, oracle->account() - from);
+    }
+    return unused;
+}
+
+/* With `is_seen`, it goes on until a reading has been judged against a count well above zero. */
+static void restart_and_work(int (*restart)(int set), bool is_seen)
+{
+    least_gain = 0;
+    restarts++;
+    long long before = oracle->account();
+    assert_ok(restart(set));
+    origin = before;
+    long long after = oracle->account(), enough = 0;
+    do {
+        take_a_step();
+        least_gain = oracle->account() - after;
+        if (least_gain * oracle->least < 4 * oracle->error)
+            enough = readings + 2;
+    } while (is_seen && readings < enough);
+}
+
+static void watch_a_set_that_restarts(const struct oracle *chosen)
+{
+    oracle = chosen;
+    set = set_of(oracle->event);
+    become_owner();
+    origin = oracle->account();
+    least_gain = unexpected_error = 0;
+    pthread_t thread = begin(keep_watching);
     for (int round = 0; round < 5000; round++) {
-        assert_ok(PAPI_start(set));
+        restart_and_work(PAPI_start, round % 100 == 0);
         for (int i = 0; i < 5; i++)
-            assert_ok(PAPI_reset(set));
+            restart_and_work(PAPI_reset, round % 100 == 50 && i == 0);
         assert_ok(PAPI_stop(set, NULL));
     }
     end(thread);
-    assert_int_equal(negative_readings, 0);
+    assert_int_equal(unexpected_error, PAPI_OK);
+    assert_all_were_in_bounds();
+}
+
+TEST(a_watching_thread_reads_the_time_since_the_last_start_or_reset)
+{
+    watch_a_set_that_restarts(&task_clock);
+}
+
+TEST(a_watching_thread_reads_the_instructions_since_the_last_start_or_reset)
+{
+    need_event("PAPI_TOT_INS");
+    watch_a_set_that_restarts(&instructions);
 }
 
 static void *start_and_end(void *unused)
@@ -113,8 +260,10 @@ TEST(a_child_may_shut_down_whatever_other_threads_were_doing_to_their_sets)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        LIBRARY_TEST(a_set_may_be_stopped_while_its_own_thread_reads_it),
-        LIBRARY_TEST(a_watching_thread_never_reads_a_negative_count),
+        LIBRARY_TEST(a_clock_may_be_stopped_while_its_own_thread_reads_it),
+        LIBRARY_TEST(instructions_may_be_stopped_while_their_own_thread_reads_them),
+        LIBRARY_TEST(a_watching_thread_reads_the_time_since_the_last_start_or_reset),
+        LIBRARY_TEST(a_watching_thread_reads_the_instructions_since_the_last_start_or_reset),
         LIBRARY_TEST(an_attached_set_may_be_stopped_while_the_thread_that_started_it_ends),
         LIBRARY_TEST(a_child_may_shut_down_whatever_other_threads_were_doing_to_their_sets),
     };
