@@ -11,10 +11,14 @@ PYTHON_COMMANDS = $(shell grep -lsx '.!/usr/bin/env python3' $(filter-out %.py,$
 # Debian's AArch64 packages that the cross-build and the emulated guest need.
 ARM64_PACKAGES = libjansson-dev libcmocka-dev libhwloc-dev
 
+# Warnings stop the tests, and never someone who builds or installs.
+BUILD_STRICTLY = $(if $(filter -DPAPILLON_WERROR=OFF,$(CMAKE_FLAGS)),cmake --build,scripts/build-strictly)
+
 MAKEFLAGS += --no-print-directory
 
 .PHONY: all deps configure configure-product demo test test-sanitized test-install conformance fuzz lint format \
-    bench bench-engine bench-report bench-record install package clean configure-arm64 cross-arm64 test-pmu
+    bench bench-engine bench-report bench-record install package clean configure-arm64 cross-arm64 test-pmu \
+    test-build-types
 
 # What is installed, and the tests too once BUILD has been configured for them.
 all: configure-product
@@ -35,9 +39,9 @@ demo: configure-product
 	$(BUILD)/examples/matrix
 
 test: configure
-	cmake --build $(BUILD) -j $(JOBS)
-	ctest --test-dir $(BUILD) --output-on-failure $(CTEST_FLAGS)
-	@grep '^skipped: ' $(BUILD)/Testing/Temporary/LastTest.log | sort | uniq -c
+	$(BUILD_STRICTLY) $(BUILD) -j $(JOBS)
+	ctest --test-dir $(BUILD) --output-on-failure --output-log $(abspath $(BUILD))/ctest.log $(CTEST_FLAGS)
+	@scripts/check-skips $(if $(STRICT_SKIPS),--strict) $(BUILD)
 
 test-sanitized: export CTEST_FLAGS = -j $(JOBS)
 test-sanitized:
@@ -47,6 +51,10 @@ test-sanitized:
 test-install: deps
 	$(MAKE) all
 	JOBS=$(JOBS) tests/install/run $(BUILD) $(ONLY)
+
+# Every build type with gcc and clang. COMPILERS and TYPES choose fewer, and TESTS=OFF leaves out the tests.
+test-build-types: deps
+	JOBS=$(JOBS) scripts/check-build-types $(BUILD)-types -DPAPILLON_TESTS=$(or $(TESTS),ON) $(CMAKE_FLAGS)
 
 configure-arm64 test-pmu: export PMU_VM_PACKAGES = $(ARM64_PACKAGES)
 
@@ -129,4 +137,4 @@ package: all
 	packaging/source-archive $(BUILD)/packages
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-asan $(BUILD)-tsan $(BUILD)-fuzz $(BUILD)-arm64
+	rm -rf $(BUILD) $(BUILD)-asan $(BUILD)-tsan $(BUILD)-fuzz $(BUILD)-arm64 $(BUILD)-types

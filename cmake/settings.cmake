@@ -1,18 +1,12 @@
 # The options, and how the code is compiled. Only a top-level build chooses what is global in CMake.
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" is_top_level)
 
-# A newer compiler's warnings should stop those who work on Papillon, and not those who install it.
-set(is_checkout OFF)
-if(is_top_level AND EXISTS ${PROJECT_SOURCE_DIR}/.git)
-  set(is_checkout ON)
-endif()
-
 set(PAPILLON_ENGINE AUTO CACHE STRING
     "Count instructions and model caches in software (x86-64, needs Zydis): AUTO, ON or OFF")
 set_property(CACHE PAPILLON_ENGINE PROPERTY STRINGS AUTO ON OFF)
 option(PAPILLON_TESTS "Build the tests, examples and benchmarks (needs cmocka and hwloc)" OFF)
 option(PAPILLON_STATIC_JANSSON "Put a private copy of libjansson.a into the libraries" OFF)
-option(PAPILLON_WERROR "Treat the compiler's warnings as errors" ${is_checkout})
+option(PAPILLON_WERROR "Treat the compiler's warnings as errors" OFF)
 set(PAPILLON_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
 
 if(is_top_level)
@@ -30,6 +24,12 @@ else()
 endif()
 if(PAPILLON_WERROR)
   add_compile_options($<$<COMPILE_LANGUAGE:C,CXX>:-Werror>)
+endif()
+# scripts/build-strictly puts -Werror in this file while it runs. No command line changes, so nothing is
+# rebuilt, and no other build in this folder stops at a warning.
+if(PAPILLON_TESTS)
+  file(TOUCH ${PROJECT_BINARY_DIR}/strict.flags)
+  add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:@${PROJECT_BINARY_DIR}/strict.flags>")
 endif()
 
 include(GNUInstallDirs)

@@ -1,4 +1,5 @@
 if(NOT PAPILLON_ENGINE)
+  add_skipped_test(engine_all "this build has no engine")
   return()
 endif()
 

@@ -1,5 +1,6 @@
 # Whole programs that were not written for the library, counted through LD_PRELOAD.
 if(NOT PAPILLON_ENGINE)
+  add_skipped_test(whole_programs "this build has no engine")
   return()
 endif()
 

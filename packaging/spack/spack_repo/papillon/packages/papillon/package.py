@@ -42,5 +42,4 @@ class Papillon(CMakePackage):
     def cmake_args(self) -> List[str]:
         return [
             self.define("PAPILLON_ENGINE", self.spec.satisfies("+engine")),
-            self.define("PAPILLON_WERROR", False),
         ]
