@@ -5,8 +5,6 @@ endif()
 
 folder_sources(sources "^absent[.]c$")
 target_sources(papillon_layers PRIVATE ${sources})
-target_compile_definitions(papillon_layers PUBLIC PAPILLON_ENGINE)
-if(processor STREQUAL "x86_64")
-  target_include_directories(papillon_layers SYSTEM PUBLIC ${ZYDIS_INCLUDE_DIR} ${ZYCORE_INCLUDE_DIR})
-  target_link_libraries(papillon_layers PUBLIC ${ZYDIS_LIBRARY})
-endif()
+target_compile_definitions(papillon_layers PUBLIC PAPILLON_ENGINE
+                           ENGINE_ENTRY_STUB="engine/${processor}/entry_stub.h")
+add_subdirectory(${processor})

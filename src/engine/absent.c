@@ -6,43 +6,39 @@ const char *engine_unavailable(void)
     return "this build has no engine, which needs x86-64 and Zydis";
 }
 
-const char *engine_start(struct engine_use *use, uint64_t totals[ENGINE_COUNTERS])
+const char *engine_start(struct engine_session *session, uint64_t totals[ENGINE_COUNTERS])
 {
-    (void)use, (void)totals;
+    (void)session, (void)totals;
     return engine_unavailable();
 }
 
-const char *engine_read(struct engine_use *use, uint64_t totals[ENGINE_COUNTERS])
+const char *engine_read(struct engine_session *session, uint64_t totals[ENGINE_COUNTERS])
 {
-    (void)use, (void)totals;
+    (void)session, (void)totals;
     return engine_unavailable();
 }
 
-size_t engine_take_samples(struct engine_use *use, struct engine_watch *watch,
+size_t engine_take_samples(struct engine_session *session, struct engine_sampler *sampler,
                            struct engine_sample *samples, size_t room)
 {
-    (void)use, (void)watch, (void)samples, (void)room;
+    (void)session, (void)sampler, (void)samples, (void)room;
     return 0;
 }
 
-void engine_stop(struct engine_use *use)
+void engine_stop(struct engine_session *session)
 {
-    (void)use;
+    (void)session;
 }
 
-void engine_disinherit(struct engine_use *use)
+void engine_disinherit(struct engine_session *session)
 {
-    (void)use;
+    (void)session;
 }
 
 struct engine_activity *engine_activity(void)
 {
     static struct engine_activity idle;
     return &idle;
-}
-
-void engine_end_standby(void)
-{
 }
 
 void engine_adopt_signal_handlers(void)

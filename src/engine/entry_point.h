@@ -7,18 +7,18 @@
 #define ENGINE_ENTRY_POINT_H
 
 #ifdef PAPILLON_ENGINE
+/* The build names the back end's entry_stub.h, which defines ENTRY_STUB(body): that jump, as text
+ * for the assembler. */
+#include ENGINE_ENTRY_STUB
+
 #define ENGINE_ENTRY_POINT(name, body)                                                             \
     static __typeof__(name) *const body##_is_used __attribute__((used)) = body;                    \
     __asm__(".pushsection .text\n"                                                                 \
             ".globl " #name "\n"                                                                   \
-            ".type " #name ", @function\n" #name ":\n"                                             \
-            "    .cfi_startproc\n"                                                                 \
-            "    endbr64\n"                                                                        \
-            "    lea " #body "(%rip), %r11\n"                                                      \
-            "    jmp engine_entry_gate\n"                                                          \
-            "    .cfi_endproc\n"                                                                   \
-            ".size " #name ", . - " #name "\n"                                                     \
-            ".popsection")
+            ".type " #name ", %function\n" #name ":\n"                                             \
+            ".cfi_startproc\n" ENTRY_STUB(body) ".cfi_endproc\n"                                   \
+                                                ".size " #name ", . - " #name "\n"                 \
+                                                ".popsection")
 #else
 #define ENGINE_ENTRY_POINT(name, body) extern __typeof__(body)(name) __attribute__((alias(#body)))
 #endif

@@ -1,5 +1,7 @@
-/* The engine's own system calls. They interrupt the application at any instruction, so they go past
- * libc: no errno, no cancellation, no interposed function. A failure is a negative errno. */
+/* What the engine needs of the process that it is in: system calls, and where its own code lies.
+ *
+ * The calls interrupt the application at any instruction, so they go past libc: no errno, no
+ * cancellation, no interposed function. A failure is a negative errno. */
 #ifndef ENGINE_SYSTEM_H
 #define ENGINE_SYSTEM_H
 
@@ -13,26 +15,39 @@
 #include <sys/syscall.h>
 #include <time.h>
 
+#include "engine/arch.h"
 #include "util/clock.h"
 
 #define ALL_SIGNALS UINT64_MAX
 
-static inline long system_call6(long number, uint64_t a, uint64_t b, uint64_t c, uint64_t d,
-                                uint64_t e, uint64_t f)
+/* Every processor's pages are a multiple of this. */
+enum { SMALLEST_PAGE = 4096 };
+
+/* From api/one_text.ld: the library's code lies between these two. A test of one layer has neither.
+ */
+extern const char library_text_start[] __attribute__((weak)),
+    library_text_end[] __attribute__((weak));
+
+static inline bool address_between(uintptr_t address, const char *start, const char *end)
 {
-    register uint64_t r10 __asm__("r10") = d;
-    register uint64_t r8 __asm__("r8") = e;
-    register uint64_t r9 __asm__("r9") = f;
-    __asm__ volatile("syscall"
-                     : "+a"(number)
-                     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
-                     : "rcx", "r11", "memory");
-    return number;
+    return address >= (uintptr_t)start && address < (uintptr_t)end;
+}
+
+static inline bool address_in_library(uintptr_t address)
+{
+    return address_between(address, library_text_start, library_text_end);
 }
 
 static inline long system_call(long number, uint64_t a, uint64_t b, uint64_t c, uint64_t d)
 {
-    return system_call6(number, a, b, c, d, 0, 0);
+    return arch_system_call(number, a, b, c, d, 0, 0);
+}
+
+/* Makes a call of the application's. */
+static inline long system_forward(const struct system_call *call)
+{
+    const uint64_t *a = call->arguments;
+    return arch_system_call(call->number, a[0], a[1], a[2], a[3], a[4], a[5]);
 }
 
 /* Returns the mask that was in force. */
@@ -56,6 +71,18 @@ static inline int system_thread_id(void)
     return (int)system_call(SYS_gettid, 0, 0, 0, 0);
 }
 
+static inline int system_process_id(void)
+{
+    return (int)system_call(SYS_getpid, 0, 0, 0, 0);
+}
+
+/* To a thread of this process. */
+static inline void system_queue_signal(int thread_id, int signal, const siginfo_t *info)
+{
+    system_call(SYS_rt_tgsigqueueinfo, (unsigned)system_process_id(), (unsigned)thread_id,
+                (unsigned)signal, (uintptr_t)info);
+}
+
 static inline int64_t system_thread_ns(void)
 {
     struct timespec now = {0};
@@ -67,8 +94,8 @@ static inline int64_t system_thread_ns(void)
  */
 static inline void *system_map(uintptr_t hint, size_t size, int protection)
 {
-    long address = system_call6(SYS_mmap, hint, size, (unsigned)protection,
-                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, (uint64_t)-1, 0);
+    long address = arch_system_call(SYS_mmap, hint, size, (unsigned)protection,
+                                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, (uint64_t)-1, 0);
     return address < 0 ? NULL : (void *)address;
 }
 

@@ -104,8 +104,6 @@ static int begin_run(struct eventset *set)
     if (!thread)
         return error_code();
 
-    if (!set->needs_engine)
-        engine_end_standby();
     reset_run(set, thread);
     if (set->is_sampled)
         result = sampling_prepare(set);

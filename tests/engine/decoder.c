@@ -1,6 +1,6 @@
 /* The decoder understands AVX-512, on any processor: nothing here is executed. The assembler makes
  * the bytes, and the expectations come from the instruction set's manual. */
-#include "engine/decode.h"
+#include "engine/x86_64/decode.h"
 
 #include <Zydis/Zydis.h>
 
@@ -23,8 +23,8 @@ static struct memory_operand assert_access(struct instruction instruction, int a
                                            int base, long displacement)
 {
     assert_int_equal(instruction.memory_count, 1);
-    assert_int_equal(weight_of(instruction.weight, ENGINE_LOADS), access == ENGINE_READ);
-    assert_int_equal(weight_of(instruction.weight, ENGINE_STORES), access == ENGINE_WRITE);
+    assert_int_equal(weight_of(instruction.weight, ENGINE_LOADS), access == ACCESS_READ);
+    assert_int_equal(weight_of(instruction.weight, ENGINE_STORES), access == ACCESS_WRITE);
     struct memory_operand operand = instruction.memory[0];
     assert_int_equal(operand.access, access);
     assert_int_equal(operand.size, size);
@@ -42,25 +42,25 @@ ASSEMBLY(mask_store, "kmovq [rsi + 8], k3");
 
 TEST(a_short_displacement_is_scaled_by_the_size_of_its_access)
 {
-    struct memory_operand operand = assert_access(DECODE(whole_load), ENGINE_READ, 64, R10, -128);
+    struct memory_operand operand = assert_access(DECODE(whole_load), ACCESS_READ, 64, R10, -128);
     assert_int_equal(operand.address.index, R11);
     assert_int_equal(operand.address.scale, 8);
-    assert_access(DECODE(broadcast_load), ENGINE_READ, 4, RBX, 12);
-    assert_access(DECODE(widening_load), ENGINE_READ, 8, R13, 24);
+    assert_access(DECODE(broadcast_load), ACCESS_READ, 4, RBX, 12);
+    assert_access(DECODE(widening_load), ACCESS_READ, 8, R13, 24);
 }
 
 TEST(a_masked_store_is_a_store_of_its_whole_width)
 {
-    assert_access(DECODE(narrowing_store), ENGINE_WRITE, 16, RSP, 32);
-    assert_access(DECODE(masked_store), ENGINE_WRITE, 32, RDI, 64);
-    assert_access(DECODE(mask_store), ENGINE_WRITE, 8, RSI, 8);
+    assert_access(DECODE(narrowing_store), ACCESS_WRITE, 16, RSP, 32);
+    assert_access(DECODE(masked_store), ACCESS_WRITE, 32, RDI, 64);
+    assert_access(DECODE(mask_store), ACCESS_WRITE, 8, RSI, 8);
 }
 
 ASSEMBLY(relative_load, "vpternlogd zmm25, zmm9, [rip + 1000], 0x96");
 
 TEST(a_relative_operand_counts_from_past_the_immediate)
 {
-    assert_int_equal(DECODE(relative_load).relative.address, (uintptr_t)relative_load_end + 1000);
+    assert_int_equal(DECODE(relative_load).relative_address, (uintptr_t)relative_load_end + 1000);
 }
 
 ASSEMBLY(gather_words, "vpgatherdd zmm0{k1}, [r11 + 4 * zmm29 + 8]");
@@ -80,13 +80,13 @@ static void assert_lanes(struct memory_operand operand, int count, int index_siz
 
 TEST(a_gather_or_scatter_has_its_lanes_indexes_and_mask)
 {
-    assert_lanes(assert_access(DECODE(gather_words), ENGINE_READ, 4, R11, 8), 16, 4,
+    assert_lanes(assert_access(DECODE(gather_words), ACCESS_READ, 4, R11, 8), 16, 4,
                  ZYDIS_REGISTER_ZMM29, ZYDIS_REGISTER_K1);
-    assert_lanes(assert_access(DECODE(gather_by_narrow_indexes), ENGINE_READ, 8, RAX, 0), 8, 4,
+    assert_lanes(assert_access(DECODE(gather_by_narrow_indexes), ACCESS_READ, 8, RAX, 0), 8, 4,
                  ZYDIS_REGISTER_YMM4, ZYDIS_REGISTER_K2);
-    assert_lanes(assert_access(DECODE(gather_by_wide_indexes), ENGINE_READ, 4, RAX, 0), 8, 8,
+    assert_lanes(assert_access(DECODE(gather_by_wide_indexes), ACCESS_READ, 4, RAX, 0), 8, 8,
                  ZYDIS_REGISTER_ZMM20, ZYDIS_REGISTER_K3);
-    assert_lanes(assert_access(DECODE(scatter_two), ENGINE_WRITE, 8, R10, -16), 2, 8,
+    assert_lanes(assert_access(DECODE(scatter_two), ACCESS_WRITE, 8, R10, -16), 2, 8,
                  ZYDIS_REGISTER_XMM16, ZYDIS_REGISTER_K7);
 }
 

@@ -1,15 +1,16 @@
 /* The cache model's vector code against its scalar code. A machine runs only one of them unasked.
  */
 #include <stdlib.h>
+#include <string.h>
 
-#include "engine/cache_batch.h"
-#include "engine/cache_kernels.h"
+#include "model/access_word.h"
+#include "model/x86_64/cache_batch.h"
 #include "support/check.h"
 #include "support/random.h"
 
 enum { WORDS = 200000 };
 
-static const struct engine_machine machines[] = {
+static const struct geometry geometries[] = {
     {3, {64, 8, 64}, {{64, 12, 64}, {128, 20, 64}, {512, 12, 64}}, {{0}}, {{0}}, false},
     {3, {128, 16, 64}, {{16, 2, 64}, {96, 7, 128}, {50, 32, 64}}, {{0}}, {{0}}, false},
     {3, {32, 4, 64}, {{64, 8, 64}, {0}, {64, 48, 64}}, {{0}}, {{0}}, false},
@@ -25,71 +26,56 @@ static void make_words(uint64_t seed)
         uint64_t base = (uint64_t)random_between(&seed, 0, 2) << (i / 1000 % 2 ? 22 : 38);
         uint64_t address =
             base + (uint64_t)random_between(&seed, 0, 1 << random_between(&seed, 6, 20));
-        uint8_t label = word_label_for(random_between(&seed, ENGINE_FETCH, ENGINE_WRITE),
+        uint8_t label = word_label_for(random_between(&seed, ACCESS_FETCH, ACCESS_WRITE),
                                        1U << random_between(&seed, 0, 6));
         words[i] =
             random_between(&seed, 0, 99) ? address | (uint64_t)label << LABEL_AT : WORD_SKIPPED;
     }
 }
 
-static struct cache_model *create_model(const struct engine_machine *machine)
+/* Starts with L1's clock at `time`, and returns where that ends. */
+static uint32_t replay(cache_replayer *replayer, const struct geometry *geometry, uint32_t time,
+                       uint64_t served[SERVED_COUNTS])
 {
+    size_t size = cache_model_further_size(geometry);
+    void *further = memset(aligned_alloc(alignof(struct cache_model), size), 0, size);
     struct cache_model *model = aligned_alloc(alignof(struct cache_model), sizeof *model);
-    *model = (struct cache_model){.depth = machine->cache_depth};
-    assert_true(cache_model_prepare(model, machine));
-    return model;
-}
-
-static void destroy_model(struct cache_model *model)
-{
-    cache_model_destroy(model);
+    *model = (struct cache_model){.depth = geometry->cache_depth};
+    cache_model_create(model, geometry);
+    cache_model_add_further(model, geometry, further);
+    model->first.now = time;
+    assert_ptr_equal(replayer(model, words, words + WORDS, served), words + WORDS);
+    time = model->first.now;
     free(model);
-}
-
-static void replay_one_by_one(const struct engine_machine *machine,
-                              uint64_t totals[ENGINE_COUNTERS])
-{
-    struct cache_model *model = create_model(machine);
-    for (const uint64_t *word = words; word < words + WORDS; word++) {
-        if (!word_is_plain(*word))
-            continue;
-        unsigned level = cache_model_access(model, word_address(*word), word_extent(*word) + 1);
-        totals[ENGINE_SERVED(word_kind(*word), 0)]--;
-        totals[ENGINE_SERVED(word_kind(*word), level)]++;
-    }
-    destroy_model(model);
+    free(further);
+    return time;
 }
 
 /* The clock runs out half way, which the scalar run's does not. */
-static void assert_like_scalar(const struct cache_kernels *kernels)
+static void assert_like_scalar(cache_replayer *replayer)
 {
-    for (size_t i = 0; i < sizeof machines / sizeof *machines; i++) {
-        uint64_t expected[ENGINE_COUNTERS] = {0}, totals[ENGINE_COUNTERS] = {0};
+    for (size_t i = 0; i < sizeof geometries / sizeof *geometries; i++) {
+        uint64_t expected[SERVED_COUNTS] = {0}, served[SERVED_COUNTS] = {0};
         make_words(i);
-        replay_one_by_one(&machines[i], expected);
-        struct cache_model *model = create_model(&machines[i]);
-        model->first.now = LATEST_TIME - WORDS / 2;
-        assert_ptr_equal(cache_batch_replay(kernels, model, words, words + WORDS, totals),
-                         words + WORDS);
-        assert_true(model->first.now < WORDS);
-        assert_memory_equal(totals, expected, sizeof totals);
-        assert_true(totals[ENGINE_SERVED(ENGINE_WRITE, ENGINE_CACHE_LEVELS)] > 1000);
-        destroy_model(model);
+        replay(cache_model_replay, &geometries[i], 1, expected);
+        assert_true(replay(replayer, &geometries[i], LATEST_TIME - WORDS / 2, served) < WORDS);
+        assert_memory_equal(served, expected, sizeof served);
+        assert_true(served[SERVED(ACCESS_WRITE, MODEL_CACHE_LEVELS)] > 1000);
     }
 }
 
 TEST(avx2_gives_the_scalar_counts)
 {
-    if (!cache_batch_best_kernels())
+    if (cache_batch_best_replayer() == cache_model_replay)
         skip_because("the processor lacks AVX2");
-    assert_like_scalar(&cache_kernels_avx2);
+    assert_like_scalar(cache_batch_replay_avx2);
 }
 
 TEST(avx512_gives_the_scalar_counts)
 {
-    if (cache_batch_best_kernels() != &cache_kernels_avx512)
+    if (cache_batch_best_replayer() != cache_batch_replay_avx512)
         skip_because("the processor lacks AVX-512");
-    assert_like_scalar(&cache_kernels_avx512);
+    assert_like_scalar(cache_batch_replay_avx512);
 }
 
 int main(void)

@@ -1,4 +1,4 @@
-/* Starts, stops and reads in quick succession, for which the engine changes how it works. */
+/* Starts, stops and reads in quick succession. */
 #include <asm/prctl.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -42,13 +42,15 @@ static bool runs_natively(void)
     return false;
 }
 
-static void go_native_soon(const char *events)
+static void go_native_at_once(const char *events)
 {
     int set = set_of(events);
     assert_true(runs_natively());
-    count_many_regions(set);
-    run_a_million();
-    assert_true(runs_natively());
+    for (int i = 0; i < REGIONS; i++) {
+        long long values[2];
+        measure(set, hundred, values);
+        assert_true(runs_natively());
+    }
 
     count_many_regions(set);
     uintptr_t base = 1;
@@ -57,9 +59,9 @@ static void go_native_soon(const char *events)
     assert_true(runs_natively());
 }
 
-TEST(each_region_is_exact_and_the_thread_is_native_soon_after_the_last)
+TEST(each_region_is_exact_and_the_thread_is_native_between_them)
 {
-    in_each_mode(go_native_soon);
+    in_each_mode(go_native_at_once);
 }
 
 static void time_after_regions(const char *events)
@@ -238,7 +240,7 @@ TEST(a_signal_during_a_read_arrives_once_and_whole)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        LIBRARY_TEST(each_region_is_exact_and_the_thread_is_native_soon_after_the_last),
+        LIBRARY_TEST(each_region_is_exact_and_the_thread_is_native_between_them),
         LIBRARY_TEST(a_set_that_measures_time_after_them_is_not_perturbed),
         LIBRARY_TEST(a_thread_may_end_fork_or_shut_the_library_down_after_them),
         LIBRARY_TEST(a_signal_during_a_read_arrives_once_and_whole),

@@ -23,7 +23,7 @@ make_clean_tree() {
     put src/model/cache.h '"base/lock.h"'
     put src/model/x86_64/vectors.h '<immintrin.h>' '"model/cache.h"'
     put src/engine/engine.h '"model/cache.h"'
-    put src/engine/entry_point.h
+    put src/engine/entry_point.h ENGINE_ENTRY_STUB
     put src/engine/arch.h
     put src/engine/translate/block.h '"engine/arch.h"'
     put src/engine/runtime/dispatch.h '"engine/translate/block.h"' '"engine/engine.h"'
@@ -80,6 +80,8 @@ test_an_include_against_the_layers_is_rejected() {
     rejects_include src/sets/eventset.c '"../regions/meter.h"' 'regions/ comes after sets/'
     rejects_include src/api/library.c '"agent/board.h"' 'cli/ comes after src/'
     rejects_include src/engine/translate/trace.c '"engine/runtime/dispatch.h"' 'runtime/ comes after translate/'
+    rejects_include src/engine/x86_64/emit.c '"engine/translate/block.h"' 'translate/ comes after x86_64/'
+    rejects_include src/engine/emitter.c '"engine/translate/block.h"' 'before every part of the engine'
     rejects_include cli/papillon/support/output.c '"papillon/commands/stat.h"' 'commands/ comes after support/'
 }
 
@@ -157,6 +159,7 @@ test_an_include_is_found_however_it_is_written() {
         rejects 'includes <cpuid.h>, which only'
     done
     rejects_include src/util/text.c HEADER 'cannot be checked'
+    rejects_include src/engine/arch.h ENGINE_ENTRY_STUB 'cannot be checked'
 }
 
 test_a_private_header_is_rejected_in_the_command() {

@@ -11,6 +11,6 @@ extern const struct source software_source;
 int software_find_preset(int preset, struct counter *counter);
 
 /* This machine's caches and TLBs, as the models take them. */
-int software_describe_machine(struct engine_machine *machine);
+int software_describe_geometry(struct geometry *geometry);
 
 #endif

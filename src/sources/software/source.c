@@ -8,7 +8,7 @@ enum { SAMPLES_AT_ONCE = 64 };
 
 struct member {
     engine_mask counters;
-    struct engine_watch *watch;
+    struct engine_sampler *sampler;
 };
 
 struct group {
@@ -16,8 +16,8 @@ struct group {
     size_t count;
     bool misses_kernel; /* which its domain asks for */
     unsigned cache_depth;
-    struct engine_machine machine;
-    struct engine_use use;
+    struct geometry geometry;
+    struct engine_session session;
     uint64_t at_start[ENGINE_COUNTERS];
 };
 
@@ -25,40 +25,41 @@ struct group {
 static unsigned depth_for(engine_mask counters)
 {
     engine_mask differs = counters ^ counters >> 1;
-    for (unsigned depth = ENGINE_CACHE_LEVELS; depth > 1; depth--)
-        for (int access = 0; access < ENGINE_ACCESS_KINDS; access++)
+    for (unsigned depth = MODEL_CACHE_LEVELS; depth > 1; depth--)
+        for (int access = 0; access < ACCESS_KINDS; access++)
             if (differs & ENGINE_BIT(ENGINE_SERVED(access, depth - 1)))
                 return depth;
     return 1;
 }
 
 /* A bit for each level that serves this kind of access. */
-static unsigned levels_of(engine_mask counters, enum engine_access kind)
+static unsigned levels_of(engine_mask counters, enum access_kind kind)
 {
-    return counters >> ENGINE_SERVED(kind, 0) & ((2U << ENGINE_CACHE_LEVELS) - 1);
+    return counters >> ENGINE_SERVED(kind, 0) & ((2U << MODEL_CACHE_LEVELS) - 1);
 }
 
 static unsigned details_for(engine_mask counters)
 {
-    const unsigned first_two = 3, fetches = levels_of(counters, ENGINE_FETCH),
-                   reads = levels_of(counters, ENGINE_READ);
+    const unsigned first_two = 3, fetches = levels_of(counters, ACCESS_FETCH),
+                   reads = levels_of(counters, ACCESS_READ);
     return ((fetches & first_two) || (fetches && !reads) ? ENGINE_EACH_FETCH : 0) |
-           (reads != levels_of(counters, ENGINE_WRITE) ? ENGINE_WRITES_APART : 0);
+           (reads != levels_of(counters, ACCESS_WRITE) ? ENGINE_WRITES_APART : 0);
 }
 
-static struct engine_watch *add_watch(struct engine_use *use, engine_mask counters,
-                                      int64_t threshold)
+static struct engine_sampler *add_sampler(struct engine_session *session, engine_mask counters,
+                                          int64_t threshold)
 {
-    struct engine_watch **watches = array_grow(use->watches, use->watch_count, sizeof(void *));
-    if (!watches)
+    struct engine_sampler **samplers =
+        array_grow(session->samplers, session->sampler_count, sizeof(void *));
+    if (!samplers)
         return NULL;
-    use->watches = watches;
-    struct engine_watch *watch = calloc(1, sizeof *watch);
-    if (!watch)
+    session->samplers = samplers;
+    struct engine_sampler *sampler = calloc(1, sizeof *sampler);
+    if (!sampler)
         return NULL;
-    watch->counters = counters;
-    watch->threshold = threshold;
-    return watches[use->watch_count++] = watch;
+    sampler->counters = counters;
+    sampler->threshold = threshold;
+    return samplers[session->sampler_count++] = sampler;
 }
 
 static int check_target(const struct target *target, int64_t threshold)
@@ -88,7 +89,7 @@ static int translated_add(struct group **handle, const struct counter *counter,
         return error_out_of_memory();
     struct group *group = *handle;
     if ((counter->config & (ENGINE_CACHE_MASK | ENGINE_TLB_MASK)) &&
-        software_describe_machine(&group->machine) != PAPI_OK)
+        software_describe_geometry(&group->geometry) != PAPI_OK)
         return error_code();
     struct member *members = array_grow(group->members, group->count, sizeof *members);
     if (!members)
@@ -96,51 +97,51 @@ static int translated_add(struct group **handle, const struct counter *counter,
     group->members = members;
 
     struct member member = {counter->config, NULL};
-    if (threshold && !(member.watch = add_watch(&group->use, member.counters, threshold)))
+    if (threshold && !(member.sampler = add_sampler(&group->session, member.counters, threshold)))
         return error_out_of_memory();
-    if (member.watch) {
-        member.watch->keeps_calls = target->wants_stacks;
-        member.watch->first_threshold = target->first_threshold;
+    if (member.sampler) {
+        member.sampler->keeps_calls = target->wants_stacks;
+        member.sampler->first_threshold = target->first_threshold;
     }
     members[group->count++] = member;
-    group->use.counters |= member.counters;
+    group->session.counters |= member.counters;
     if (member.counters & ENGINE_BIT(ENGINE_SINGLE_OPERATIONS))
-        group->use.counters |= ENGINE_BIT(ENGINE_TILE_PRODUCTS);
-    group->use.details |= details_for(member.counters);
+        group->session.counters |= ENGINE_BIT(ENGINE_TILE_PRODUCTS);
+    group->session.details |= details_for(member.counters);
     group->misses_kernel = target->domain & PAPI_DOM_KERNEL;
-    group->use.inherits = target->inherits;
+    group->session.inherits = target->inherits;
     if (depth_for(member.counters) > group->cache_depth)
         group->cache_depth = depth_for(member.counters);
-    group->use.machine = &group->machine;
+    group->session.geometry = &group->geometry;
     return PAPI_OK;
 }
 
 static void translated_close(struct group *group)
 {
-    engine_disinherit(&group->use);
-    for (size_t i = 0; i < group->use.watch_count; i++)
-        free(group->use.watches[i]);
-    free(group->use.watches);
+    engine_disinherit(&group->session);
+    for (size_t i = 0; i < group->session.sampler_count; i++)
+        free(group->session.samplers[i]);
+    free(group->session.samplers);
     free(group->members);
     free(group);
 }
 
 static int translated_start(struct group *group)
 {
-    group->machine.cache_depth = group->cache_depth;
-    for (size_t i = 0; i < group->use.watch_count; i++)
-        group->use.watches[i]->signal = sample_signal_number();
-    const char *failure = engine_start(&group->use, group->at_start);
+    group->geometry.cache_depth = group->cache_depth;
+    for (size_t i = 0; i < group->session.sampler_count; i++)
+        group->session.samplers[i]->signal = sample_signal_number();
+    const char *failure = engine_start(&group->session, group->at_start);
     return failure ? error_set(PAPI_ECMP, "cannot count in software: %s", failure) : PAPI_OK;
 }
 
 static int translated_read(struct group *group, long long *totals, unsigned *flags)
 {
     uint64_t now[ENGINE_COUNTERS];
-    const char *failure = engine_read(&group->use, now);
+    const char *failure = engine_read(&group->session, now);
     if (failure)
         return error_set(PAPI_ECLOST, "part of the region was not counted: %s", failure);
-    if ((group->use.counters & ENGINE_BIT(ENGINE_SINGLE_OPERATIONS)) &&
+    if ((group->session.counters & ENGINE_BIT(ENGINE_SINGLE_OPERATIONS)) &&
         now[ENGINE_TILE_PRODUCTS] != group->at_start[ENGINE_TILE_PRODUCTS])
         return error_set(PAPI_ECLOST, "the operations of AMX tile instructions cannot be counted");
     if (group->misses_kernel)
@@ -159,14 +160,14 @@ static int translated_read(struct group *group, long long *totals, unsigned *fla
 
 static void translated_stop(struct group *group)
 {
-    engine_stop(&group->use);
+    engine_stop(&group->session);
 }
 
 static size_t translated_take_samples(struct group *group, size_t position, struct sample *samples,
                                       size_t room)
 {
     struct engine_sample taken[SAMPLES_AT_ONCE];
-    size_t count = engine_take_samples(&group->use, group->members[position].watch, taken,
+    size_t count = engine_take_samples(&group->session, group->members[position].sampler, taken,
                                        room < SAMPLES_AT_ONCE ? room : SAMPLES_AT_ONCE);
     for (size_t i = 0; i < count; i++)
         samples[i] = (struct sample){.pc = taken[i].pc,

@@ -1,0 +1,122 @@
+#include "engine/replay/strides.h"
+
+enum { LINE = L1_LINE_SIZE };
+
+/* Vectors of 16 bytes, which every processor has. */
+typedef uint64_t two_words __attribute__((vector_size(16), aligned(8), may_alias));
+typedef int16_t eight_ranks __attribute__((vector_size(16), may_alias));
+
+static bool is_in_run(uint64_t word)
+{
+    return word_is_complex(word) && word_number(word) >= STRIDES_MARK;
+}
+
+const uint64_t *strides_read(struct streams *iterations, const uint64_t *word, const uint64_t *end)
+{
+    size_t count = (uint8_t)(word_number(*word) >> STRIDES_STREAMS_AT);
+    const uint64_t *first = word;
+    uint64_t replayed = 0, accesses = 0; /* the first, by another thread's read */
+    while (is_in_run(first[-1]))
+        replayed += (uint16_t)word_number(*--first);
+    while (word < end && is_in_run(*word))
+        accesses += (uint16_t)word_number(*word++);
+
+    const uint64_t *last = first - count, *before = last - count;
+    uint64_t ahead = replayed ? replayed / count + 1 : 1;
+    for (size_t i = 0; i < count; i++) {
+        iterations->strides[i] = last[i] - before[i];
+        iterations->words[i] = last[i] + ahead * iterations->strides[i];
+    }
+    iterations->count = count;
+    iterations->accesses = accesses;
+    return word;
+}
+
+void strides_skip_still(struct streams *iterations, unsigned ways)
+{
+    size_t lines = iterations->count;
+    for (size_t i = 0; i < iterations->count; i++) {
+        if (iterations->strides[i])
+            return;
+        lines += word_straddles(iterations->words[i]);
+    }
+    if (lines > 0 && lines <= ways)
+        iterations->accesses %= iterations->count;
+}
+
+static uint64_t magnitude(uint64_t stride)
+{
+    return (int64_t)stride < 0 ? -stride : stride;
+}
+
+/* The size of every stride that is not 0, if that divides a line and no access can straddle two. */
+static uint64_t common_speed(const struct streams *iterations)
+{
+    uint64_t speed = 0, misfits = 0;
+    for (size_t i = 0; i < iterations->count; i++) {
+        uint64_t extent = word_extent(iterations->words[i]);
+        speed |= magnitude(iterations->strides[i]);
+        misfits |= (iterations->words[i] | iterations->strides[i] | (extent + 1)) & extent;
+    }
+    return misfits || speed >= LINE || (speed & (speed - 1)) ? 0 : speed;
+}
+
+/* For how many iterations before the first a stream has been in its line. */
+static unsigned age_of(const struct streams *iterations, size_t stream, int speed_bits)
+{
+    uint64_t address = iterations->words[stream], stride = iterations->strides[stream];
+    return stride ? (unsigned)(((int64_t)stride < 0 ? ~address : address) % LINE >> speed_bits) : 0;
+}
+
+/* A comparison gives -1 where it holds. The multiplication adds up four lanes in the top one. */
+static size_t count_greater(const int16_t all[L1_MOST_WAYS], int16_t value)
+{
+    const eight_ranks *halves = (const eight_ranks *)all;
+    two_words ones = (two_words)(-(halves[0] > value) - (halves[1] > value));
+    return (ones[0] + ones[1]) * 0x0001000100010001U >> 48;
+}
+
+bool strides_thin(struct streams *iterations, struct streams *firsts, unsigned ways)
+{
+    const size_t count = iterations->count;
+    uint64_t speed = common_speed(iterations),
+             whole = (uint32_t)iterations->accesses / (uint32_t)count;
+    if (!speed || count > ways || whole < 2)
+        return false;
+    int speed_bits = __builtin_ctzll(speed), period_bits = L1_LINE_BITS - speed_bits;
+    alignas(eight_ranks) int16_t ranks[L1_MOST_WAYS] = {0}; /* the oldest goes first */
+    uint64_t accesses = 0;
+    for (size_t i = 0; i < count; i++) {
+        unsigned age = age_of(iterations, i, speed_bits);
+        ranks[i] = (int16_t)((age + 1UL) * L1_MOST_WAYS - i);
+        accesses += ((whole - 1 + age) >> period_bits) + 1;
+    }
+    for (size_t i = 0; i < count; i++) {
+        size_t place = count_greater(ranks, ranks[i]);
+        firsts->words[place] = iterations->words[i];
+        firsts->strides[place] = iterations->strides[i] << period_bits;
+        iterations->words[i] += (whole - 1) * iterations->strides[i];
+    }
+    firsts->count = count;
+    firsts->accesses = accesses;
+    iterations->accesses -= (whole - 1) * count;
+    return true;
+}
+
+/* Two streams at a time, the last first, since an odd one spills into the next turn. */
+size_t strides_write(struct streams *restrict streams, uint64_t *restrict words, size_t room)
+{
+    const size_t count = streams->count, left = streams->accesses;
+    size_t written = 0;
+    room = room < left ? room : left;
+    for (size_t pair = (count + 1) / 2; pair-- > 0;) {
+        two_words *next = (two_words *)streams->words + pair;
+        two_words two = *next, strides = ((const two_words *)streams->strides)[pair];
+        for (written = 0; written < room; written += count, two += strides)
+            ((two_words *)(words + written))[pair] = two;
+        *next = two;
+    }
+    written = written < left ? written : left;
+    streams->accesses -= written;
+    return written;
+}

@@ -1,0 +1,184 @@
+#include "engine/translate/emit_log.h"
+
+static struct block *current_block(const struct builder *builder)
+{
+    return &builder->blocks->blocks[builder->emitter.now.block];
+}
+
+static struct access *latest_access(const struct builder *builder)
+{
+    return &builder->blocks->accesses[builder->blocks->access_count - 1];
+}
+
+/* Returns the first. */
+static unsigned take_words(struct builder *builder, unsigned count)
+{
+    struct block *block = current_block(builder);
+    block->words += count;
+    if (block->access_count)
+        latest_access(builder)->words += count;
+    return block->words - count;
+}
+
+static void log_constant(struct builder *builder, uint64_t value)
+{
+    arch_log_constant(&builder->emitter, take_words(builder, 1), value);
+}
+
+static struct access *add_access(struct builder *builder, struct access access)
+{
+    struct block *block = current_block(builder);
+    access.word = block->words;
+    uint32_t number = builder->blocks->access_count++;
+    block->access_count++;
+    *latest_access(builder) = access;
+    if (access.form != FORM_PLAIN)
+        log_constant(builder, word_of_complex(number));
+    return latest_access(builder);
+}
+
+void emit_log_begin(struct builder *builder)
+{
+    /* A block that is written more than once describes its accesses afresh each time. */
+    struct block *block = current_block(builder);
+    builder->blocks->access_count -= block->access_count;
+    block->first_access = builder->blocks->access_count;
+    block->access_count = block->words = 0;
+    builder->emitter.now.is_logged = false;
+    emitter_mark(&builder->emitter);
+    if (builder->instrumentation->logs_records)
+        log_constant(builder, builder->emitter.now.block);
+}
+
+static void log_fetch(struct builder *builder, uintptr_t address, unsigned step)
+{
+    if (address / L1_LINE_SIZE == builder->fetched_line)
+        return; /* only the first fetch from a line can miss */
+    builder->fetched_line = address / L1_LINE_SIZE;
+    if (builder->instrumentation->fetches == FETCHES_MARKED) {
+        arch_emit_set_byte(&builder->emitter,
+                           code_marks_find(&builder->translator->raw->code_marks, address), MARKED);
+        return;
+    }
+    add_access(
+        builder,
+        (struct access){.origin = address, .size = 1, .kind = ACCESS_FETCH, .step = (uint8_t)step});
+    log_constant(builder, word_of_fetch(address));
+}
+
+void emit_log_fetches(struct builder *builder, const struct basic_block *block)
+{
+    if (builder->instrumentation->fetches == FETCHES_UNSEEN)
+        return;
+    for (unsigned i = 0; i < block->count; i++) {
+        log_fetch(builder, block->instructions[i].pc, i);
+        log_fetch(builder, instruction_end(&block->instructions[i]) - 1, i);
+    }
+}
+
+static void log_lanes(struct builder *builder, const struct memory_operand *operand,
+                      struct access *access)
+{
+    access->origin += (uint64_t)operand->address.displacement;
+    access->lanes.count = operand->lanes.count;
+    access->lanes.has_wide_indexes = operand->lanes.index_size == 8;
+    access->lanes.mask_is_vector = operand->lanes.mask_is_vector;
+    access->lanes.scale = operand->address.scale;
+    if (!arch_log_lanes(&builder->emitter,
+                        take_words(builder, 1 + LANE_INDEX_WORDS + LANE_MASK_WORDS), operand))
+        builder->failure = "the engine cannot record the addresses of a gather or scatter";
+}
+
+static uint64_t origin_of(const struct builder *builder, const struct memory_operand *operand)
+{
+    return operand->address.origin == FROM_THREAD_POINTER ? builder->translator->thread_pointer : 0;
+}
+
+static void log_string(struct builder *builder, const struct instruction *instruction,
+                       struct access *access)
+{
+    access->string.count = instruction->memory_count;
+    for (unsigned i = 0; i < instruction->memory_count; i++) {
+        const struct memory_operand *operand = &instruction->memory[i];
+        access->origin |= origin_of(builder, operand);
+        access->string.has_origin[i] = operand->address.origin != FROM_ZERO;
+        access->string.registers[i] = operand->address.base;
+        access->string.kinds[i] = operand->access;
+        arch_log_register(&builder->emitter, take_words(builder, 2), operand->address.base);
+    }
+    builder->emitter.now.in_string = true;
+    emitter_mark(&builder->emitter);
+}
+
+void emit_log_finish_string(struct builder *builder)
+{
+    const struct access *access = latest_access(builder);
+    for (unsigned i = 0; i < access->string.count; i++)
+        arch_log_register(&builder->emitter, access->word + 2 + 2 * i, access->string.registers[i]);
+    builder->emitter.now.in_string = false;
+    emitter_mark(&builder->emitter);
+}
+
+/* A record's words need no labels, since replay knows its accesses. */
+static uint8_t label_of(const struct instrumentation *instrumentation,
+                        const struct memory_operand *operand)
+{
+    enum access_kind kind = instrumentation->labels_writes ? operand->access : ACCESS_READ;
+    return instrumentation->logs_records ? 0 : word_label_for(kind, operand->size);
+}
+
+static enum access_form form_of(const struct instruction *instruction,
+                                const struct memory_operand *operand)
+{
+    return operand->is_plain      ? FORM_PLAIN
+           : instruction->repeats ? FORM_STRING
+           : operand->lanes.count ? FORM_LANES
+                                  : FORM_WIDE;
+}
+
+void emit_log_operands(struct builder *builder, const struct instruction *instruction,
+                       unsigned step, const bool is_redundant[MAX_MEMORY_OPERANDS])
+{
+    for (unsigned i = 0; i < instruction->memory_count; i++) {
+        const struct memory_operand *operand = &instruction->memory[i];
+        if (is_redundant[i])
+            continue;
+        struct access *access =
+            add_access(builder, (struct access){.origin = origin_of(builder, operand),
+                                                .size = operand->size,
+                                                .form = form_of(instruction, operand),
+                                                .kind = operand->access,
+                                                .step = (uint8_t)step});
+        if (access->form == FORM_STRING) {
+            log_string(builder, instruction, access);
+            return;
+        }
+        if (access->form == FORM_PLAIN)
+            arch_log_access(&builder->emitter, take_words(builder, 1), operand,
+                            builder->translator->thread_pointer,
+                            label_of(builder->instrumentation, operand));
+        else if (access->form == FORM_LANES)
+            log_lanes(builder, operand, access);
+        else
+            arch_log_address(&builder->emitter, take_words(builder, 1), operand);
+    }
+}
+
+void emit_log_finish(struct builder *builder)
+{
+    unsigned words = current_block(builder)->words;
+    if (words == 0)
+        return;
+    arch_log_advance(&builder->emitter, words);
+    builder->emitter.now.is_logged = true;
+    emitter_mark(&builder->emitter);
+}
+
+void emit_log_strides(struct builder *builder)
+{
+    const struct block *block = current_block(builder);
+    arch_log_constant(
+        &builder->emitter, 0,
+        word_of_strides(block->access_count, block->access_count * block->iterations));
+    emit_log_finish(builder);
+}

@@ -1,0 +1,104 @@
+/* Emits the code that adds to counters and writes the log. */
+#include "engine/x86_64/registers.h"
+
+/* add [counter], amount; or a load, lea and store, which leave the flags alone */
+void arch_emit_count(struct emitter *emitter, const uint64_t *counter, int amount,
+                     bool flags_are_free)
+{
+    struct address address = cpu_address_of(emitter->cpu, counter);
+    if (flags_are_free) {
+        asm_add(emitter->code, address, amount);
+    } else {
+        enum reg scratch = registers_take_scratch(emitter);
+        asm_load(emitter->code, scratch, address, 8);
+        asm_address(emitter->code, scratch, address_of(FROM_ZERO, scratch, amount));
+        asm_store(emitter->code, address, scratch);
+    }
+    emitter->now.counts_done++;
+    emitter_mark(emitter);
+    if (!flags_are_free)
+        registers_drop_scratch(emitter);
+}
+
+void arch_emit_set_byte(struct emitter *emitter, const uint8_t *byte, uint8_t value)
+{
+    asm_store_constant(emitter->code, cpu_address_of(emitter->cpu, byte), value, 1);
+}
+
+static struct address word_at(const struct emitter *emitter, unsigned word)
+{
+    return address_of(FROM_ZERO, registers_log_pointer(&emitter->now),
+                      (int64_t)sizeof(uint64_t) * word);
+}
+
+void arch_log_register(struct emitter *emitter, unsigned word, unsigned reg)
+{
+    asm_store(emitter->code, word_at(emitter, word), (enum reg)reg);
+}
+
+void arch_log_constant(struct emitter *emitter, unsigned word, uint64_t value)
+{
+    if ((int64_t)value == (int32_t)value) {
+        asm_store_constant(emitter->code, word_at(emitter, word), (int32_t)value, 8);
+    } else {
+        asm_constant(emitter->code, registers_scratch(emitter), value);
+        arch_log_register(emitter, word, registers_scratch(emitter));
+    }
+}
+
+/* Leaves out the origin. */
+static void log_sum(struct emitter *emitter, unsigned word, struct address address)
+{
+    if (address.base == NO_REGISTER && address.index == NO_REGISTER) {
+        arch_log_constant(emitter, word, (uint64_t)address.displacement);
+    } else if (address.index == NO_REGISTER && !address.displacement && !address.is_32_bit) {
+        arch_log_register(emitter, word, address.base);
+    } else {
+        asm_address(emitter->code, registers_scratch(emitter), address);
+        arch_log_register(emitter, word, registers_scratch(emitter));
+    }
+}
+
+/* An address that is really accessed has a top byte of 0. */
+void arch_log_access(struct emitter *emitter, unsigned word, const struct memory_operand *operand,
+                     uintptr_t thread_pointer, uint8_t label)
+{
+    struct address address = operand->address;
+    if (address.origin == FROM_THREAD_POINTER && address.base == NO_REGISTER) {
+        address.displacement += (int64_t)thread_pointer;
+    } else if (address.origin == FROM_THREAD_POINTER) {
+        asm_constant(emitter->code, registers_scratch(emitter), thread_pointer);
+        address.index = registers_scratch(emitter);
+        address.scale = 1;
+    }
+    log_sum(emitter, word, address);
+    if (label || operand->may_be_masked) {
+        struct address top_byte = word_at(emitter, word + 1);
+        top_byte.displacement--;
+        asm_store_constant(emitter->code, top_byte, label, 1);
+    }
+}
+
+void arch_log_address(struct emitter *emitter, unsigned word, const struct memory_operand *operand)
+{
+    struct address address = operand->address;
+    if (operand->detail == OPERAND_ADDS_AL) {
+        asm_low_byte(emitter->code, registers_scratch(emitter), RAX);
+        address.index = registers_scratch(emitter);
+    }
+    log_sum(emitter, word, address);
+}
+
+bool arch_log_lanes(struct emitter *emitter, unsigned word, const struct memory_operand *operand)
+{
+    log_sum(emitter, word, address_of(FROM_ZERO, operand->address.base, 0));
+    return asm_store_vector(emitter->code, word_at(emitter, word + 1),
+                            operand->lanes.index_register) &&
+           asm_store_vector(emitter->code, word_at(emitter, word + 1 + LANE_INDEX_WORDS),
+                            operand->lanes.mask_register);
+}
+
+void arch_log_advance(struct emitter *emitter, unsigned words)
+{
+    asm_address(emitter->code, registers_log_pointer(&emitter->now), word_at(emitter, words));
+}

@@ -1,0 +1,48 @@
+/* Which registers are the application's at each instruction of translated code. Translated code
+ * keeps SCRATCH and LOG_POINTER, lends them to a block that uses them, and borrows others. */
+#ifndef ENGINE_X86_64_REGISTERS_H
+#define ENGINE_X86_64_REGISTERS_H
+
+#include "engine/x86_64/cpu.h"
+
+/* A pc map entry's `registers` are the set of those whose application values are in their slots,
+ * and above that the one that has the log's end; NO_REGISTER if `log_next` does. */
+static inline unsigned registers_note(register_set spilled, enum reg log_pointer)
+{
+    return spilled | (unsigned)log_pointer << REGISTERS;
+}
+
+static inline register_set registers_spilled(const struct pc_map_entry *entry)
+{
+    return entry->registers & (REGISTER_BIT(REGISTERS) - 1);
+}
+
+static inline enum reg registers_log_pointer(const struct pc_map_entry *entry)
+{
+    return (enum reg)(entry->registers >> REGISTERS);
+}
+
+/* An emitter's `detail` is SCRATCH, or what stands in while a block has that; else NO_REGISTER. */
+static inline enum reg registers_scratch(const struct emitter *emitter)
+{
+    return (enum reg)emitter->detail;
+}
+
+struct address registers_slot(enum reg reg);
+
+/* Borrow a register from the application, and give it back. */
+void registers_spill(struct emitter *emitter, enum reg reg);
+void registers_restore(struct emitter *emitter, enum reg reg);
+
+/* For code that is reached only from where `reg` has been spilled. */
+void registers_assume_spilled(struct emitter *emitter, enum reg reg);
+
+/* A register to use until the second call, with none of the application's code between. */
+enum reg registers_take_scratch(struct emitter *emitter);
+void registers_drop_scratch(struct emitter *emitter);
+
+/* Between these two every register is the application's. */
+void registers_lend_all(struct emitter *emitter);
+void registers_take_all_back(struct emitter *emitter);
+
+#endif
