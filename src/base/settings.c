@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "util/text.h"
 
 struct word {
     const char *text;
@@ -41,8 +40,7 @@ static int choices[SETTING_COUNT];
 
 static int load_choice(enum setting setting)
 {
-    const char *typed = settings_text(setting);
-    struct text value = text_trim(text_of(typed ? typed : ""));
+    struct text value = settings_trimmed(setting);
     choices[setting] = 0;
     if (value.length == 0)
         return PAPI_OK;
@@ -76,10 +74,15 @@ const char *settings_text(enum setting setting)
     return value && *value ? value : NULL;
 }
 
+struct text settings_trimmed(enum setting setting)
+{
+    const char *value = settings_text(setting);
+    return text_trim(text_of(value ? value : ""));
+}
+
 bool settings_is_on(enum setting setting, bool if_unset)
 {
-    const char *typed = settings_text(setting);
-    struct text value = text_trim(text_of(typed ? typed : ""));
+    struct text value = settings_trimmed(setting);
     for (const struct word *word = switches; word->text; word++)
         if (text_is(value, word->text))
             return word->value;

@@ -2,7 +2,7 @@
 #ifndef BASE_SETTINGS_H
 #define BASE_SETTINGS_H
 
-#include <stdbool.h>
+#include "util/text.h"
 
 enum setting {
     SETTING_SOURCE,
@@ -31,6 +31,9 @@ int settings_choice(enum setting setting);
 
 /* The variable's text now; NULL if it is unset or empty. */
 const char *settings_text(enum setting setting);
+
+/* The same without the blanks around it, and empty in place of NULL. */
+struct text settings_trimmed(enum setting setting);
 
 /* One of PAPI's switches now: any text turns it on, except 0, no, false and off. */
 bool settings_is_on(enum setting setting, bool if_unset);

@@ -19,7 +19,7 @@ static struct call *new_call(struct call_log *log)
 {
     struct call *call = log->spare;
     if (call) {
-        log->spare = call->outer_namesake;
+        log->spare = call->outer_of_region;
         return call;
     }
     if (!(call = arena_allocate(&log->arena, size_of_call(log))))
@@ -53,7 +53,7 @@ struct call *call_log_begin(struct call_log *log, const char *name)
     if (!call)
         return NULL;
     call->parent = parent;
-    call->outer_namesake = path->region->open;
+    call->outer_of_region = path->region->open;
     call->is_enclosing = true;
     atomic_store_explicit(&call->path, path, memory_order_release);
     log->innermost = path->region->open = call;
@@ -61,20 +61,20 @@ struct call *call_log_begin(struct call_log *log, const char *name)
     return call;
 }
 
-int call_log_add_interim(struct call_log *log, struct call *call, const long long *values)
+int call_log_add_read(struct call_log *log, struct call *call, const long long *values)
 {
     size_t size = log->width * sizeof *values;
     if (log->room == 0) {
         log->unkept_reads++;
         return PAPI_OK;
     }
-    struct interim *interim = arena_allocate(&log->arena, sizeof *interim + size);
-    if (!interim)
+    struct region_read *read = arena_allocate(&log->arena, sizeof *read + size);
+    if (!read)
         return error_code();
     log->room--;
-    memcpy(interim->values, values, size);
-    interim->next = call->interims;
-    call->interims = interim;
+    memcpy(read->values, values, size);
+    read->next = call->reads;
+    call->reads = read;
     return PAPI_OK;
 }
 
@@ -91,10 +91,10 @@ struct call *call_log_find_open(const struct call_log *log, const char *name)
     return region ? region->open : NULL;
 }
 
-static struct interim *reversed(struct interim *list)
+static struct region_read *reversed(struct region_read *list)
 {
-    struct interim *done = NULL;
-    for (struct interim *next; list; list = next) {
+    struct region_read *done = NULL;
+    for (struct region_read *next; list; list = next) {
         next = list->next;
         list->next = done;
         done = list;
@@ -105,7 +105,7 @@ static struct interim *reversed(struct interim *list)
 static void make_spare(struct call_log *log, struct call *call)
 {
     atomic_store_explicit(&call->path, NULL, memory_order_release);
-    call->outer_namesake = log->spare;
+    call->outer_of_region = log->spare;
     log->spare = call;
 }
 
@@ -117,13 +117,13 @@ void call_log_complete(struct call_log *log, struct call *call)
     }
     if (log->innermost && !log->innermost->is_enclosing)
         log->innermost = NULL; /* it has been lost, with all its ancestors */
-    region_of(call)->open = call->outer_namesake;
+    region_of(call)->open = call->outer_of_region;
     log->open_count--;
     if (call->is_to_fold) {
         make_spare(log, call);
         return;
     }
-    call->interims = reversed(call->interims);
+    call->reads = reversed(call->reads);
     atomic_store_explicit(&call->is_complete, true, memory_order_release);
 }
 
@@ -141,7 +141,7 @@ static void lose_calls(struct call_log *log, struct region *region, const char *
 {
     for (struct call *call; (call = region->open);) {
         struct path *path = call->path;
-        region->open = call->outer_namesake;
+        region->open = call->outer_of_region;
         call->is_enclosing = false;
         if (!call->is_to_fold) {
             call->loss = keep_reason(log, reason);
@@ -167,10 +167,10 @@ void call_log_lose_open(struct call_log *log, const char *reason)
 void call_log_lose_earlier(struct call_log *log, const char *reason)
 {
     struct call *call = log->innermost;
-    region_of(call)->open = call->outer_namesake;
+    region_of(call)->open = call->outer_of_region;
     log->open_count--;
     call_log_lose_open(log, reason);
-    call->outer_namesake = NULL;
+    call->outer_of_region = NULL;
     if (call->is_to_fold)
         call->parent = NULL; /* which may be spare now */
     log->innermost = region_of(call)->open = call;

@@ -1,5 +1,5 @@
-/* One thread's calls of regions, in the order that they began. Past a limit, calls are folded into
- * one total for each call path.
+/* One thread's calls of regions, in the order that they began. Past a limit, a call gets no record
+ * of its own but is *folded*: added to one total for its call path.
  *
  * Only that thread writes. Nothing is ever moved, and a call does not change once it `is_complete`,
  * so the report can be made at any moment with no lock: while the thread runs on, or by a signal
@@ -10,8 +10,8 @@
 #include "regions/paths.h"
 
 /* What PAPI_hl_read found. */
-struct interim {
-    struct interim *next;
+struct region_read {
+    struct region_read *next;
     long long values[];
 };
 
@@ -19,11 +19,11 @@ struct call {
     struct call *_Atomic next;
     struct call *parent;
     struct path *_Atomic path; /* NULL while it is spare */
-    struct interim *interims;  /* the newest first while it is open, then the oldest first */
+    struct region_read *reads; /* the newest first while it is open, then the oldest first */
     const char *_Atomic loss;  /* why it will never be complete, if that is known */
 
     /* While it is open. */
-    struct call *outer_namesake; /* or the next spare one */
+    struct call *outer_of_region; /* the same region's next open call, or the next spare call */
     unsigned engine_mark;
     bool is_enclosing; /* it is the innermost call, or an ancestor of that */
     bool is_to_fold;   /* and will then be spare, and never complete */
@@ -58,13 +58,13 @@ void call_log_prepare(struct call_log *log, size_t width, size_t most_records);
  * the values. */
 struct call *call_log_begin(struct call_log *log, const char *name);
 
-int call_log_add_interim(struct call_log *log, struct call *call, const long long *values);
+int call_log_add_read(struct call_log *log, struct call *call, const long long *values);
 
 /* The innermost open call of that name, or NULL. */
 struct call *call_log_find_open(const struct call_log *log, const char *name);
 
-/* `call` came from journal_find_open, and has its final values or has been folded. Calls that began
- * inside it and are still open stay so, but enclose no more. */
+/* `call` came from call_log_find_open, and has its final values or has been folded. Calls that
+ * began inside it and are still open stay so, but enclose no more. */
 void call_log_complete(struct call_log *log, struct call *call);
 
 /* Gives up every open call. */

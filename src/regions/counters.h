@@ -37,8 +37,8 @@ void counters_subtract(const struct plan *plan, const long long *start, const lo
 /* Adds one call's values to the path's totals. An instant event keeps its latest. */
 void counters_fold(const struct plan *plan, const long long *values, struct path *path);
 
-/* A number that changes if the engine runs on this thread from now on, and a way to flag the
- * plan's clocks if it has. */
+/* The mark is taken as a region begins. If the engine has run on the thread by its end, the second
+ * flags the plan's clocks as perturbed. */
 static inline unsigned counters_engine_mark(const struct counters *counters)
 {
     return thread_engine_mark(counters->engine);

@@ -24,10 +24,9 @@ static char *absolute_path(struct text path)
 
 int output_choose(struct output *output)
 {
-    const char *typed = settings_text(SETTING_REGION_DIRECTORY);
     output->prints_report = settings_is_on(SETTING_REGION_PRINT, false);
     output->is_verbose = settings_is_on(SETTING_REGION_VERBOSE, false);
-    output->directory = absolute_path(text_trim(text_of(typed ? typed : "")));
+    output->directory = absolute_path(settings_trimmed(SETTING_REGION_DIRECTORY));
     if (!output->directory)
         return error_out_of_memory();
     int result = output->directory[0] == '/'

@@ -185,8 +185,7 @@ static struct text unquote(struct text text)
 
 static int add_requested(struct draft *draft)
 {
-    const char *typed = settings_text(SETTING_REGION_EVENTS);
-    struct text rest = unquote(text_trim(text_of(typed ? typed : "")));
+    struct text rest = unquote(settings_trimmed(SETTING_REGION_EVENTS));
     int result = PAPI_OK;
     for (int names = 0; result == PAPI_OK && rest.length;) {
         struct text item = text_trim(text_split_event(&rest));

@@ -139,14 +139,13 @@ static void explain_plan(const struct plan *plan)
 
 static size_t choose_most_records(void)
 {
-    const char *typed = settings_text(SETTING_REGION_RECORDS);
-    struct text text = text_trim(text_of(typed ? typed : ""));
+    struct text text = settings_trimmed(SETTING_REGION_RECORDS);
     uint64_t number;
     if (text_to_number(text, &number) && number <= MOST_RECORDS)
         return number;
     if (text.length)
         notice("PAPILLON_REGION_RECORDS must be a number up to %d, not \"%.40s\"; %d is used",
-               MOST_RECORDS, typed, USUAL_RECORDS);
+               MOST_RECORDS, settings_text(SETTING_REGION_RECORDS), USUAL_RECORDS);
     return USUAL_RECORDS;
 }
 
@@ -308,7 +307,7 @@ static inline int record(const char *name,
 
 int regions_read(const char *name)
 {
-    return record(name, call_log_add_interim);
+    return record(name, call_log_add_read);
 }
 
 int regions_end(const char *name)

@@ -231,25 +231,25 @@ struct record {
     long id, parent_id;
     const char *name;
     const long long *values;
-    const struct interim *interims;
+    const struct region_read *reads;
 };
 
 static void write_field(struct json_stream *stream, const struct record *record, struct field field)
 {
     bool has_gap = record->values[field.position] == NO_VALUE;
-    for (const struct interim *interim = record->interims; interim; interim = interim->next)
-        has_gap |= interim->values[field.position] == NO_VALUE;
+    for (const struct region_read *read = record->reads; read; read = read->next)
+        has_gap |= read->values[field.position] == NO_VALUE;
     if (has_gap)
         return;
-    if (!record->interims) {
+    if (!record->reads) {
         json_stream_put(stream, field.key, value_of(field, record->values));
         return;
     }
     json_stream_open(stream, field.key);
     json_stream_put(stream, "region_value", value_of(field, record->values));
     long long count = 0;
-    for (const struct interim *interim = record->interims; interim; interim = interim->next)
-        json_stream_put(stream, number_of("read_", ++count).text, value_of(field, interim->values));
+    for (const struct region_read *read = record->reads; read; read = read->next)
+        json_stream_put(stream, number_of("read_", ++count).text, value_of(field, read->values));
     json_stream_close(stream);
 }
 
@@ -318,7 +318,7 @@ static void write_thread(struct json_stream *stream, const struct plan *plan,
             write_record(
                 stream, plan,
                 &(struct record){call->report_id, call->parent ? call->parent->report_id : -1,
-                                 call->surveyed_path->region->name, call->values, call->interims},
+                                 call->surveyed_path->region->name, call->values, call->reads},
                 khz);
         else if (call->verdict == CALL_LOST &&
                  !count_loss(lost, call->surveyed_path, loss_of(call), 1))

@@ -8,8 +8,8 @@
 #include "sets/thread.h"
 #include "sources/thread_clock.h"
 
-/* These two are for the set's own thread, once its groups have started, and while it cannot stop.
- */
+/* The first finds out whether the set can be read fast; the second puts it in the cache if so. They
+ * are for the set's own thread, once its groups have started, and while it cannot stop. */
 void fast_read_prepare(struct eventset *set);
 void fast_read_cache(struct eventset *set);
 
@@ -49,6 +49,7 @@ FAST_READ_INLINE bool fast_read_registers(int handle, long long *values)
     return is_read;
 }
 
+/* Whether this is the set of one clock that the calling thread has in its cache. */
 FAST_READ_INLINE bool fast_read_has_clock(int handle)
 {
     const struct thread *own = thread_if_known();
@@ -71,8 +72,7 @@ FAST_READ_INLINE bool fast_read_clock(int handle, uint64_t ticks, long long *val
     uint64_t total = (uint64_t)(clock->scale.khz ? clock_ns_to_cycles(ns, clock->scale.khz) : ns);
     uint64_t baseline = (uint64_t)atomic_load_explicit(clock->baseline, memory_order_acquire);
     *value = (long long)(total - baseline);
-    /* The set may have been reset since it was cached, or stopped just now by another thread.
-     */
+    /* The set may have been reset since it was cached, or stopped by another thread. */
     bool is_same = baseline == clock->known_baseline;
     atomic_signal_fence(memory_order_seq_cst);
     return is_same && clock->fills == fills &&

@@ -79,8 +79,7 @@ static int prepare(void)
     thread_clock_initialise();
     /* A wrong file costs only the events that it defines, and the notices say why. */
     char path[PATH_MAX];
-    const char *typed = settings_text(SETTING_USER_EVENTS);
-    struct text trimmed = text_trim(text_of(typed ? typed : ""));
+    struct text trimmed = settings_trimmed(SETTING_USER_EVENTS);
     snprintf(path, sizeof path, "%.*s", (int)trimmed.length, trimmed.start);
     if (*path)
         user_file_load(path);

@@ -157,7 +157,7 @@ TEST(a_suspension_that_could_hide_a_wrap_gives_an_error)
     assert_fails(PAPI_read(set, &value), PAPI_ECLOST, "may have wrapped unseen");
 }
 
-TEST(the_watcher_opens_nothing_behind_the_programs_back)
+TEST(the_poller_opens_nothing_behind_the_programs_back)
 {
     struct inotify_event event;
     put_zone("intel-rapl:0", "package-0", 9999);
@@ -171,7 +171,7 @@ TEST(the_watcher_opens_nothing_behind_the_programs_back)
     close(watch);
 }
 
-static void leave_only_the_watcher(void)
+static void leave_only_the_poller(void)
 {
     int set = set_of("powercap:::ENERGY_UJ:ZONE0");
     assert_ok(
@@ -180,13 +180,13 @@ static void leave_only_the_watcher(void)
     pthread_exit(NULL);
 }
 
-TEST(the_watcher_does_not_keep_a_program_alive)
+TEST(the_poller_does_not_keep_a_program_alive)
 {
     if (IS_SANITIZED)
         skip_because("a sanitizer has threads of its own");
     put_zone("intel-rapl:0", "package-0", 9999);
     fflush(NULL);
-    in_child(leave_only_the_watcher);
+    in_child(leave_only_the_poller);
 }
 
 TEST(a_zone_that_goes_gives_an_error)
@@ -229,8 +229,8 @@ int main(void)
         TREE_TEST(wraps_between_two_readings_are_seen),
         TREE_TEST(a_forked_child_watches_for_itself),
         TREE_TEST(a_suspension_that_could_hide_a_wrap_gives_an_error),
-        TREE_TEST(the_watcher_opens_nothing_behind_the_programs_back),
-        TREE_TEST(the_watcher_does_not_keep_a_program_alive),
+        TREE_TEST(the_poller_opens_nothing_behind_the_programs_back),
+        TREE_TEST(the_poller_does_not_keep_a_program_alive),
         TREE_TEST(a_zone_that_goes_gives_an_error),
         TREE_TEST(energy_that_only_root_may_read_says_so),
     };

@@ -12,15 +12,13 @@ enum verdict { FITS, TOO_LARGE, CROWDED_OUT, UNTRIED };
 /* Opens a copy of the kernel group on the calling thread, with `extra` too if that is given. A
  * pinned copy runs at once, or never; a copy that is not stays off. Returns a verdict or an error.
  */
-static int try_copy(const struct kernel_group *kernel_group, const struct slot *extra,
-                    bool is_pinned)
+static int try_copy(const struct kernel_group *group, const struct slot *extra, bool is_pinned)
 {
-    size_t count = kernel_group->count + (extra != NULL), opened = 0;
+    size_t count = group->count + (extra != NULL), opened = 0;
     int descriptors[count];
     int verdict = FITS;
     while (verdict == FITS && opened < count) {
-        const struct slot *slot =
-            opened < kernel_group->count ? &kernel_group->slots[opened] : extra;
+        const struct slot *slot = opened < group->count ? &group->slots[opened] : extra;
         struct perf_event_attr attributes = slot->attributes;
         attributes.sample_period = 0;
         attributes.inherit = false;
@@ -63,23 +61,21 @@ static struct part cycles_on(const struct cores *cores, const struct device *kin
     return cycles;
 }
 
-static int judge(const struct cores *cores, const struct kernel_group *kernel_group,
-                 bool may_disturb)
+static int judge(const struct cores *cores, const struct kernel_group *group, bool may_disturb)
 {
-    int verdict = try_copy(kernel_group, NULL, may_disturb);
+    int verdict = try_copy(group, NULL, may_disturb);
     if (!(verdict == UNTRIED || (verdict == FITS && !may_disturb)) || !watchdog_is_on())
         return verdict;
-    struct part cycles = cycles_on(cores, kernel_group->device);
+    struct part cycles = cycles_on(cores, group->device);
     struct slot watchdog = kernel_group_slot_for(&cycles, PAPI_DOM_USER, &OWN_THREAD);
-    verdict = try_copy(kernel_group, &watchdog, false);
+    verdict = try_copy(group, &watchdog, false);
     return verdict == TOO_LARGE ? CROWDED_OUT : verdict;
 }
 
-int capacity_check(const struct cores *cores, const struct kernel_group *kernel_group,
-                   bool may_disturb)
+int capacity_check(const struct cores *cores, const struct kernel_group *group, bool may_disturb)
 {
-    const char *name = kernel_group->slots[kernel_group->count - 1].name;
-    int verdict = judge(cores, kernel_group, may_disturb);
+    const char *name = group->slots[group->count - 1].name;
+    int verdict = judge(cores, group, may_disturb);
     if (verdict == TOO_LARGE)
         return kernel_group_no_room(name);
     if (verdict == CROWDED_OUT)
@@ -100,13 +96,11 @@ int capacity_count_counters(void)
     size_t fewest = cores ? MOST_HARDWARE_COUNTERS : 0;
     for (size_t kind = 0; cores && kind < cores->count; kind++) {
         struct part cycles = cycles_on(cores, cores->kinds[kind]);
-        struct kernel_group kernel_group = {.slots = slots};
+        struct kernel_group group = {.slots = slots};
         do
-            slots[kernel_group.count++] =
-                kernel_group_slot_for(&cycles, PAPI_DOM_USER, &OWN_THREAD);
-        while (try_copy(&kernel_group, NULL, false) == FITS &&
-               kernel_group.count < MOST_HARDWARE_COUNTERS);
-        fewest = kernel_group.count - 1 < fewest ? kernel_group.count - 1 : fewest;
+            slots[group.count++] = kernel_group_slot_for(&cycles, PAPI_DOM_USER, &OWN_THREAD);
+        while (try_copy(&group, NULL, false) == FITS && group.count < MOST_HARDWARE_COUNTERS);
+        fewest = group.count - 1 < fewest ? group.count - 1 : fewest;
     }
     return (int)fewest;
 }

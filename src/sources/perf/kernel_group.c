@@ -37,11 +37,11 @@ struct slot kernel_group_slot_for(const struct part *part, int domain, const str
 }
 
 /* A sampled slot serves those who only count, too. */
-size_t kernel_group_find(const struct kernel_group *kernel_group, const struct slot *slot)
+size_t kernel_group_find(const struct kernel_group *group, const struct slot *slot)
 {
     size_t position = 0;
-    for (; position < kernel_group->count; position++) {
-        const struct perf_event_attr *a = &kernel_group->slots[position].attributes,
+    for (; position < group->count; position++) {
+        const struct perf_event_attr *a = &group->slots[position].attributes,
                                      *b = &slot->attributes;
         if (a->type == b->type && a->config == b->config && a->config1 == b->config1 &&
             a->config2 == b->config2 && a->bp_type == b->bp_type &&
@@ -53,25 +53,25 @@ size_t kernel_group_find(const struct kernel_group *kernel_group, const struct s
     return position;
 }
 
-static bool is_read_as_group(const struct kernel_group *kernel_group)
+static bool is_read_as_group(const struct kernel_group *group)
 {
-    return kernel_group->slots[0].attributes.read_format & PERF_FORMAT_GROUP;
+    return group->slots[0].attributes.read_format & PERF_FORMAT_GROUP;
 }
 
-int kernel_group_append(struct kernel_group *kernel_group, const struct slot *slot)
+int kernel_group_append(struct kernel_group *group, const struct slot *slot)
 {
-    struct slot *slots = array_grow(kernel_group->slots, kernel_group->count, sizeof *slots);
+    struct slot *slots = array_grow(group->slots, group->count, sizeof *slots);
     if (!slots)
         return error_out_of_memory();
-    kernel_group->slots = slots;
+    group->slots = slots;
     /* An event on its own is quicker to read without the group's format. */
-    if (kernel_group->count && !is_read_as_group(kernel_group)) {
-        kernel_group_close(kernel_group, 0);
+    if (group->count && !is_read_as_group(group)) {
+        kernel_group_close(group, 0);
         slots[0].attributes.read_format |= PERF_FORMAT_GROUP;
     }
-    slots[kernel_group->count] = *slot;
-    slots[kernel_group->count].attributes.disabled = kernel_group->count == 0;
-    kernel_group->count++;
+    slots[group->count] = *slot;
+    slots[group->count].attributes.disabled = group->count == 0;
+    group->count++;
     return PAPI_OK;
 }
 
@@ -83,29 +83,28 @@ int kernel_group_no_room(const char *name)
                      name);
 }
 
-static int explain_refusal(const struct kernel_group *kernel_group, const struct slot *slot)
+static int explain_refusal(const struct kernel_group *group, const struct slot *slot)
 {
-    if (kernel_group->device && kernel_group->open_count && (errno == EINVAL || errno == ENOSPC)) {
+    if (group->device && group->open_count && (errno == EINVAL || errno == ENOSPC)) {
         struct perf_event_attr off = slot->attributes;
         off.disabled = true;
-        int alone = perf_syscall_open(&off, &kernel_group->target, -1);
+        int alone = perf_syscall_open(&off, &group->target, -1);
         if (alone >= 0) {
             perf_syscall_close(alone);
             return kernel_group_no_room(slot->name);
         }
     }
-    return pmu_explain_refusal(slot->name, &slot->attributes, &kernel_group->target);
+    return pmu_explain_refusal(slot->name, &slot->attributes, &group->target);
 }
 
-int kernel_group_open(struct kernel_group *kernel_group)
+int kernel_group_open(struct kernel_group *group)
 {
-    for (; kernel_group->open_count < kernel_group->count; kernel_group->open_count++) {
-        struct slot *slot = &kernel_group->slots[kernel_group->open_count];
-        slot->descriptor =
-            perf_syscall_open(&slot->attributes, &kernel_group->target,
-                              kernel_group->open_count ? kernel_group->slots[0].descriptor : -1);
+    for (; group->open_count < group->count; group->open_count++) {
+        struct slot *slot = &group->slots[group->open_count];
+        slot->descriptor = perf_syscall_open(&slot->attributes, &group->target,
+                                             group->open_count ? group->slots[0].descriptor : -1);
         if (slot->descriptor < 0)
-            return explain_refusal(kernel_group, slot);
+            return explain_refusal(group, slot);
         /* Before the first start there is no signal yet, and 0 would ask for SIGIO. */
         if (slot->attributes.sample_period && sample_signal_number() &&
             !perf_syscall_signal_overflows(slot->descriptor, sample_signal_number())) {
@@ -116,23 +115,23 @@ int kernel_group_open(struct kernel_group *kernel_group)
     return PAPI_OK;
 }
 
-void kernel_group_close(struct kernel_group *kernel_group, size_t kept)
+void kernel_group_close(struct kernel_group *group, size_t kept)
 {
-    while (kernel_group->open_count > kept) {
-        struct slot *slot = &kernel_group->slots[--kernel_group->open_count];
+    while (group->open_count > kept) {
+        struct slot *slot = &group->slots[--group->open_count];
         if (slot->reg.page)
             perf_syscall_unmap(slot->reg.page);
         slot->reg.page = NULL;
         perf_syscall_close(slot->descriptor);
     }
-    kernel_group->uses_registers = false;
+    group->uses_registers = false;
 }
 
-void kernel_group_close_after_fork(struct kernel_group *kernel_group)
+void kernel_group_close_after_fork(struct kernel_group *group)
 {
-    for (size_t i = 0; i < kernel_group->open_count; i++)
-        kernel_group->slots[i].reg.page = NULL;
-    kernel_group_close(kernel_group, 0);
+    for (size_t i = 0; i < group->open_count; i++)
+        group->slots[i].reg.page = NULL;
+    kernel_group_close(group, 0);
 }
 
 /* The kernel refuses to read a group while a child's copy of it is half made, or half gone. */
@@ -148,16 +147,16 @@ static __attribute__((noinline)) long read_when_settled(int descriptor, uint64_t
     return got;
 }
 
-static inline int read_words(const struct kernel_group *kernel_group, uint64_t *words)
+static inline int read_words(const struct kernel_group *group, uint64_t *words)
 {
-    bool is_group = is_read_as_group(kernel_group);
-    size_t size = (WORD_VALUES + (is_group ? kernel_group->count : 0)) * sizeof *words;
-    long got = perf_syscall_read(kernel_group->slots[0].descriptor, words, size);
+    bool is_group = is_read_as_group(group);
+    size_t size = (WORD_VALUES + (is_group ? group->count : 0)) * sizeof *words;
+    long got = perf_syscall_read(group->slots[0].descriptor, words, size);
     if (got < 0 && errno == ECHILD)
-        got = read_when_settled(kernel_group->slots[0].descriptor, words, size);
+        got = read_when_settled(group->slots[0].descriptor, words, size);
     if (got < 0)
         return error_set(PAPI_ECLOST, "cannot read the kernel's counters: %m");
-    if ((size_t)got != size || (is_group && words[WORD_COUNT] != kernel_group->count))
+    if ((size_t)got != size || (is_group && words[WORD_COUNT] != group->count))
         return error_set(
             PAPI_ECLOST,
             "the kernel has withdrawn the counters, or the program closed their descriptor");
@@ -167,58 +166,54 @@ static inline int read_words(const struct kernel_group *kernel_group, uint64_t *
 }
 
 /* A page that cannot be had, as when the user's locked memory is used up, only slows reads. */
-static bool map_pages(struct kernel_group *kernel_group)
+static bool map_pages(struct kernel_group *group)
 {
-    for (struct slot *slot = kernel_group->slots; slot < kernel_group->slots + kernel_group->count;
-         slot++) {
+    for (struct slot *slot = group->slots; slot < group->slots + group->count; slot++) {
         if (!slot->reg.page && !(slot->reg.page = perf_syscall_map(slot->descriptor)))
             return false;
         unsigned width = slot->reg.page->pmc_width;
         if (!slot->reg.page->cap_user_rdpmc || width == 0 || width > 64)
             return false;
         slot->reg.unused_bits = 64 - width;
-        slot->reg.leader = kernel_group->slots[0].reg.page;
-        slot->reg.lost_at_start = kernel_group->at_start.enabled - kernel_group->at_start.running;
+        slot->reg.leader = group->slots[0].reg.page;
+        slot->reg.lost_at_start = group->at_start.enabled - group->at_start.running;
     }
     return true;
 }
 
-int kernel_group_prepare(struct kernel_group *kernel_group, bool wants_pages)
+int kernel_group_prepare(struct kernel_group *group, bool wants_pages)
 {
-    uint64_t words[WORD_VALUES + kernel_group->count];
-    int result = read_words(kernel_group, words);
+    uint64_t words[WORD_VALUES + group->count];
+    int result = read_words(group, words);
     if (result != PAPI_OK)
         return result;
-    kernel_group->at_start = (struct times){words[WORD_ENABLED], words[WORD_RUNNING]};
-    for (size_t i = 0; i < kernel_group->count; i++) {
-        kernel_group->slots[i].reg.at_start = words[WORD_VALUES + i];
-        kernel_group->slots[i].scaling = (struct scaling){0};
+    group->at_start = (struct times){words[WORD_ENABLED], words[WORD_RUNNING]};
+    for (size_t i = 0; i < group->count; i++) {
+        group->slots[i].reg.at_start = words[WORD_VALUES + i];
+        group->slots[i].scaling = (struct scaling){0};
     }
-    kernel_group->uses_registers =
-        wants_pages && !kernel_group->is_topdown && map_pages(kernel_group);
+    group->uses_registers = wants_pages && !group->is_topdown && map_pages(group);
     return PAPI_OK;
 }
 
-int kernel_group_read(const struct kernel_group *kernel_group, uint64_t *counts,
-                      struct times *times)
+int kernel_group_read(const struct kernel_group *group, uint64_t *counts, struct times *times)
 {
-    uint64_t words[WORD_VALUES + kernel_group->count];
-    int result = read_words(kernel_group, words);
+    uint64_t words[WORD_VALUES + group->count];
+    int result = read_words(group, words);
     if (result != PAPI_OK)
         return result;
     if (times)
-        *times = (struct times){words[WORD_ENABLED] - kernel_group->at_start.enabled,
-                                words[WORD_RUNNING] - kernel_group->at_start.running};
-    for (size_t i = 0; i < kernel_group->count; i++)
-        counts[i] = words[WORD_VALUES + i] - kernel_group->slots[i].reg.at_start;
+        *times = (struct times){words[WORD_ENABLED] - group->at_start.enabled,
+                                words[WORD_RUNNING] - group->at_start.running};
+    for (size_t i = 0; i < group->count; i++)
+        counts[i] = words[WORD_VALUES + i] - group->slots[i].reg.at_start;
     return PAPI_OK;
 }
 
-bool kernel_group_read_registers(const struct kernel_group *kernel_group, uint64_t *counts)
+bool kernel_group_read_registers(const struct kernel_group *group, uint64_t *counts)
 {
-    bool is_read =
-        kernel_group->uses_registers && pmu_register_is_whole(&kernel_group->slots[0].reg);
-    for (size_t i = 0; is_read && i < kernel_group->count; i++)
-        is_read = pmu_register_read(&kernel_group->slots[i].reg, &counts[i]);
+    bool is_read = group->uses_registers && pmu_register_is_whole(&group->slots[0].reg);
+    for (size_t i = 0; is_read && i < group->count; i++)
+        is_read = pmu_register_read(&group->slots[i].reg, &counts[i]);
     return is_read;
 }

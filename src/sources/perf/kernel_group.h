@@ -32,26 +32,25 @@ struct kernel_group {
 struct slot kernel_group_slot_for(const struct part *part, int domain, const struct target *target);
 
 /* The position of a slot that counts the same, or the kernel group's count if there is none. */
-size_t kernel_group_find(const struct kernel_group *kernel_group, const struct slot *slot);
+size_t kernel_group_find(const struct kernel_group *group, const struct slot *slot);
 
-int kernel_group_append(struct kernel_group *kernel_group, const struct slot *slot);
+int kernel_group_append(struct kernel_group *group, const struct slot *slot);
 
 /* Opens the slots that are not open yet. PAPI_ECNFLCT if one does not fit beside the others. */
-int kernel_group_open(struct kernel_group *kernel_group);
+int kernel_group_open(struct kernel_group *group);
 
 /* Closes all but the first `kept`. */
-void kernel_group_close(struct kernel_group *kernel_group, size_t kept);
-void kernel_group_close_after_fork(struct kernel_group *kernel_group);
+void kernel_group_close(struct kernel_group *group, size_t kept);
+void kernel_group_close_after_fork(struct kernel_group *group);
 
 /* Takes the readings from which later ones are counted, and maps the pages if asked to. */
-int kernel_group_prepare(struct kernel_group *kernel_group, bool wants_pages);
+int kernel_group_prepare(struct kernel_group *group, bool wants_pages);
 
 /* Both since kernel_group_prepare. `times` may be NULL. */
-int kernel_group_read(const struct kernel_group *kernel_group, uint64_t *counts,
-                      struct times *times);
+int kernel_group_read(const struct kernel_group *group, uint64_t *counts, struct times *times);
 
 /* The same counts with no system call, if they need no scaling. Only on the counted thread. */
-bool kernel_group_read_registers(const struct kernel_group *kernel_group, uint64_t *counts);
+bool kernel_group_read_registers(const struct kernel_group *group, uint64_t *counts);
 
 int kernel_group_no_room(const char *name);
 

@@ -41,54 +41,51 @@ static struct slot slot_for(const struct request *request, const struct part *pa
     return slot;
 }
 
-static struct kernel_group *new_kernel_group(struct layout *layout, const struct run *run)
+static struct kernel_group *new_group(struct layout *layout, const struct run *run)
 {
-    struct kernel_group *kernel_groups =
-        array_grow(layout->kernel_groups, layout->kernel_group_count, sizeof *kernel_groups);
-    if (!kernel_groups) {
+    struct kernel_group *groups = array_grow(layout->groups, layout->group_count, sizeof *groups);
+    if (!groups) {
         error_out_of_memory();
         return NULL;
     }
-    layout->kernel_groups = kernel_groups;
-    struct kernel_group *kernel_group = &kernel_groups[layout->kernel_group_count++];
+    layout->groups = groups;
+    struct kernel_group *group = &groups[layout->group_count++];
     const struct device *device = run->parts->device;
-    *kernel_group = (struct kernel_group){
+    *group = (struct kernel_group){
         .device = device,
         .target = device && device->scope == DEVICE_UNCORE ? OWN_THREAD : layout->target,
         .is_topdown = run->parts->is_topdown};
-    kernel_group->target.cpu = run->cpu;
-    return kernel_group;
+    group->target.cpu = run->cpu;
+    return group;
 }
 
-static void truncate_kernel_group(struct layout *layout, struct kernel_group *kernel_group,
-                                  size_t count)
+static void truncate_group(struct layout *layout, struct kernel_group *group, size_t count)
 {
-    kernel_group_close(kernel_group, count);
-    layout->slot_count -= kernel_group->count - count;
-    kernel_group->count = count;
+    kernel_group_close(group, count);
+    layout->slot_count -= group->count - count;
+    group->count = count;
 }
 
-static int add_slot(const struct request *request, struct kernel_group *kernel_group,
-                    struct slot slot)
+static int add_slot(const struct request *request, struct kernel_group *group, struct slot slot)
 {
     struct layout *layout = request->layout;
     if (layout->slot_count == MOST_SLOTS)
         return error_set(PAPI_ECOUNT, "a set may rest on at most %d of the kernel's events",
                          MOST_SLOTS);
-    slot.attributes.inherit = kernel_group->target.inherits;
-    int result = kernel_group_append(kernel_group, &slot);
+    slot.attributes.inherit = group->target.inherits;
+    int result = kernel_group_append(group, &slot);
     if (result != PAPI_OK)
         return result;
     layout->slot_count++;
-    result = kernel_group_open(kernel_group);
+    result = kernel_group_open(group);
     if (result == PAPI_OK && layout->cores)
-        result = capacity_check(layout->cores, kernel_group, request->may_disturb);
+        result = capacity_check(layout->cores, group, request->may_disturb);
     if (result != PAPI_OK)
-        truncate_kernel_group(layout, kernel_group, kernel_group->count - 1);
+        truncate_group(layout, group, group->count - 1);
     return result;
 }
 
-static int add_portion(const struct request *request, struct kernel_group *kernel_group,
+static int add_portion(const struct request *request, struct kernel_group *group,
                        const struct part *part)
 {
     struct layout *layout = request->layout;
@@ -98,11 +95,11 @@ static int add_portion(const struct request *request, struct kernel_group *kerne
         return error_out_of_memory();
     layout->portions = portions;
     struct slot slot = slot_for(request, part);
-    size_t position = kernel_group_find(kernel_group, &slot);
-    int result = position < kernel_group->count ? PAPI_OK : add_slot(request, kernel_group, slot);
+    size_t position = kernel_group_find(group, &slot);
+    int result = position < group->count ? PAPI_OK : add_slot(request, group, slot);
     if (result == PAPI_OK && part->weight)
-        portions[layout->portion_count++] = (struct portion){
-            (size_t)(kernel_group - layout->kernel_groups), position, part->weight, part->scale};
+        portions[layout->portion_count++] =
+            (struct portion){(size_t)(group - layout->groups), position, part->weight, part->scale};
     return result;
 }
 
@@ -112,17 +109,17 @@ static bool takes_turns(const struct layout *layout, const struct part *part)
            !part->is_topdown;
 }
 
-static bool suits(const struct request *request, const struct kernel_group *kernel_group,
+static bool suits(const struct request *request, const struct kernel_group *group,
                   const struct run *run)
 {
     const struct part *first = run->parts;
-    if (kernel_group->device != first->device || kernel_group->target.cpu != run->cpu ||
-        kernel_group->is_topdown != first->is_topdown ||
-        (!first->device && kernel_group->slots[0].attributes.type != first->type))
+    if (group->device != first->device || group->target.cpu != run->cpu ||
+        group->is_topdown != first->is_topdown ||
+        (!first->device && group->slots[0].attributes.type != first->type))
         return false;
     for (size_t i = 0; takes_turns(request->layout, first) && i < run->count; i++) {
         struct slot slot = slot_for(request, &first[i]);
-        if (kernel_group_find(kernel_group, &slot) == kernel_group->count)
+        if (kernel_group_find(group, &slot) == group->count)
             return false;
     }
     return true;
@@ -132,24 +129,20 @@ static int place_run(const struct request *request, const struct run *run)
 {
     struct layout *layout = request->layout;
     size_t index = 0;
-    while (index < layout->kernel_group_count &&
-           !suits(request, &layout->kernel_groups[index], run))
+    while (index < layout->group_count && !suits(request, &layout->groups[index], run))
         index++;
-    struct kernel_group *kernel_group = index < layout->kernel_group_count
-                                            ? &layout->kernel_groups[index]
-                                            : new_kernel_group(layout, run);
-    int result = kernel_group ? PAPI_OK : error_code();
+    struct kernel_group *group =
+        index < layout->group_count ? &layout->groups[index] : new_group(layout, run);
+    int result = group ? PAPI_OK : error_code();
     for (size_t i = 0; result == PAPI_OK && i < run->count; i++) {
         if (run->parts[i].is_absent)
             return error_set(PAPI_ENOEVNT, "the PMU %s does not implement %s",
                              run->parts[i].device->name, request->name);
-        result = add_portion(request, kernel_group, &run->parts[i]);
+        result = add_portion(request, group, &run->parts[i]);
         /* A sum may have more parts than the PMU has counters. */
-        if (result == PAPI_ECNFLCT && kernel_group && kernel_group->count &&
-            takes_turns(layout, run->parts)) {
-            kernel_group = new_kernel_group(layout, run);
-            result =
-                kernel_group ? add_portion(request, kernel_group, &run->parts[i]) : error_code();
+        if (result == PAPI_ECNFLCT && group && group->count && takes_turns(layout, run->parts)) {
+            group = new_group(layout, run);
+            result = group ? add_portion(request, group, &run->parts[i]) : error_code();
         }
     }
     return result;
@@ -206,8 +199,8 @@ static int add_timekeepers(struct request request)
                                                                     : PERF_COUNT_HW_INSTRUCTIONS);
         struct slot slot = slot_for(&request, &part);
         slot.attributes.pinned = layout->target.is_multiplexed;
-        struct kernel_group *kernel_group = new_kernel_group(layout, &(struct run){&part, 1, -1});
-        result = kernel_group ? add_slot(&request, kernel_group, slot) : error_code();
+        struct kernel_group *group = new_group(layout, &(struct run){&part, 1, -1});
+        result = group ? add_slot(&request, group, slot) : error_code();
     }
     layout->timekeeper_count = cores->count;
     return result;
@@ -244,7 +237,7 @@ static int place(const struct request *request, const struct counter *counter)
                      ? check_affinity(layout, counter->sum)
                      : PAPI_OK;
     if (result == PAPI_OK && layout->cores && layout->cores->is_hybrid && layout->target.cpu < 0 &&
-        !layout->kernel_group_count)
+        !layout->group_count)
         result = add_timekeepers(*request);
     struct part own = {.type = counter->type,
                        .config = {counter->config, counter->config1, counter->config2},
@@ -265,23 +258,20 @@ static void commit(struct layout *layout, struct member *member)
     for (size_t i = member->first_portion; i < layout->portion_count; i++)
         member->may_fall |= layout->portions[i].weight < 0;
     layout->member_count++;
-    for (size_t i = 0, first = 0; i < layout->kernel_group_count;
-         first += layout->kernel_groups[i++].count) {
-        layout->kernel_groups[i].committed = layout->kernel_groups[i].count;
-        layout->kernel_groups[i].first_slot = first;
+    for (size_t i = 0, first = 0; i < layout->group_count; first += layout->groups[i++].count) {
+        layout->groups[i].committed = layout->groups[i].count;
+        layout->groups[i].first_slot = first;
     }
 }
 
 static void roll_back(struct layout *layout, const struct member *member)
 {
     layout->portion_count = member->first_portion;
-    for (size_t i = 0; i < layout->kernel_group_count; i++)
-        truncate_kernel_group(layout, &layout->kernel_groups[i],
-                              layout->kernel_groups[i].committed);
-    while (layout->kernel_group_count &&
-           layout->kernel_groups[layout->kernel_group_count - 1].count == 0)
-        free(layout->kernel_groups[--layout->kernel_group_count].slots);
-    if (layout->kernel_group_count == 0)
+    for (size_t i = 0; i < layout->group_count; i++)
+        truncate_group(layout, &layout->groups[i], layout->groups[i].committed);
+    while (layout->group_count && layout->groups[layout->group_count - 1].count == 0)
+        free(layout->groups[--layout->group_count].slots);
+    if (layout->group_count == 0)
         layout->timekeeper_count = 0;
 }
 
@@ -310,11 +300,11 @@ int layout_add(struct layout *layout, const struct counter *counter, int64_t thr
 
 void layout_free(struct layout *layout)
 {
-    for (size_t i = 0; i < layout->kernel_group_count; i++) {
-        kernel_group_close(&layout->kernel_groups[i], 0);
-        free(layout->kernel_groups[i].slots);
+    for (size_t i = 0; i < layout->group_count; i++) {
+        kernel_group_close(&layout->groups[i], 0);
+        free(layout->groups[i].slots);
     }
-    free(layout->kernel_groups);
+    free(layout->groups);
     free(layout->portions);
     free(layout->members);
 }

@@ -13,7 +13,7 @@
 #include "sources/perf/kernel_group.h"
 
 struct portion {
-    size_t kernel_group, slot;
+    size_t group, slot;
     int64_t weight;
     double scale; /* 0 for none */
 };
@@ -30,10 +30,10 @@ struct member {
 struct layout {
     struct target target;
     const struct cores *cores; /* NULL unless its events are the cores' */
-    struct kernel_group *kernel_groups;
+    struct kernel_group *groups;
     struct portion *portions;
     struct member *members;
-    size_t kernel_group_count, portion_count, member_count;
+    size_t group_count, portion_count, member_count;
     size_t timekeeper_count, slot_count;
 };
 

@@ -18,8 +18,7 @@ static void add_up(struct layout *layout, const uint64_t *counts, long long *tot
         const struct portion *portion = &layout->portions[member->first_portion];
         uint64_t sum = 0;
         for (size_t left = member->portion_count; left--; portion++) {
-            uint64_t count =
-                counts[layout->kernel_groups[portion->kernel_group].first_slot + portion->slot];
+            uint64_t count = counts[layout->groups[portion->group].first_slot + portion->slot];
             if (portion->scale > 0)
                 count = (uint64_t)((long double)count * portion->scale);
             sum += (uint64_t)portion->weight * count;
@@ -33,9 +32,8 @@ static void add_up(struct layout *layout, const uint64_t *counts, long long *tot
 bool reading_take_registers(struct layout *layout, long long *totals)
 {
     uint64_t counts[layout->slot_count];
-    for (size_t i = 0; i < layout->kernel_group_count; i++)
-        if (!kernel_group_read_registers(&layout->kernel_groups[i],
-                                         counts + layout->kernel_groups[i].first_slot))
+    for (size_t i = 0; i < layout->group_count; i++)
+        if (!kernel_group_read_registers(&layout->groups[i], counts + layout->groups[i].first_slot))
             return false;
     add_up(layout, counts, totals);
     return true;
@@ -49,7 +47,7 @@ static uint64_t time_on_kind(const struct layout *layout, const struct times *ti
     uint64_t here = 0, anywhere = 0;
     for (size_t i = 0; i < layout->timekeeper_count; i++) {
         anywhere += times[i].running;
-        here += layout->kernel_groups[i].device == kind ? times[i].running : 0;
+        here += layout->groups[i].device == kind ? times[i].running : 0;
     }
     if (anywhere >= times->enabled)
         return here;
@@ -59,7 +57,7 @@ static uint64_t time_on_kind(const struct layout *layout, const struct times *ti
 /* How long the kernel group should have been on its PMU, and was not. */
 static uint64_t time_lost(const struct layout *layout, const struct times *times, size_t index)
 {
-    const struct device *device = layout->kernel_groups[index].device;
+    const struct device *device = layout->groups[index].device;
     if (!device || device->scope == DEVICE_OTHER)
         return 0;
     uint64_t due =
@@ -70,7 +68,7 @@ static uint64_t time_lost(const struct layout *layout, const struct times *times
 /* How long the kernel group has waited for its first turn. */
 static uint64_t time_waited(const struct layout *layout, const struct times *times, size_t index)
 {
-    const struct scaling *scaling = &layout->kernel_groups[index].slots->scaling;
+    const struct scaling *scaling = &layout->groups[index].slots->scaling;
     uint64_t lost = time_lost(layout, times, index);
     return lost > scaling->settled_ns && !scaling_has_basis(scaling, times[index].running, lost)
                ? lost - scaling->settled_ns
@@ -84,9 +82,9 @@ static int cover_visits(struct layout *layout, struct member *member, const stru
 {
     uint64_t waited[MOST_CORE_KINDS] = {0}, due[MOST_CORE_KINDS] = {0}, all_waited = 0, seen = 0;
     for (size_t i = 0; i < member->portion_count; i++) {
-        size_t index = layout->portions[member->first_portion + i].kernel_group, kind = 0;
-        const struct device *device = layout->kernel_groups[index].device;
-        while (kind < layout->timekeeper_count && layout->kernel_groups[kind].device != device)
+        size_t index = layout->portions[member->first_portion + i].group, kind = 0;
+        const struct device *device = layout->groups[index].device;
+        while (kind < layout->timekeeper_count && layout->groups[kind].device != device)
             kind++;
         uint64_t wait = time_waited(layout, times, index);
         waited[kind] = wait > waited[kind] ? wait : waited[kind];
@@ -108,11 +106,11 @@ static int cover_visits(struct layout *layout, struct member *member, const stru
 static void scale(struct layout *layout, enum reading_way way, const struct times *times,
                   uint64_t *counts)
 {
-    for (size_t i = 0; i < layout->kernel_group_count; i++) {
-        struct kernel_group *kernel_group = &layout->kernel_groups[i];
+    for (size_t i = 0; i < layout->group_count; i++) {
+        struct kernel_group *group = &layout->groups[i];
         uint64_t lost = time_lost(layout, times, i);
-        for (struct slot *slot = kernel_group->slots;
-             slot < kernel_group->slots + kernel_group->count; slot++, counts++) {
+        for (struct slot *slot = group->slots; slot < group->slots + group->count;
+             slot++, counts++) {
             *counts = scaling_estimate(&slot->scaling,
                                        (struct timed_count){*counts, times[i].running}, lost);
             if (way == READ_BASELINE)
@@ -124,7 +122,7 @@ static void scale(struct layout *layout, enum reading_way way, const struct time
 static int check_cores(const struct layout *layout, const struct times *times)
 {
     for (size_t kind = 0; kind < layout->timekeeper_count; kind++) {
-        const struct device *device = layout->kernel_groups[kind].device;
+        const struct device *device = layout->groups[kind].device;
         for (size_t i = 0; times[kind].running && i < layout->member_count; i++)
             if (layout->members[i].partial && !sum_covers(layout->members[i].partial, device))
                 return error_set(PAPI_ECLOST, "the thread has run on %s, which cannot count %s",
@@ -136,15 +134,14 @@ static int check_cores(const struct layout *layout, const struct times *times)
 int reading_take(struct layout *layout, enum reading_way way, long long *totals)
 {
     uint64_t counts[layout->slot_count];
-    struct times times[layout->kernel_group_count];
+    struct times times[layout->group_count];
     int result = PAPI_OK;
-    for (size_t i = 0; result == PAPI_OK && i < layout->kernel_group_count; i++)
-        result = kernel_group_read(&layout->kernel_groups[i],
-                                   counts + layout->kernel_groups[i].first_slot, &times[i]);
+    for (size_t i = 0; result == PAPI_OK && i < layout->group_count; i++)
+        result =
+            kernel_group_read(&layout->groups[i], counts + layout->groups[i].first_slot, &times[i]);
     if (result == PAPI_OK)
         result = check_cores(layout, times);
-    for (size_t i = 0; result == PAPI_OK && way == READ_EXACT && i < layout->kernel_group_count;
-         i++)
+    for (size_t i = 0; result == PAPI_OK && way == READ_EXACT && i < layout->group_count; i++)
         if (time_lost(layout, times, i))
             return READING_NEEDS_SCALING;
     if (result != PAPI_OK)

@@ -45,19 +45,19 @@ static bool enable(struct group *group, bool on)
 {
     const struct layout *layout = &group->layout;
     bool worked = true;
-    for (size_t i = layout->timekeeper_count;
-         on != group->is_enabled && i < layout->kernel_group_count; i++)
-        worked &= perf_syscall_enable(layout->kernel_groups[i].slots[0].descriptor, on);
+    for (size_t i = layout->timekeeper_count; on != group->is_enabled && i < layout->group_count;
+         i++)
+        worked &= perf_syscall_enable(layout->groups[i].slots[0].descriptor, on);
     for (size_t i = layout->timekeeper_count; on != group->is_enabled && i-- > 0;)
-        worked &= perf_syscall_enable(layout->kernel_groups[i].slots[0].descriptor, on);
+        worked &= perf_syscall_enable(layout->groups[i].slots[0].descriptor, on);
     note_enabled(group, on);
     return worked;
 }
 
 static void close_kernel_groups(struct group *group)
 {
-    for (size_t i = 0; i < group->layout.kernel_group_count; i++)
-        kernel_group_close(&group->layout.kernel_groups[i], 0);
+    for (size_t i = 0; i < group->layout.group_count; i++)
+        kernel_group_close(&group->layout.groups[i], 0);
     note_enabled(group, false);
 }
 
@@ -97,8 +97,7 @@ static int group_add(struct group **handle, const struct counter *counter,
     group->is_sampled |= result == PAPI_OK && threshold;
     if (result == PAPI_OK)
         group->is_plain = (group->is_plain || layout->member_count == 1) && !counter->sum &&
-                          counter->provenance == PAPILLON_KERNEL &&
-                          layout->kernel_group_count == 1 &&
+                          counter->provenance == PAPILLON_KERNEL && layout->group_count == 1 &&
                           layout->slot_count == layout->member_count;
     return result;
 }
@@ -122,8 +121,8 @@ static int group_start(struct group *group)
                             (group->process = process_mark_set());
     for (size_t i = 0; i < layout->member_count; i++)
         atomic_store_explicit(&layout->members[i].highest, 0, memory_order_relaxed);
-    for (struct kernel_group *kernel_group = layout->kernel_groups;
-         kernel_group < layout->kernel_groups + layout->kernel_group_count; kernel_group++) {
+    for (struct kernel_group *kernel_group = layout->groups;
+         kernel_group < layout->groups + layout->group_count; kernel_group++) {
         if (kernel_group_open(kernel_group) != PAPI_OK ||
             kernel_group_prepare(kernel_group, group->uses_registers) != PAPI_OK)
             return error_code();
@@ -166,7 +165,7 @@ static int read_as(struct group *group, enum reading_way way, long long *totals)
 static int group_read(struct group *group, long long *totals, unsigned *flags)
 {
     if (group->is_plain)
-        return kernel_group_read(group->layout.kernel_groups, (uint64_t *)totals, NULL);
+        return kernel_group_read(group->layout.groups, (uint64_t *)totals, NULL);
     int result = read_as(group, READ_SCALED, totals);
     *flags |= group->is_scaled ? PAPILLON_SCALED : 0;
     return result;
@@ -183,8 +182,8 @@ static bool group_locate_register(const struct group *group, size_t position,
     const struct layout *layout = &group->layout;
     const struct member *member = &layout->members[position];
     const struct portion *portion = &layout->portions[member->first_portion];
-    *reg = layout->kernel_groups[portion->kernel_group].slots[portion->slot].reg;
-    return group->uses_registers && layout->kernel_group_count == 1 && member->portion_count == 1 &&
+    *reg = layout->groups[portion->group].slots[portion->slot].reg;
+    return group->uses_registers && layout->group_count == 1 && member->portion_count == 1 &&
            portion->weight == 1 && portion->scale == 0;
 }
 
@@ -194,15 +193,14 @@ static void group_stop(struct group *group)
 {
     const struct layout *layout = &group->layout;
     if (group->holds_counters || group->is_sampled || !target_is_own_thread(&layout->target) ||
-        layout->kernel_group_count > 1 ||
-        layout->kernel_groups->slots->attributes.type != PERF_TYPE_SOFTWARE)
+        layout->group_count > 1 || layout->groups->slots->attributes.type != PERF_TYPE_SOFTWARE)
         enable(group, false);
 }
 
 static void group_forked(struct group *group)
 {
-    for (size_t i = 0; i < group->layout.kernel_group_count; i++)
-        kernel_group_close_after_fork(&group->layout.kernel_groups[i]);
+    for (size_t i = 0; i < group->layout.group_count; i++)
+        kernel_group_close_after_fork(&group->layout.groups[i]);
     note_enabled(group, false);
     group->uses_registers = false;
     group->is_being_scaled = false;
@@ -210,8 +208,8 @@ static void group_forked(struct group *group)
 
 static void group_set_threshold(struct group *group, int64_t threshold)
 {
-    for (size_t i = 0; i < group->layout.kernel_group_count; i++) {
-        const struct kernel_group *kernel_group = &group->layout.kernel_groups[i];
+    for (size_t i = 0; i < group->layout.group_count; i++) {
+        const struct kernel_group *kernel_group = &group->layout.groups[i];
         for (size_t j = 0; j < kernel_group->open_count; j++)
             if (kernel_group->slots[j].attributes.sample_period)
                 perf_syscall_set_period(kernel_group->slots[j].descriptor,
