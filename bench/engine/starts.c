@@ -2,7 +2,6 @@
 
 #include <papi.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "child.h"
 #include "fail.h"
@@ -48,28 +47,12 @@ void starts_repeat_regions(int set, long steps)
         empty_region(set);
 }
 
-static void repeat_regions_and_system_calls(int set, long steps)
-{
-    for (long step = 0; step < steps; step++) {
-        empty_region(set);
-        getppid();
-    }
-}
-
-static void repeat_system_calls(int set __attribute__((unused)), long steps)
-{
-    for (long step = 0; step < steps; step++)
-        getppid();
-}
-
 static void report_mode(enum mode mode, int rounds)
 {
     int set = mode_create_set(mode);
     double first = first_start_ns(mode);
-    double together = timing_step_ns(starts_repeat_regions, set, rounds);
-    double apart = timing_step_ns(repeat_regions_and_system_calls, set, rounds) -
-                   timing_step_ns(repeat_system_calls, set, rounds);
-    printf("%-16s %10.2f ms %17.0f ns %35.0f ns\n", mode_name(mode), first / 1e6, together, apart);
+    double later = timing_step_ns(starts_repeat_regions, set, rounds);
+    printf("%-16s %10.2f ms %17.0f ns\n", mode_name(mode), first / 1e6, later);
     mode_destroy_set(set);
 }
 
@@ -77,8 +60,7 @@ void starts_report(const struct plan *plan)
 {
     if (!plan->modes[COUNTED] && !plan->modes[WHOLE_MODEL])
         return;
-    printf("\n%-16s %13s %20s %38s\n", "Regions", "first start", "warm start and stop",
-           "net, with a system call between");
+    printf("\n%-16s %13s %20s\n", "Regions", "first start", "later start and stop");
     if (plan->modes[COUNTED])
         report_mode(COUNTED, plan->rounds);
     if (plan->modes[WHOLE_MODEL])

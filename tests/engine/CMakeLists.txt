@@ -1,5 +1,11 @@
 if(NOT PAPILLON_ENGINE)
   add_skipped_test(engine_all "this build has no engine")
+  # What a new back end would start from must compile for any processor. `make test-pmu` builds this.
+  file(GLOB portable CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/model/*.c ${PROJECT_SOURCE_DIR}/src/engine/*.c
+       ${PROJECT_SOURCE_DIR}/src/engine/translate/*.c ${PROJECT_SOURCE_DIR}/src/engine/replay/*.c
+       ${PROJECT_SOURCE_DIR}/src/engine/runtime/*.c)
+  add_library(engine_portable OBJECT EXCLUDE_FROM_ALL ${portable})
+  target_include_directories(engine_portable PRIVATE ${PROJECT_SOURCE_DIR}/src)
   return()
 endif()
 

@@ -79,6 +79,45 @@ TEST(a_set_that_measures_time_after_them_is_not_perturbed)
     in_each_mode(time_after_regions);
 }
 
+static atomic_bool is_installed;
+
+static void handle_at_length(int signal, siginfo_t *info, void *context)
+{
+    (void)signal, (void)info, (void)context;
+    run_a_million();
+}
+
+static void *install_after_a_while(void *unused)
+{
+    usleep(5000);
+    install_handler(SIGUSR2, handle_at_length, 0);
+    is_installed = true;
+    return unused;
+}
+
+static void raise_second_signal(void)
+{
+    raise(SIGUSR2);
+}
+
+static void raise_just_after_an_installation(const char *events)
+{
+    long long values[2];
+    pthread_t installer;
+    int set = set_of(events);
+    assert_int_equal(pthread_create(&installer, NULL, install_after_a_while, NULL), 0);
+    while (!is_installed)
+        measure(set, hundred, values);
+    measure(set, raise_second_signal, values);
+    assert_in_range(values[0], 1000000, 1010000);
+    assert_int_equal(pthread_join(installer, NULL), 0);
+}
+
+TEST(a_handler_that_another_thread_installs_between_them_is_counted)
+{
+    in_each_mode(raise_just_after_an_installation);
+}
+
 static void *count_and_end(void *events)
 {
     count_many_regions(set_of(events));
@@ -242,6 +281,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         LIBRARY_TEST(each_region_is_exact_and_the_thread_is_native_between_them),
         LIBRARY_TEST(a_set_that_measures_time_after_them_is_not_perturbed),
+        LIBRARY_TEST(a_handler_that_another_thread_installs_between_them_is_counted),
         LIBRARY_TEST(a_thread_may_end_fork_or_shut_the_library_down_after_them),
         LIBRARY_TEST(a_signal_during_a_read_arrives_once_and_whole),
         LIBRARY_TEST(sets_that_take_turns_each_count_as_they_do_alone),

@@ -17,7 +17,7 @@ static inline void add_weights(uint64_t totals[ENGINE_COUNTERS], const struct we
 /* Takes back what translated code has added for the whole block. */
 static void undo_counting(struct replay *replay, const struct pc_map_entry *entry)
 {
-    const struct weights *weights = &replay->blocks->weights[entry->block];
+    const struct weights *weights = &replay->table->weights[entry->block];
     unsigned left = entry->counts_done;
     if (replay->instrumentation->counts_blocks) {
         add_weights(replay->totals, weights, -(uint64_t)left);
@@ -38,7 +38,7 @@ void counts_cut_short(struct replay *replay, const struct pc_map_entry *entry,
         return;
     log_cut_short(replay, entry, registers);
     struct weights done =
-        block_table_weigh(replay->blocks, &replay->blocks->blocks[entry->block], entry->steps_done);
+        block_table_weigh(replay->table, &replay->table->blocks[entry->block], entry->steps_done);
     add_weights(replay->totals, &done, 1);
     undo_counting(replay, entry);
 }
@@ -47,17 +47,17 @@ void counts_add_block(struct replay *replay, uint32_t block)
 {
     static const uint64_t unused[MAX_REGISTERS];
     struct pc_map_entry whole = {.block = block,
-                                 .steps_done = replay->blocks->blocks[block].step_count};
+                                 .steps_done = replay->table->blocks[block].step_count};
     counts_cut_short(replay, &whole, unused);
 }
 
 static void add_raw_counts(const struct replay *replay, uint64_t totals[ENGINE_COUNTERS])
 {
     if (replay->instrumentation->counts_blocks) {
-        for (uint32_t i = 0; i < replay->blocks->count; i++) {
+        for (uint32_t i = 0; i < replay->table->count; i++) {
             uint64_t count = __atomic_load_n(&replay->raw->block_counts[i], __ATOMIC_RELAXED);
             if (count)
-                add_weights(totals, &replay->blocks->weights[i], count);
+                add_weights(totals, &replay->table->weights[i], count);
         }
         return;
     }
@@ -88,5 +88,5 @@ void counts_settle(struct replay *replay)
     memset(replay->raw->running, 0, sizeof replay->raw->running);
     if (replay->instrumentation->counts_blocks)
         memset(replay->raw->block_counts, 0,
-               replay->blocks->count * sizeof *replay->raw->block_counts);
+               replay->table->count * sizeof *replay->raw->block_counts);
 }

@@ -47,7 +47,7 @@ static uint64_t strides_done(const struct replay *replay, const struct block *bl
     unsigned accesses = steps_done / block->step_count * block->access_count;
     for (unsigned i = 0; i < block->access_count; i++)
         accesses +=
-            replay->blocks->accesses[block->first_access + i].step < steps_done % block->step_count;
+            replay->table->accesses[block->first_access + i].step < steps_done % block->step_count;
     return word_of_strides(block->access_count, accesses);
 }
 
@@ -70,7 +70,7 @@ static void complete_access(const struct access *access, const struct pc_map_ent
 void log_cut_short(struct replay *replay, const struct pc_map_entry *entry,
                    const uint64_t registers[MAX_REGISTERS])
 {
-    const struct block *block = &replay->blocks->blocks[entry->block];
+    const struct block *block = &replay->table->blocks[entry->block];
     if (block->words == 0)
         return;
     if (!entry->is_logged)
@@ -84,7 +84,7 @@ void log_cut_short(struct replay *replay, const struct pc_map_entry *entry,
     }
     unsigned steps =
         block->iterations == 1 ? entry->steps_done : entry->steps_done % block->step_count;
-    const struct access *access = replay->blocks->accesses + block->first_access;
+    const struct access *access = replay->table->accesses + block->first_access;
     for (const struct access *past = access + block->access_count; access < past; access++)
         complete_access(access, entry, steps, words + access->word, registers);
     if (replay->instrumentation->logs_records) {

@@ -34,23 +34,23 @@ static inline void replay_branch(struct replay *replay, const struct block *bloc
 {
     close_branch(replay, !block->follows_not_taken);
     if (block->ends_with_branch && steps == block->step_count)
-        replay->open_branch = block_table_pc(replay->blocks, block, steps - 1);
+        replay->open_branch = block_table_pc(replay->table, block, steps - 1);
 }
 
 static void sample_exact_counters(struct replay *replay, const struct block *block, unsigned steps)
 {
     if (steps == block->step_count &&
         samplers_pass_block(&replay->samplers,
-                            &replay->blocks->weights[block - replay->blocks->blocks]))
+                            &replay->table->weights[block - replay->table->blocks]))
         return;
     for (unsigned step = 0; step < steps; step++) {
-        struct weight weight = replay->blocks->steps[block->first_step + step].weight;
+        struct weight weight = replay->table->steps[block->first_step + step].weight;
         engine_mask counters =
             weight.counters & replay->samplers.counters & ~ENGINE_BIT(ENGINE_TAKEN);
         for (; counters; counters &= counters - 1) {
             enum engine_counter counter = __builtin_ctzll(counters);
             samplers_advance(&replay->samplers, counter, (uint64_t)weight_of(weight, counter),
-                             block_table_pc(replay->blocks, block, step));
+                             block_table_pc(replay->table, block, step));
         }
     }
 }
@@ -59,13 +59,13 @@ static void replay_accesses(struct replay *replay, const struct block *block,
                             struct record_header header, const uint64_t *record)
 {
     unsigned fetch_hits = header.steps_done;
-    const struct access *access = replay->blocks->accesses + block->first_access;
+    const struct access *access = replay->table->accesses + block->first_access;
     for (const struct access *past = access + block->access_count; access < past; access++) {
         if (access->step >= header.steps_done &&
             !(header.has_string && access->form == FORM_STRING))
             continue;
         unsigned level = replay_access(replay, replay->models.wanted, access, record + access->word,
-                                       block_table_pc(replay->blocks, block, access->step));
+                                       block_table_pc(replay->table, block, access->step));
         fetch_hits -= fetch_hits && level && access->kind == ACCESS_FETCH;
     }
     if (replay->samplers.counters & ENGINE_BIT(ENGINE_SERVED(ACCESS_FETCH, 0)))
@@ -77,7 +77,7 @@ static const uint64_t *replay_record(struct replay *replay, const uint64_t *reco
     struct call_history *history = &replay->samplers.history;
     struct record_header header;
     memcpy(&header, record, sizeof header);
-    const struct block *block = &replay->blocks->blocks[header.block];
+    const struct block *block = &replay->table->blocks[header.block];
     if (!header.is_cut_short)
         header.steps_done = block->step_count;
     if (history->sampler)
@@ -85,7 +85,7 @@ static const uint64_t *replay_record(struct replay *replay, const uint64_t *reco
     if (replay->samplers.counters || (replay->models.wanted & ENGINE_PREDICTOR_MASK))
         replay_branch(replay, block, header.steps_done);
     if (history->sampler)
-        call_history_open_block(history, replay->blocks, block, header.steps_done);
+        call_history_open_block(history, replay->table, block, header.steps_done);
     if (replay->samplers.counters & ENGINE_EXACT_MASK)
         sample_exact_counters(replay, block, header.steps_done);
     if (replay->models.wanted & (ENGINE_CACHE_MASK | ENGINE_TLB_MASK))
@@ -109,7 +109,7 @@ static size_t count_repeats(const struct replay *replay, const uint64_t *record,
 {
     if (*record >= MAX_BLOCKS)
         return 0;
-    size_t words = replay->blocks->blocks[*record].words;
+    size_t words = replay->table->blocks[*record].words;
     const uint64_t *next = record + words;
     if (next >= end || *next != *record)
         return 0;
@@ -144,15 +144,15 @@ static size_t skip_repeats(struct replay *replay, uint32_t block,
                            const uint64_t before[ENGINE_COUNTERS], size_t most)
 {
     bool predicts = (replay->models.wanted & ENGINE_PREDICTOR_MASK) &&
-                    replay->blocks->blocks[block].ends_with_branch;
+                    replay->table->blocks[block].ends_with_branch;
     if (predicts && !predictor_is_settled(&replay->models.predictor))
         return 0;
-    if (replay->samplers.history.sampler && replay->blocks->blocks[block].has_calls)
+    if (replay->samplers.history.sampler && replay->table->blocks[block].has_calls)
         return 0;
     int64_t gains[ENGINE_COUNTERS];
     for (enum engine_counter counter = 0; counter < ENGINE_COUNTERS; counter++) {
         gains[counter] = counter < ENGINE_EXACT_COUNTERS
-                             ? replay->blocks->weights[block].of[counter]
+                             ? replay->table->weights[block].of[counter]
                              : (int64_t)(replay->totals[counter] - before[counter]);
         if (gains[counter] && is_miss(counter))
             return 0;
@@ -183,7 +183,7 @@ static const uint64_t *replay_iterations(struct replay *replay, const uint64_t *
                                          size_t iterations)
 {
     uint32_t block = (uint32_t)*record;
-    size_t words = replay->blocks->blocks[block].words;
+    size_t words = replay->table->blocks[block].words;
     const uint64_t *end = record + iterations * words;
     uint64_t before[ENGINE_COUNTERS];
     for (record = replay_record(replay, record); record < end;) {
@@ -217,11 +217,11 @@ static const uint64_t *pass_unsampled(const struct replay *replay, struct engine
                                       const uint64_t *record, const uint64_t *end)
 {
     int64_t remaining = sampler->remaining;
-    for (; record < end && *record < MAX_BLOCKS && replay->blocks->blocks[*record].words == 1;
+    for (; record < end && *record < MAX_BLOCKS && replay->table->blocks[*record].words == 1;
          record++) {
         int64_t gain = 0;
         for (engine_mask left = sampler->counters; left; left &= left - 1)
-            gain += replay->blocks->weights[*record].of[__builtin_ctzll(left)];
+            gain += replay->table->weights[*record].of[__builtin_ctzll(left)];
         if (gain >= remaining)
             break;
         remaining -= gain;

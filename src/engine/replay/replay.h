@@ -10,7 +10,7 @@
 struct replay {
     /* Of the translated code. */
     const struct instrumentation *instrumentation;
-    const struct block_table *blocks;
+    const struct block_table *table;
     struct raw_data *raw;
     uint64_t **log_end;
 

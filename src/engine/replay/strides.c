@@ -11,7 +11,7 @@ static bool is_in_run(uint64_t word)
     return word_is_complex(word) && word_number(word) >= STRIDES_MARK;
 }
 
-const uint64_t *strides_read(struct streams *iterations, const uint64_t *word, const uint64_t *end)
+const uint64_t *strides_read(struct streams *loop, const uint64_t *word, const uint64_t *end)
 {
     size_t count = (uint8_t)(word_number(*word) >> STRIDES_STREAMS_AT);
     const uint64_t *first = word;
@@ -24,24 +24,24 @@ const uint64_t *strides_read(struct streams *iterations, const uint64_t *word, c
     const uint64_t *last = first - count, *before = last - count;
     uint64_t ahead = replayed ? replayed / count + 1 : 1;
     for (size_t i = 0; i < count; i++) {
-        iterations->strides[i] = last[i] - before[i];
-        iterations->words[i] = last[i] + ahead * iterations->strides[i];
+        loop->strides[i] = last[i] - before[i];
+        loop->words[i] = last[i] + ahead * loop->strides[i];
     }
-    iterations->count = count;
-    iterations->accesses = accesses;
+    loop->count = count;
+    loop->accesses = accesses;
     return word;
 }
 
-void strides_skip_still(struct streams *iterations, unsigned ways)
+void strides_skip_still(struct streams *loop, unsigned ways)
 {
-    size_t lines = iterations->count;
-    for (size_t i = 0; i < iterations->count; i++) {
-        if (iterations->strides[i])
+    size_t lines = loop->count;
+    for (size_t i = 0; i < loop->count; i++) {
+        if (loop->strides[i])
             return;
-        lines += word_straddles(iterations->words[i]);
+        lines += word_straddles(loop->words[i]);
     }
     if (lines > 0 && lines <= ways)
-        iterations->accesses %= iterations->count;
+        loop->accesses %= loop->count;
 }
 
 static uint64_t magnitude(uint64_t stride)
@@ -50,21 +50,21 @@ static uint64_t magnitude(uint64_t stride)
 }
 
 /* The size of every stride that is not 0, if that divides a line and no access can straddle two. */
-static uint64_t common_speed(const struct streams *iterations)
+static uint64_t common_speed(const struct streams *loop)
 {
     uint64_t speed = 0, misfits = 0;
-    for (size_t i = 0; i < iterations->count; i++) {
-        uint64_t extent = word_extent(iterations->words[i]);
-        speed |= magnitude(iterations->strides[i]);
-        misfits |= (iterations->words[i] | iterations->strides[i] | (extent + 1)) & extent;
+    for (size_t i = 0; i < loop->count; i++) {
+        uint64_t extent = word_extent(loop->words[i]);
+        speed |= magnitude(loop->strides[i]);
+        misfits |= (loop->words[i] | loop->strides[i] | (extent + 1)) & extent;
     }
     return misfits || speed >= LINE || (speed & (speed - 1)) ? 0 : speed;
 }
 
 /* For how many iterations before the first a stream has been in its line. */
-static unsigned age_of(const struct streams *iterations, size_t stream, int speed_bits)
+static unsigned age_of(const struct streams *loop, size_t stream, int speed_bits)
 {
-    uint64_t address = iterations->words[stream], stride = iterations->strides[stream];
+    uint64_t address = loop->words[stream], stride = loop->strides[stream];
     return stride ? (unsigned)(((int64_t)stride < 0 ? ~address : address) % LINE >> speed_bits) : 0;
 }
 
@@ -76,30 +76,29 @@ static size_t count_greater(const int16_t all[L1_MOST_WAYS], int16_t value)
     return (ones[0] + ones[1]) * 0x0001000100010001U >> 48;
 }
 
-bool strides_thin(struct streams *iterations, struct streams *firsts, unsigned ways)
+bool strides_thin(struct streams *loop, struct streams *firsts, unsigned ways)
 {
-    const size_t count = iterations->count;
-    uint64_t speed = common_speed(iterations),
-             whole = (uint32_t)iterations->accesses / (uint32_t)count;
+    const size_t count = loop->count;
+    uint64_t speed = common_speed(loop), whole = (uint32_t)loop->accesses / (uint32_t)count;
     if (!speed || count > ways || whole < 2)
         return false;
     int speed_bits = __builtin_ctzll(speed), period_bits = L1_LINE_BITS - speed_bits;
     alignas(eight_ranks) int16_t ranks[L1_MOST_WAYS] = {0}; /* the oldest goes first */
     uint64_t accesses = 0;
     for (size_t i = 0; i < count; i++) {
-        unsigned age = age_of(iterations, i, speed_bits);
+        unsigned age = age_of(loop, i, speed_bits);
         ranks[i] = (int16_t)((age + 1UL) * L1_MOST_WAYS - i);
         accesses += ((whole - 1 + age) >> period_bits) + 1;
     }
     for (size_t i = 0; i < count; i++) {
         size_t place = count_greater(ranks, ranks[i]);
-        firsts->words[place] = iterations->words[i];
-        firsts->strides[place] = iterations->strides[i] << period_bits;
-        iterations->words[i] += (whole - 1) * iterations->strides[i];
+        firsts->words[place] = loop->words[i];
+        firsts->strides[place] = loop->strides[i] << period_bits;
+        loop->words[i] += (whole - 1) * loop->strides[i];
     }
     firsts->count = count;
     firsts->accesses = accesses;
-    iterations->accesses -= (whole - 1) * count;
+    loop->accesses -= (whole - 1) * count;
     return true;
 }
 

@@ -17,15 +17,15 @@ struct streams {
 };
 
 /* Reads the run of those words that begins at `word`, and returns its end. */
-const uint64_t *strides_read(struct streams *iterations, const uint64_t *word, const uint64_t *end);
+const uint64_t *strides_read(struct streams *loop, const uint64_t *word, const uint64_t *end);
 
 /* Leaves out the whole iterations, if nothing moves and an iteration touches at most this many
  * lines. */
-void strides_skip_still(struct streams *iterations, unsigned ways);
+void strides_skip_still(struct streams *loop, unsigned ways);
 
-/* Splits off the first accesses to lines, and leaves in `iterations` what must follow those. False
+/* Splits off the first accesses to lines, and leaves in `loop` what must follow those. False
  * if that would not be the same to an LRU cache with this many ways. */
-bool strides_thin(struct streams *iterations, struct streams *firsts, unsigned ways);
+bool strides_thin(struct streams *loop, struct streams *firsts, unsigned ways);
 
 /* Writes whole turns until it has `room` entries or more; MOST_STREAMS more must fit. Returns how
  * many. */

@@ -78,7 +78,7 @@ static void add_string(struct pass *pass, const struct access *access, uint64_t 
 
 static const uint64_t *add_access(struct pass *pass, const uint64_t *word)
 {
-    const struct access *access = &pass->replay->blocks->accesses[word_number(*word)];
+    const struct access *access = &pass->replay->table->accesses[word_number(*word)];
     uint64_t rest[1 + 2 * STRING_OPERANDS];
     if (access->form == FORM_STRING)
         add_string(pass, access, memcpy(rest, word, access->words * sizeof *word));
@@ -92,15 +92,15 @@ static const uint64_t *add_complex(struct pass *pass, const uint64_t *word, cons
     struct replay *replay = pass->replay;
     if (word_number(*word) < STRIDES_MARK)
         return add_access(pass, word);
-    struct streams iterations, firsts;
-    word = strides_read(&iterations, word, end);
+    struct streams loop, firsts;
+    word = strides_read(&loop, word, end);
     bool is_cache = pass->model == ENGINE_CACHE_MASK;
     unsigned ways =
         is_cache ? replay->models.caches.first.ways[0] : replay->models.tlbs.data[0].ways;
-    strides_skip_still(&iterations, ways);
-    if (is_cache && strides_thin(&iterations, &firsts, ways))
+    strides_skip_still(&loop, ways);
+    if (is_cache && strides_thin(&loop, &firsts, ways))
         add_streams(pass, &firsts);
-    add_streams(pass, &iterations);
+    add_streams(pass, &loop);
     return word;
 }
 

@@ -96,7 +96,7 @@ static void read_own(struct engine *engine, uint64_t totals[ENGINE_COUNTERS])
 {
     counts_read(&engine->replay, BY_OWN_THREAD, totals);
     if (tuning_note_read(&engine->tuning, totals[ENGINE_INSTRUCTIONS],
-                         engine->translator.blocks.count))
+                         engine->translator.table.count))
         instance_retune(engine);
 }
 

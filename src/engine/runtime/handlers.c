@@ -79,11 +79,15 @@ bool handlers_need_order(void)
     return process.queued != 0;
 }
 
+/* These system calls are most of the cost of a start. /proc would list the caught signals at once,
+ * but takes a descriptor, and a sandbox that the program has entered since may forbid that. */
 bool handlers_wrap_all(void)
 {
     bool is_complete = true;
     system_lock(&process.lock);
     for (int signal = 1; signal <= LAST_SIGNAL; signal++) {
+        if (signal == SIGKILL || signal == SIGSTOP)
+            continue;
         uintptr_t handler = convert_handler(signal, wrap);
         is_complete &= !needs_wrapper(handler);
         note_wrapped(signal, handler);

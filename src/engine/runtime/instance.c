@@ -16,7 +16,7 @@ static void connect_replay(struct engine *engine)
 {
     struct replay *replay = &engine->replay;
     replay->instrumentation = &engine->translator.instrumentation;
-    replay->blocks = &engine->translator.blocks;
+    replay->table = &engine->translator.table;
     replay->raw = &engine->raw;
     replay->log_end = &engine->cpu->log_next;
     log_restart(replay);

@@ -6,7 +6,7 @@ struct builder builder_start(struct translator *translator, struct arena *arena,
         .emitter = {.cpu = translator->cpu, .arena = arena, .code = &arena->code},
         .translator = translator,
         .instrumentation = &translator->instrumentation,
-        .blocks = &translator->blocks,
+        .table = &translator->table,
         .start = arena->code.next,
         .first_exit = translator->cache.exit_count,
     };

@@ -8,7 +8,7 @@ struct builder {
     struct emitter emitter;
     struct translator *translator;
     const struct instrumentation *instrumentation;
-    struct block_table *blocks;
+    struct block_table *table;
     const uint8_t *start; /* of its code */
     uint32_t first_exit;
     struct trace *trace;

@@ -15,7 +15,7 @@ void emit_count(struct builder *builder, bool flags_are_free)
     }
     for (engine_mask left = builder->instrumentation->counters; left; left &= left - 1) {
         int counter = __builtin_ctzll(left);
-        int amount = builder->blocks->weights[block].of[counter];
+        int amount = builder->table->weights[block].of[counter];
         if (amount)
             arch_emit_count(&builder->emitter, &raw->running[counter][block % STRIPES], amount,
                             flags_are_free);
@@ -117,7 +117,7 @@ static void emit_call_filter(struct builder *builder, const struct instruction *
 /* The block that a branch falls into is always the next to be numbered. */
 static void emit_transfer(struct builder *builder, const struct instruction *last)
 {
-    struct branch direct = arch_emit_transfer(&builder->emitter, last, builder->blocks->count);
+    struct branch direct = arch_emit_transfer(&builder->emitter, last, builder->table->count);
     if (direct.site)
         builder_link(builder, direct, last->target);
 }
@@ -126,8 +126,7 @@ void emit_block(struct builder *builder, const struct basic_block *block, bool f
                 bool checks_code)
 {
     struct emitter *emitter = &builder->emitter;
-    emitter_enter(emitter, block_table_add(builder->blocks, block, follows_not_taken), block->pc,
-                  0);
+    emitter_enter(emitter, block_table_add(builder->table, block, follows_not_taken), block->pc, 0);
     if (block->count && checks_code)
         emit_code_check(builder, block);
     if (block->count && basic_block_last(block)->flow == FLOW_SYSCALL)

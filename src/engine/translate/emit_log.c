@@ -2,12 +2,12 @@
 
 static struct block *current_block(const struct builder *builder)
 {
-    return &builder->blocks->blocks[builder->emitter.now.block];
+    return &builder->table->blocks[builder->emitter.now.block];
 }
 
 static struct access *latest_access(const struct builder *builder)
 {
-    return &builder->blocks->accesses[builder->blocks->access_count - 1];
+    return &builder->table->accesses[builder->table->access_count - 1];
 }
 
 /* Returns the first. */
@@ -29,7 +29,7 @@ static struct access *add_access(struct builder *builder, struct access access)
 {
     struct block *block = current_block(builder);
     access.word = block->words;
-    uint32_t number = builder->blocks->access_count++;
+    uint32_t number = builder->table->access_count++;
     block->access_count++;
     *latest_access(builder) = access;
     if (access.form != FORM_PLAIN)
@@ -41,8 +41,8 @@ void emit_log_begin(struct builder *builder)
 {
     /* A block that is written more than once describes its accesses afresh each time. */
     struct block *block = current_block(builder);
-    builder->blocks->access_count -= block->access_count;
-    block->first_access = builder->blocks->access_count;
+    builder->table->access_count -= block->access_count;
+    block->first_access = builder->table->access_count;
     block->access_count = block->words = 0;
     builder->emitter.now.is_logged = false;
     emitter_mark(&builder->emitter);

@@ -37,7 +37,7 @@ static void emit_fetches(struct builder *builder, const struct basic_block *bloc
 {
     if (builder->instrumentation->fetches == FETCHES_UNSEEN)
         return;
-    emitter_enter(&builder->emitter, block_table_add_iterations(builder->blocks, once, 0, false),
+    emitter_enter(&builder->emitter, block_table_add_iterations(builder->table, once, 0, false),
                   block->pc, 0);
     emit_log_begin(builder);
     emit_log_fetches(builder, block);
@@ -77,7 +77,7 @@ static void emit_repeat(struct builder *builder, const struct basic_block *block
 static void emit_ways_out(struct builder *builder, const struct emitter *inside,
                           const struct basic_block *block, const struct unrolled *unrolled)
 {
-    struct block_table *table = builder->blocks;
+    struct block_table *table = builder->table;
     struct emitter *emitter = &builder->emitter;
     uintptr_t pc = instruction_end(basic_block_last(block));
     for (unsigned done = 0; done < unrolled->iterations; done++) {
@@ -101,7 +101,7 @@ bool emit_loop(struct builder *builder, const struct basic_block *block)
     const struct instrumentation *instrumentation = builder->instrumentation;
     if (instrumentation->logs_records || !basic_block_is_loop(block) || !is_straight(block))
         return false;
-    struct block_table *table = builder->blocks;
+    struct block_table *table = builder->table;
     struct emitter *emitter = &builder->emitter;
     uint32_t once = block_table_add(table, block, false);
     emit_fetches(builder, block, once);

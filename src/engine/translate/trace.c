@@ -167,10 +167,10 @@ static void emit_head(struct builder *builder, const struct code_range *range)
 /* NULL if a flush must come first. */
 static struct arena *find_room(struct translator *translator, uintptr_t pc)
 {
-    const struct block_table *blocks = &translator->blocks;
-    bool has_room = blocks->count + TRACE_BLOCK_ROOM <= MAX_BLOCKS &&
-                    blocks->step_count + TRACE_STEPS <= MAX_STEPS &&
-                    blocks->access_count + TRACE_ACCESSES <= MAX_ACCESSES &&
+    const struct block_table *table = &translator->table;
+    bool has_room = table->count + TRACE_BLOCK_ROOM <= MAX_BLOCKS &&
+                    table->step_count + TRACE_STEPS <= MAX_STEPS &&
+                    table->access_count + TRACE_ACCESSES <= MAX_ACCESSES &&
                     translator->raw->code_marks.count + 2 * TRACE_STEPS <= MAX_MARKED_CHUNKS;
     return has_room ? code_cache_find_room(&translator->cache, pc) : NULL;
 }
@@ -218,7 +218,7 @@ struct translation trace_translate(struct translator *translator, uintptr_t pc,
     struct builder builder = builder_start(translator, arena, pc);
     builder.trace =
         code_cache_add(&translator->cache, (struct trace){.pc = pc,
-                                                          .first_block = translator->blocks.count,
+                                                          .first_block = translator->table.count,
                                                           .depth = depth_after_exit(translator),
                                                           .has_landing_pad = with_landing_pad});
     emit_trace(&builder, &original);

@@ -23,11 +23,11 @@ void translator_bind(struct translator *translator)
 
 void translator_flush(struct translator *translator, enum flush flush)
 {
-    struct block_table *blocks = &translator->blocks;
+    struct block_table *table = &translator->table;
     rseq_disarm(&translator->rseq, &translator->cache);
     code_marks_clear(&translator->raw->code_marks);
     code_cache_clear(&translator->cache, translator->cpu);
-    blocks->count = blocks->step_count = blocks->access_count = 0;
+    table->count = table->step_count = table->access_count = 0;
     translator->rewrites = 0;
     translator->has_loose_code = translator->has_unguarded_modules = false;
     if (flush == FLUSH_CODE_AND_MAP)

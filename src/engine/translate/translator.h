@@ -29,7 +29,7 @@ struct translator {
     struct code_map map;
     struct rseq_state rseq;
     struct code_cache cache;
-    struct block_table blocks;
+    struct block_table table;
 };
 
 /* From all zeros. Returns why it cannot, or NULL. */
