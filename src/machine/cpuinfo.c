@@ -108,7 +108,7 @@ void cpuinfo_read(struct survey *survey, struct cpuinfo *cpuinfo)
     if (!file_each_line(path, line, sizeof line, take_line, cpuinfo))
         survey_note_failure(survey, path);
     if (!cpuinfo->id.vendor[0] && !survey->spoilt)
-        arch_identify(&cpuinfo->id);
+        processor_identify(&cpuinfo->id);
     cpuinfo->name_khz = khz_in_name(cpuinfo->id.name);
 }
 

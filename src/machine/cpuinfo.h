@@ -5,7 +5,7 @@
 #include <papi.h>
 #include <stdint.h>
 
-#include "machine/arch.h"
+#include "machine/processor.h"
 #include "machine/survey.h"
 
 /* What is not given is 0 or empty. */

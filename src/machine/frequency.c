@@ -1,7 +1,7 @@
 #include "machine/frequency.h"
 
-#include "machine/arch.h"
 #include "machine/cpuinfo.h"
+#include "machine/processor.h"
 
 /* Firmware sometimes gives a frequency in the wrong unit. */
 enum { LOWEST_KHZ = 10 * 1000, HIGHEST_KHZ = 20 * 1000 * 1000 };
@@ -37,7 +37,7 @@ static int64_t inferred_khz(struct survey *survey)
     /* Fixed in most guests, but on bare metal only the speed of the moment. */
     if (!khz)
         khz = plausible(cpuinfo.current_khz);
-    return khz || survey->spoilt ? khz : plausible(arch_measure_khz());
+    return khz || survey->spoilt ? khz : plausible(processor_measure_khz());
 }
 
 int64_t frequency_nominal_khz(struct survey *survey)

@@ -5,10 +5,10 @@
 #include <string.h>
 
 #include "base/lock.h"
-#include "machine/arch.h"
 #include "machine/caches.h"
 #include "machine/cpuinfo.h"
 #include "machine/frequency.h"
+#include "machine/processor.h"
 #include "machine/topology.h"
 #include "util/text.h"
 
@@ -90,7 +90,7 @@ static bool learn_info(void)
     topology_read(&survey, info);
     frequency_read(&survey, known.nominal_khz, info);
     caches_read(&survey, &info->mem_hierarchy);
-    arch_describe(survey.cpu, info);
+    processor_describe(survey.cpu, info);
     if (!info->virtualized)
         find_hypervisor(&survey, info);
     info->virtualized |= cpuinfo.hypervisor;

@@ -5,7 +5,7 @@
 
 #include "base/lock.h"
 #include "base/sample_signal.h"
-#include "machine/arch.h"
+#include "machine/processor.h"
 #include "sets/profile.h"
 #include "sets/thread.h"
 #include "sets/totals.h"
@@ -96,7 +96,7 @@ static void deliver_due(const struct turn *turn, size_t position)
     long long due = (total - sampler->next_total) / sampler->threshold + 1;
     sampler->next_total += due * sampler->threshold;
     deliver(turn, position,
-            (struct sample){.pc = arch_context_pc(turn->context),
+            (struct sample){.pc = processor_context_pc(turn->context),
                             .thresholds = (uint64_t)due,
                             .unplaced = unplaced_of(turn->set, member, due),
                             .is_polled = eventset_wake(turn->set, member) == WAKE_BY_TIMER &&

@@ -2,7 +2,7 @@
 #ifndef MACHINE_X86_64_CPUID_H
 #define MACHINE_X86_64_CPUID_H
 
-#include "machine/arch.h"
+#include "machine/processor.h"
 
 #define CPUID_HYPERVISOR 0x40000000u
 #define CPUID_EXTENDED   0x80000000u

@@ -1,4 +1,4 @@
-#include "machine/arch.h"
+#include "machine/processor.h"
 
 #include "base/settings.h"
 #include "util/clock.h"
@@ -43,7 +43,7 @@ static int64_t measure_khz(void)
     return mhz * 1000;
 }
 
-int64_t arch_measure_khz(void)
+int64_t processor_measure_khz(void)
 {
     static int64_t khz;
     if (settings_text(SETTING_SYSROOT))
@@ -54,17 +54,17 @@ int64_t arch_measure_khz(void)
 }
 
 /* The registers that tell these are the kernel's to read. */
-void arch_identify(struct processor_model *model)
+void processor_identify(struct processor_model *model)
 {
     (void)model;
 }
 
-void arch_describe(int cpu, PAPI_hw_info_t *info)
+void processor_describe(int cpu, PAPI_hw_info_t *info)
 {
     (void)cpu, (void)info;
 }
 
-uintptr_t arch_context_pc(const ucontext_t *context)
+uintptr_t processor_context_pc(const ucontext_t *context)
 {
     return context->uc_mcontext.pc;
 }

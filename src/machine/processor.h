@@ -1,8 +1,8 @@
 /* What only the processor's own instructions can tell. Each folder that is named after a processor
  * supplies this. If PAPILLON_SYSROOT stands for another machine, they tell nothing about this one.
  */
-#ifndef MACHINE_ARCH_H
-#define MACHINE_ARCH_H
+#ifndef MACHINE_PROCESSOR_H
+#define MACHINE_PROCESSOR_H
 
 #include <papi.h>
 #include <stdbool.h>
@@ -17,16 +17,16 @@ struct processor_model {
 };
 
 /* Leaves `model` alone if the processor cannot be asked. */
-void arch_identify(struct processor_model *model);
+void processor_identify(struct processor_model *model);
 
 /* Adds the TLBs of processor `cpu`, and the hypervisor, as far as they can be found. */
-void arch_describe(int cpu, PAPI_hw_info_t *info);
+void processor_describe(int cpu, PAPI_hw_info_t *info);
 
 /* The clock rate by measurement, for a machine that states none; the same at every call. 0 if it
  * cannot be measured. The caller holds LOCK_HARDWARE. */
-int64_t arch_measure_khz(void);
+int64_t processor_measure_khz(void);
 
 /* Where a signal interrupted the thread. Usable in its handler. */
-uintptr_t arch_context_pc(const ucontext_t *context);
+uintptr_t processor_context_pc(const ucontext_t *context);
 
 #endif
