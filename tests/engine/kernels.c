@@ -78,9 +78,19 @@ TEST(avx512_gives_the_scalar_counts)
     assert_like_scalar(cache_batch_replay_avx512);
 }
 
+TEST(the_widest_that_the_compilers_own_test_allows_is_chosen)
+{
+    cache_replayer *expected = !__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi2")
+                                   ? cache_model_replay
+                               : __builtin_cpu_supports("avx512vl") ? cache_batch_replay_avx512
+                                                                    : cache_batch_replay_avx2;
+    assert_true(cache_batch_best_replayer() == expected);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_widest_that_the_compilers_own_test_allows_is_chosen),
         cmocka_unit_test(avx2_gives_the_scalar_counts),
         cmocka_unit_test(avx512_gives_the_scalar_counts),
     };

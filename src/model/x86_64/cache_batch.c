@@ -1,5 +1,7 @@
 #include "model/x86_64/cache_batch.h"
 
+#include <cpuid.h>
+
 #include "model/x86_64/avx2.h"
 #include "model/x86_64/kernels.h"
 
@@ -204,10 +206,39 @@ const uint64_t *cache_batch_replay_avx512(struct cache_model *model, const uint6
     return replay_with(&cache_kernels_avx512, model, word, end, served);
 }
 
+/* The register state that the kernel saves: XCR0. */
+static unsigned saved_state(void)
+{
+    unsigned low, high;
+    __asm__ volatile("xgetbv" : "=a"(low), "=d"(high) : "c"(0));
+    return low;
+}
+
+static bool has_all(unsigned bits, unsigned wanted)
+{
+    return (bits & wanted) == wanted;
+}
+
+/* Not __builtin_cpu_supports, which would bring a constructor into every program that links the
+ * library, and so into the counts of whole programs. */
+static cache_replayer *find_best_replayer(void)
+{
+    enum { AVX_STATE = 0x06, AVX512_STATE = 0xe6 };
+    unsigned basic, extended, unused;
+    if (!__get_cpuid(1, &unused, &unused, &basic, &unused) || !(basic & bit_OSXSAVE) ||
+        !__get_cpuid_count(7, 0, &unused, &extended, &unused, &unused) ||
+        !has_all(extended, bit_AVX2 | bit_BMI | bit_BMI2) || !has_all(saved_state(), AVX_STATE))
+        return cache_model_replay;
+    return has_all(extended, bit_AVX512F | bit_AVX512VL) && has_all(saved_state(), AVX512_STATE)
+               ? cache_batch_replay_avx512
+               : cache_batch_replay_avx2;
+}
+
 cache_replayer *cache_batch_best_replayer(void)
 {
-    __builtin_cpu_init();
-    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi2"))
-        return cache_model_replay;
-    return __builtin_cpu_supports("avx512vl") ? cache_batch_replay_avx512 : cache_batch_replay_avx2;
+    static cache_replayer
+        *_Atomic best; /* remembered, because cpuid is slow in a virtual machine */
+    if (!best)
+        best = find_best_replayer();
+    return best;
 }
