@@ -12,7 +12,7 @@
 #include "sets/overflow.h"
 #include "sets/sampling.h"
 
-/* Written before there is a second thread that is counted. */
+/* The events of every resident set. Written before there is a second thread that is counted. */
 static struct {
     const struct event **events;
     size_t count;

@@ -22,7 +22,7 @@ static struct {
 
 #define PRODUCT_NAME "/sys/class/dmi/id/product_name"
 
-/* Signs of a hypervisor: only those that no physical machine shows: a cloud's name is also on its
+/* Signs of a hypervisor: only those that no physical machine shows. A cloud's name is also on its
  * bare-metal servers. */
 static const struct {
     const char *path;
