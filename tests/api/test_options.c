@@ -65,9 +65,7 @@ static void ask_for_more_than_is_allowed(void)
     long long value;
     become_ordinary_user();
     int set = set_of("perf::PAGE-FAULTS");
-    if (set_domain(set, PAPI_DOM_KERNEL) == PAPI_OK)
-        return; /* this machine lets anyone count the kernel */
-    assert_contains(papillon_last_reason(), "perf_event_paranoid");
+    assert_fails(set_domain(set, PAPI_DOM_KERNEL), PAPI_EPERM, "perf_event_paranoid");
     PAPI_option_t option = {.domain.eventset = set};
     assert_ok(PAPI_get_opt(PAPI_DOMAIN, &option));
     assert_int_equal(option.domain.domain, PAPI_DOM_USER);
@@ -80,6 +78,8 @@ static void ask_for_more_than_is_allowed(void)
 TEST(all_domains_means_those_allowed_and_says_so)
 {
     need_perf_events();
+    if (kernel_setting("perf_event_paranoid", 0) != 2)
+        skip_because("perf_event_paranoid is not 2");
     in_child(ask_for_more_than_is_allowed);
 }
 
@@ -152,7 +152,7 @@ TEST(an_attached_set_counts_the_other_process_until_it_is_detached)
     assert_int_equal(set_state, PAPI_STOPPED | PAPI_ATTACHED);
     assert_fails(PAPI_profil(&value, 2, NULL, 2, set, code_of("perf::PAGE-FAULTS"), 10, 0),
                  PAPI_ECOMBO, "attached");
-    if (PAPI_query_event(PAPI_TOT_INS) == PAPI_OK)
+    if (HAS_ENGINE)
         assert_int_equal(PAPI_add_event(set, PAPI_TOT_INS), PAPI_ENOSUPP);
 
     assert_ok(PAPI_start(set));

@@ -19,8 +19,7 @@ enum { CLOCK_ERROR_NS = 50000 };
 
 static const char *clock_and_more(void)
 {
-    return PAPI_query_event(PAPI_TOT_INS) == PAPI_OK ? "perf::TASK-CLOCK PAPI_TOT_INS"
-                                                     : "perf::TASK-CLOCK perf::CPU-CLOCK";
+    return HAS_ENGINE ? "perf::TASK-CLOCK PAPI_TOT_INS" : "perf::TASK-CLOCK perf::CPU-CLOCK";
 }
 
 static pthread_t begin(void *(*work)(void *))

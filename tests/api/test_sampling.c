@@ -65,13 +65,14 @@ static void spin_a_while(void)
     assert_int_equal(errno, 0);
 }
 
-/* Thresholds after the last tick are not delivered, and ticks may be a scheduler's period apart. */
+/* Thresholds after the last tick are not delivered, and ticks may be a scheduler's period apart:
+ * 10 ms of the 200. This allows for two. */
 static void assert_samples_time(const char *names, const char *sampled, int threshold, int flags)
 {
     long long values[2];
     int set = sampled_set(names, sampled, threshold, flags);
     measure(set, spin_a_while, values);
-    assert_in_range(samples, values[0] / threshold / 2, values[0] / threshold);
+    assert_in_range(samples, values[0] / threshold * 9 / 10, values[0] / threshold);
     assert_true(samples_in_spin > samples / 2);
     destroy_set(set);
 }
@@ -80,9 +81,9 @@ static void sample_time_in_every_way(void)
 {
     assert_samples_time("perf::TASK-CLOCK", "perf::TASK-CLOCK", 1000000, 0);
     assert_samples_time("perf::TASK-CLOCK", "perf::TASK-CLOCK", 20000, PAPI_OVERFLOW_FORCE_SW);
-    if (PAPI_query_event(PAPI_TOT_CYC) == PAPI_OK)
+    if (HAS_ENGINE || PAPI_query_event(PAPI_TOT_CYC) == PAPI_OK)
         assert_samples_time("PAPI_TOT_CYC", "PAPI_TOT_CYC", 1000000, 0);
-    if (PAPI_query_event(PAPI_TOT_INS) == PAPI_OK)
+    if (HAS_ENGINE)
         assert_samples_time("PAPI_TOT_CYC PAPI_TOT_INS", "PAPI_TOT_CYC", 1000000, 0);
 }
 

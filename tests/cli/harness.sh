@@ -3,13 +3,18 @@
 set -u
 export PAPILLON_SOURCE=software PAPILLON_QUIET=1
 scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
+# A failure counts even where it ends only a subshell, such as a command's substitution or a pipe's end.
+failure=$scratch.failed
+trap 'rm -rf "$scratch"; ! rm "$failure" 2>/dev/null || exit 1' EXIT
 cd "$scratch" || exit 1
 
 fail() {
     echo "$*" >&2
+    : >"$failure"
     exit 1
 }
+
+command_not_found_handle() { fail "$1: there is no such command"; }
 
 # run STATUS COMMAND...: leaves the output in the files out and err.
 run() {
@@ -19,7 +24,10 @@ run() {
 }
 
 has() { grep -qP -- "$1" "${2:-out}" || fail "nothing matches $1 in: $(head -50 "${2:-out}")"; }
-lacks() { ! grep -P -- "$1" "${2:-out}" || fail "that should not match $1"; }
+lacks() {
+    grep -P -- "$1" "${2:-out}"
+    (($? == 1)) || fail "${2:-out} should be there, and not match $1"
+}
 same() { [[ $1 == "$2" ]] || fail "'$1' is not '$2'"; }
 
 skip() {
@@ -35,8 +43,11 @@ need_perf_events() { papillon stat -e perf::ALIGNMENT-FAULTS -- true 2>/dev/null
 
 need_engine() { [[ ${ENGINE:-ON} == ON ]] || skip "this build has no engine"; }
 
-# holds FILE EXPRESSION: the jq expression must be true of the JSON file.
-holds() { jq -e "$2" "$1" >/dev/null || fail "$2 does not hold of: $(jq -c . "$1" | head -c 3000)"; }
+# holds FILE EXPRESSION: the jq expression must give something of the JSON file, and nothing that is not true.
+holds() {
+    jq -en "[inputs | ($2)] | length > 0 and all" "$1" >/dev/null ||
+        fail "$2 does not hold of: $(jq -c . "$1" | head -c 3000)"
+}
 
 # Open MPI's settings for one machine with any number of cores, any user, and no network.
 confine_mpi() {

@@ -155,8 +155,9 @@ test_names_stay_text() {
     has "^function,\"'=1\\+1;" table.csv
     run 0 papillon report odd.rec
     has '<img src=x>\?\?\[31m'
-    papillon report odd.rec --html page.html 2>err || has 'lacks the chart library' err
-    [[ ! -e page.html ]] || { has '\\u003cimg src=x' page.html && lacks '<img src=x' page.html; }
+    papillon report odd.rec --html page.html 2>err || { has 'lacks the chart library' err && skip "this build has no D3"; }
+    has '\\u003cimg src=x' page.html
+    lacks '<img src=x' page.html
 }
 
 "test_$1"

@@ -338,7 +338,7 @@ static void stop_for_a_debugger(const char *events)
     struct user_regs_struct registers;
     assert_int_equal(waitpid(child, &status, 0), child);
     if (!WIFSTOPPED(status)) {
-        print_message("skipped: ptrace is not allowed\n");
+        skip_part_because("ptrace is refused here");
         return;
     }
     assert_int_equal(ptrace(PTRACE_GETREGS, child, NULL, &registers), 0);

@@ -172,7 +172,7 @@ static int add_presets(int set, const struct choice *choice, char names[][PAPI_H
             memcpy(names[count++], info.symbol, sizeof info.symbol);
         }
     } while (PAPI_enum_event(&code, PAPI_ENUM_EVENTS) == PAPI_OK);
-    assert_true(count > 0 || strstr(choice->prefixes[0], "TLB"));
+    assert_true(count > 0);
     return count;
 }
 

@@ -239,8 +239,10 @@ static void count_a_crowd(const char *events)
     net_count(events, run_a_million);
     PAPI_dmem_info_t before = memory_after_a_crowd(wait_in_a_crowd, NULL);
     PAPI_dmem_info_t after = memory_after_a_crowd(count_in_a_crowd, events);
-    if (IS_SANITIZED)
-        return; /* it keeps freed memory for a while */
+    if (IS_SANITIZED) {
+        skip_part_because("a sanitizer keeps freed memory for a while");
+        return;
+    }
     assert_true(after.size - before.size < CROWD * 512LL);
     assert_true(after.resident - before.resident < CROWD * 64LL);
 }

@@ -155,28 +155,12 @@ int stay_on_this_cpu(void)
     return cpu;
 }
 
-static FILE *open_kernel_setting(const char *name, const char *mode)
-{
-    char path[128];
-    snprintf(path, sizeof path, "/proc/sys/kernel/%s", name);
-    return fopen(path, mode);
-}
-
-int kernel_setting(const char *name, int otherwise)
-{
-    char text[32];
-    FILE *file = open_kernel_setting(name, "r");
-    if (!file)
-        return otherwise;
-    int value = fgets(text, sizeof text, file) ? (int)strtol(text, NULL, 10) : otherwise;
-    fclose(file);
-    return value;
-}
-
 void change_kernel_setting(const char *name, int value)
 {
+    char path[128];
     assert_true(is_emulated());
-    FILE *file = open_kernel_setting(name, "w");
+    snprintf(path, sizeof path, "/proc/sys/kernel/%s", name);
+    FILE *file = fopen(path, "w");
     assert_non_null(file);
     fprintf(file, "%d\n", value);
     assert_int_equal(fclose(file), 0);

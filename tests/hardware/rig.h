@@ -74,9 +74,7 @@ bool can_open(struct perf_event_attr attributes, int cpu);
 int stay_on_this_cpu(void);
 void need_cpu_events(void);
 
-/* A file in /proc/sys/kernel. Reading gives `otherwise` if there is none. Only the emulated machine
- * may be changed. */
-int kernel_setting(const char *name, int otherwise);
+/* Only the emulated machine may be changed. */
 void change_kernel_setting(const char *name, int value);
 
 int set_domain(int set, int domain);

@@ -87,6 +87,14 @@ static void repeat(long calls)
     }
 }
 
+static void assert_no_growth(const PAPI_dmem_info_t *before, const PAPI_dmem_info_t *after)
+{
+    if (IS_SANITIZED)
+        skip_part_because("a sanitizer keeps freed memory for a while");
+    else
+        assert_int_equal(after->size, before->size);
+}
+
 static void growing_program(void)
 {
     PAPI_dmem_info_t before, after;
@@ -97,7 +105,7 @@ static void growing_program(void)
     repeat(100000);
     assert_ok(PAPI_get_dmem_info(&after));
     assert_int_equal(mallinfo2().uordblks, allocated);
-    assert_true(IS_SANITIZED || after.size == before.size);
+    assert_no_growth(&before, &after);
 }
 
 TEST(memory_stops_growing_and_every_call_is_counted)
@@ -123,7 +131,7 @@ static void losing_program(void)
         }
         assert_ok(PAPI_get_dmem_info(&after));
     }
-    assert_true(IS_SANITIZED || after.size == before.size);
+    assert_no_growth(&before, &after);
 }
 
 TEST(lost_calls_are_counted_in_bounded_memory_too)

@@ -1,6 +1,7 @@
-# The tests of the checks in scripts/.
-add_script_tests(layers layers.sh)
-add_script_tests(strict strict.sh)
+# The tests of the checks: those in scripts/, and those that other tests are written with.
+foreach(script conformance harness layers strict)
+  add_script_tests(${script} ${script}.sh)
+endforeach()
 
 add_executable(skipper skipper.c)
 target_link_libraries(skipper PRIVATE test_support)

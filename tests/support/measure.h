@@ -39,6 +39,13 @@ void measure_net(const char *names, void (*work)(void), long long *values);
 /* The first event's net count. */
 long long net_count(const char *names, void (*work)(void));
 
+/* What the library says that it can count is no ground for leaving a check out, but this is. */
+#ifdef PAPILLON_ENGINE
+#define HAS_ENGINE 1
+#else
+#define HAS_ENGINE 0
+#endif
+
 /* Event lists that put the engine in each of its modes; PAPI_TOT_INS comes first. */
 #define COUNTING  "PAPI_TOT_INS"
 #define MODELLING "PAPI_TOT_INS PAPI_L1_DCA"

@@ -102,6 +102,18 @@ bool perf_events_work(void)
     return descriptor >= 0 && close((int)descriptor) == 0;
 }
 
+int kernel_setting(const char *name, int otherwise)
+{
+    char path[128], text[32];
+    snprintf(path, sizeof path, "/proc/sys/kernel/%s", name);
+    FILE *file = fopen(path, "r");
+    if (!file)
+        return otherwise;
+    int value = fgets(text, sizeof text, file) ? (int)strtol(text, NULL, 10) : otherwise;
+    fclose(file);
+    return value;
+}
+
 void become_ordinary_user(void)
 {
     enum { NOBODY = 65534 };

@@ -26,6 +26,9 @@ void filter_system_calls(struct sock_filter *filter, unsigned short length);
 void refuse_perf_events(void);
 bool perf_events_work(void);
 
+/* A file in /proc/sys/kernel, or `otherwise` if there is none. */
+int kernel_setting(const char *name, int otherwise);
+
 /* Does nothing unless the process is root's. */
 void become_ordinary_user(void);
 

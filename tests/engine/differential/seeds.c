@@ -57,6 +57,11 @@ void seeds_compare(comparison *agrees, unsigned features, uint64_t last)
     if (statvfs(".", &scratch) == 0 && (scratch.f_flag & ST_NOEXEC))
         skip_because("the temporary directory cannot hold code");
     stay_on_this_core();
+    unsigned lacking = features & ~processor_features();
+    if (lacking & WITH_AVX2)
+        skip_part_because("this processor has no AVX2, FMA or ADX");
+    if (lacking & WITH_AVX512)
+        skip_part_because("this processor has no AVX-512");
 
     uint64_t first = 1;
     char *chosen = getenv("DIFFERENTIAL_SEEDS");
