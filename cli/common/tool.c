@@ -9,6 +9,11 @@ enum { EXIT_USAGE = 2 };
 
 static const char *name = "papillon";
 
+const char *tool_name(void)
+{
+    return name;
+}
+
 static void complain(const char *format, va_list arguments)
 {
     fflush(stdout);
@@ -89,6 +94,20 @@ void *tool_allocate(size_t count, size_t size)
     if (!memory)
         tool_fail("out of memory");
     return memory;
+}
+
+FILE *tool_open_string(char **text, size_t *size)
+{
+    FILE *stream = open_memstream(text, size);
+    if (!stream)
+        tool_fail("out of memory");
+    return stream;
+}
+
+void tool_close_string(FILE *stream)
+{
+    if (ferror(stream) || fclose(stream) != 0)
+        tool_fail("out of memory");
 }
 
 void tool_rule(char character, int width)

@@ -36,6 +36,9 @@ extern const struct tool tool;
 /* `arguments[0]` is passed over. Returns the exit status. */
 int tool_run(const struct tool *self, const char *own_name, int count, char **arguments);
 
+/* As in messages, such as "papillon stat". */
+const char *tool_name(void);
+
 #define TOOL_FORMAT(position) __attribute__((format(printf, position, (position) + 1)))
 
 /* Writes a line to stderr, after the utility's name. */
@@ -64,6 +67,10 @@ char *tool_print(const char *format, ...) TOOL_FORMAT(1);
 
 /* Zeroed memory; never NULL. */
 void *tool_allocate(size_t count, size_t size);
+
+/* A stream into a new string, which is in `*text` once the stream has been closed. */
+FILE *tool_open_string(char **text, size_t *size);
+void tool_close_string(FILE *stream);
 
 /* Prints a line of `width` times `character`. */
 void tool_rule(char character, int width);

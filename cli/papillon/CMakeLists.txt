@@ -17,10 +17,6 @@ else()
 endif()
 target_sources(papillon_commands PRIVATE ${sources})
 
-set(library_files base/error.c base/file.c base/settings.c)
-list(TRANSFORM library_files PREPEND ${PROJECT_SOURCE_DIR}/src/)
-target_sources(papillon_commands PRIVATE ${library_files})
-
 target_include_directories(papillon_commands PRIVATE ${PROJECT_SOURCE_DIR}/data ${PROJECT_BINARY_DIR}/data)
 target_link_libraries(papillon_commands PUBLIC papillon_util papillon_common ${JANSSON_LIBRARY} ${CMAKE_DL_LIBS})
 

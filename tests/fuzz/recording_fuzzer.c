@@ -1,51 +1,66 @@
 /* libFuzzer's entry point for recordings: whatever can be read must add up, and come out in every
  * form. */
-#include "common/tool.h"
-#include "papillon/analysis/profile.h"
-#include "papillon/analysis/profile_forms.h"
+#include "papillon/render/csv.h"
+#include "papillon/render/flame_graph.h"
+#include "papillon/render/print.h"
+#include "papillon/render/report_json.h"
 
 int LLVMFuzzerTestOneInput(const char *bytes, size_t size);
 
-static bool adds_up(const json_t *report, const char *list, const char *key)
+static bool adds_up(const struct profile *profile)
 {
-    const json_t *rows = json_object_get(report, list);
-    long long rest = json_integer_value(json_object_get(json_object_get(report, "event"), "value"));
-    for (size_t i = 0; i < json_array_size(rows); i++)
-        rest -= json_integer_value(json_object_get(json_array_get(rows, i), key));
-    return rest == 0;
+    long long functions = 0, calls = 0, threads = 0, total = profile_total(profile);
+    for (size_t i = 0; i < profile->graph.function_count; i++)
+        functions += profile->graph.functions[i].cost.self;
+    for (size_t i = 0; i < profile->graph.call_count; i++)
+        calls += profile->graph.calls[i].cost.self;
+    for (size_t i = 0; i < profile->thread_count; i++)
+        threads += profile->threads[i].value;
+    return functions == total && calls == total && threads == total;
 }
 
-static void report_twice_over(struct recording *recording, FILE *sink)
+static void write_every_form(const struct profile *profile, FILE *sink)
 {
-    struct profile profile = {.names_ranks = true};
+    print_profile(profile, SIZE_MAX, sink);
+    csv_write_profile(profile, sink);
+    flame_graph_write_folded(profile, sink);
+    for (enum report_reader reader = REPORT_FOR_PROGRAMS; reader <= REPORT_FOR_PAGE; reader++) {
+        struct json_stream json = {.file = sink};
+        report_json_write_profile(profile, reader, &json);
+        if (json.has_failed || json.depth != 0)
+            abort();
+    }
+}
+
+static void report_twice_over(struct job_member *member, FILE *sink)
+{
+    struct recording *recording = &member->result.recording;
+    struct profile *profile = tool_allocate(1, sizeof *profile);
+    profile->job = (struct job){.is_folder = true, .names_ranks = true};
     /* A name in brackets is of no file, so an input cannot have one opened. */
-    for (size_t i = 0; i < json_array_size(recording->modules); i++)
-        json_object_set_new(json_array_get(recording->modules, i), "path",
-                            json_sprintf("[%zu]", i));
-    for (int rank = 0; rank < 2; rank++)
-        profile_merge(&profile, recording, rank, "input");
-    json_t *report = profile_document(&profile, ".");
-    if (!adds_up(report, "functions", "self") || !adds_up(report, "calls", "self") ||
-        !adds_up(report, "threads", "value"))
+    for (size_t i = 0; i < recording->module_count; i++)
+        recording->modules[i].path = intern_print("[%zu]", i);
+    for (; member->rank < 2; member->rank++)
+        if (!profile_merge(profile, member))
+            *ARRAY_ADD(profile->job.ranks, profile->job.rank_count) = member->rank;
+    profile_finish(profile, ".");
+    if (!adds_up(profile))
         abort();
-    profile_print(report, SIZE_MAX, sink);
-    profile_write_csv(report, sink);
-    profile_write_folded(report, sink);
-    json_decref(report);
-    profile_free(&profile);
+    write_every_form(profile, sink);
+    profile_free(profile);
 }
 
 int LLVMFuzzerTestOneInput(const char *bytes, size_t size)
 {
     FILE *file = fmemopen((void *)bytes, size, "r"), *sink = fopen("/dev/null", "we");
-    struct recording recording;
+    struct job_member member = {.path = "input", .result.kind = RESULT_RECORDING};
     if (!file || !sink)
         abort();
-    char *failure = recording_read(&recording, file);
+    char *failure = recording_read(&member.result.recording, file);
     if (!failure)
-        report_twice_over(&recording, sink);
+        report_twice_over(&member, sink);
     free(failure);
-    recording_free(&recording);
+    result_free(&member.result);
     fclose(sink);
     fclose(file);
     return 0;

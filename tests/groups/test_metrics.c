@@ -2,8 +2,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "papillon/groups/groups.h"
-#include "papillon/results/measurement.h"
+#include "papillon/groups/metrics.h"
+#include "papillon/support/containers.h"
 #include "support/check.h"
 
 struct count {
@@ -26,46 +26,47 @@ struct count {
             PAPILLON_KERNEL, 0                                                                     \
         }                                                                                          \
     }
-#define METRICS(...) metrics_of((const struct count[]){__VA_ARGS__, {0}})
+#define METRICS(...) metrics_for((const struct count[]){__VA_ARGS__, {0}})
 
 /* Lasts until the next call. */
-static const json_t *metrics_of(const struct count *counts)
+static struct metrics metrics_for(const struct count *counts)
 {
-    static json_t *metrics;
-    json_t *quantities = json_array();
+    static struct metrics metrics;
+    struct measurements inputs = {0};
     for (; counts->name; counts++)
-        json_array_append_new(quantities, quantity_make(counts->name, json_integer(counts->value),
-                                                        "", counts->origin));
-    json_decref(metrics);
-    metrics = groups_metrics(quantities);
-    json_decref(quantities);
+        *ARRAY_ADD(inputs.items, inputs.count) =
+            (struct measurement){intern(counts->name), intern(""), number_integer(counts->value),
+                                 .origin = counts->origin};
+    free(metrics.items);
+    metrics = metrics_of(inputs);
+    free(inputs.items);
     return metrics;
 }
 
-static const json_t *find(const json_t *metrics, const char *name)
+static const struct measurement *find(struct metrics metrics, const char *name)
 {
-    for (size_t i = 0; i < json_array_size(metrics); i++)
-        if (strcmp(quantity_text(json_array_get(metrics, i), "name"), name) == 0)
-            return json_array_get(metrics, i);
+    for (size_t i = 0; i < metrics.count; i++)
+        if (strcmp(metrics.items[i].measurement.name, name) == 0)
+            return &metrics.items[i].measurement;
     return NULL;
 }
 
-static void assert_metric(const json_t *metrics, const char *name, double expected,
+static void assert_metric(struct metrics metrics, const char *name, double expected,
                           const char *origin)
 {
-    const json_t *metric = find(metrics, name);
-    double value = json_number_value(json_object_get(metric, "value"));
-    if (!metric || fabs(value - expected) > 1e-12 * expected)
-        fail_msg("%s is %g, not %g", name, value, expected);
-    assert_string_equal(quantity_words(quantity_origin(metric)).text, origin);
+    const struct measurement *metric = find(metrics, name);
+    if (!metric || fabsl(metric->number.value - expected) > 1e-12 * expected)
+        fail_msg("%s is %Lg, not %g", name, metric ? metric->number.value : NAN, expected);
+    else
+        assert_string_equal(origin_words(metric->origin).text, origin);
 }
 
 TEST(a_metric_has_the_least_direct_provenance_and_every_flag)
 {
-    const json_t *metrics = METRICS({"PAPI_TOT_INS", 300, {PAPILLON_HARDWARE, PAPILLON_SCALED}},
-                                    {"PAPI_TOT_CYC", 200, {PAPILLON_ESTIMATED, PAPILLON_PERTURBED}},
-                                    {"PAPI_LD_INS", 75, {PAPILLON_COUNTED, QUANTITY_INCOMPLETE}},
-                                    FROM_PMU("PAPI_SR_INS", 30));
+    struct metrics metrics = METRICS(
+        {"PAPI_TOT_INS", 300, {PAPILLON_HARDWARE, PAPILLON_SCALED}},
+        {"PAPI_TOT_CYC", 200, {PAPILLON_ESTIMATED, PAPILLON_PERTURBED}},
+        {"PAPI_LD_INS", 75, {PAPILLON_COUNTED, ORIGIN_INCOMPLETE}}, FROM_PMU("PAPI_SR_INS", 30));
     assert_metric(metrics, "IPC", 1.5, "estimated, scaled, perturbed");
     assert_metric(metrics, "load share", 25, "counted, scaled, incomplete");
     assert_metric(metrics, "store share", 10, "hardware, scaled");
@@ -73,14 +74,13 @@ TEST(a_metric_has_the_least_direct_provenance_and_every_flag)
 
 TEST(the_kernels_events_stand_in_for_presets_under_any_of_their_names)
 {
-    const json_t *metrics =
+    struct metrics metrics =
         METRICS(FROM_PMU("instructions", 4000), FROM_PMU("perf::CPU-CYCLES", 1000),
                 FROM_PMU("perf_event:::perf::BRANCHES", 800), FROM_PMU("branch-misses", 40));
     assert_metric(metrics, "IPC", 4, "hardware");
     assert_metric(metrics, "branch share", 20, "hardware");
     assert_metric(metrics, "misprediction ratio", 5, "hardware");
-    assert_string_equal(quantity_text(find(metrics, "misprediction ratio"), "unit"),
-                        "% of all branches");
+    assert_string_equal(find(metrics, "misprediction ratio")->unit, "% of all branches");
     assert_metric(metrics, "mispredictions", 10, "hardware");
 }
 
@@ -92,7 +92,7 @@ TEST(mispredictions_are_of_all_branches_if_conditional_ones_were_not_counted)
 
 TEST(the_two_precisions_stand_in_for_all_flops)
 {
-    const json_t *metrics =
+    struct metrics metrics =
         METRICS(FROM_PMU("PAPI_SP_OPS", 1400), FROM_PMU("PAPI_DP_OPS", 5000), ELAPSED(800),
                 {"perf::TASK-CLOCK", 3200, {PAPILLON_KERNEL, 0}}, FROM_PMU("PAPI_TOT_INS", 12800),
                 FROM_PMU("PAPI_L3_TCM", 10), FROM_PMU("PAPI_L2_TCM", 25));
@@ -120,7 +120,7 @@ TEST(major_faults_are_a_share_of_all)
 
 TEST(what_cannot_be_worked_out_is_left_out)
 {
-    assert_int_equal(json_array_size(METRICS(FROM_PMU("PAPI_TOT_INS", 5))), 0);
+    assert_int_equal(METRICS(FROM_PMU("PAPI_TOT_INS", 5)).count, 0);
     assert_null(find(METRICS(FROM_PMU("PAPI_TOT_INS", 0), FROM_PMU("PAPI_TOT_CYC", 0)), "IPC"));
     assert_null(find(METRICS(FROM_PMU("PAPI_TOT_INS", 5), FROM_PMU("PAPI_TOT_CYC", 0)), "IPC"));
 }

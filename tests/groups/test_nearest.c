@@ -2,14 +2,14 @@
 
 #include "common/events.h"
 #include "common/tool.h"
-#include "papillon/groups/nearest.h"
+#include "papillon/groups/suggestions.h"
 #include "support/check.h"
 #include "support/random.h"
 
 static struct nearest nearest_events(const char *typed)
 {
     struct nearest near = {.wanted = typed};
-    nearest_offer_events(&near);
+    suggestions_offer_events(&near);
     return near;
 }
 

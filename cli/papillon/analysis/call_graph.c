@@ -1,10 +1,8 @@
 #include "papillon/analysis/call_graph.h"
 
 #include <inttypes.h>
+#include <string.h>
 
-#include "papillon/results/measurement.h"
-#include "papillon/support/containers.h"
-#include "papillon/support/output.h"
 #include "papillon/support/terminal.h"
 #include "papillon/symbols/demangle.h"
 #include "papillon/symbols/symbols.h"
@@ -16,7 +14,7 @@ enum { NOTABLE_PERCENTAGE = 5 };
 /* What stands in a stack for an address in no module. */
 static const struct {
     const char *name, *explanation;
-} marks[] = {
+} placeholders[] = {
     [STACK_WHOLE] = {"[generated code]", NULL},
     [STACK_TOO_DEEP] = {"[deep stack]",
                         "is in stacks so deep that their outer callers are left out"},
@@ -30,226 +28,282 @@ static const struct {
          "has no sample, as happens when threads are short; record with a shorter --period"},
 };
 
-/* What a place has turned out to be. */
-struct meaning {
+/* What an address has turned out to be. */
+struct resolution {
     size_t *functions, count; /* outermost first */
     size_t line;
 };
 
-struct resolver {
-    struct calls *calls;
-    struct profile *profile;
-    struct meaning *meanings; /* one for each place */
-    size_t module;            /* the one in hand, or 0 */
-    const char *path;
+struct known_function {
+    struct {
+        size_t module;
+        uint64_t line_or_start;
+        const char *name, *file;
+    } key;
+    struct function function;
 };
 
-static json_t *source_path(const char *folder, const char *file)
+struct known_line {
+    struct {
+        size_t function;
+        const char *file;
+        long long line;
+    } key;
+    long long self;
+};
+
+struct known_call {
+    struct {
+        size_t caller, function;
+    } key;
+    struct cost cost;
+};
+
+struct builder {
+    const struct stack_totals *stacks;
+    struct problems *problems;
+    struct resolution *resolutions; /* one for each address */
+    MAP_OF(struct known_function) functions;
+    MAP_OF(struct known_line) lines;
+    MAP_OF(struct known_call) calls;
+};
+
+/* NULL for 0, which is none. */
+static const struct recorded_module *module_numbered(const struct builder *builder, size_t number)
 {
-    if (!file)
-        return json_null();
+    return number ? &builder->stacks->modules.items[number - 1].key : NULL;
+}
+
+static const char *source_path(const char *folder, const char *file)
+{
     /* A relative folder is from a reproducible build, and libdw has put it in front already. */
-    bool is_joined = *file != '/' && folder && *folder == '/';
-    char *path = tool_print("%s%s%s", is_joined ? folder : "", is_joined ? "/" : "", file);
-    json_t *text = output_text(path);
-    free(path);
-    return text;
+    bool is_joined = file && *file != '/' && folder && *folder == '/';
+    return is_joined ? intern_print("%s/%s", folder, file) : intern(file);
 }
 
 /* Code that is not from a file, such as the vDSO, is one function. */
-static char *name_of(const struct resolver *resolver, const struct located_function *function)
+static const char *name_of(const struct located_function *function, const char *module)
 {
-    if (function->name)
-        return names_demangle(function->name);
-    if (*resolver->path == '[')
-        return tool_print("%s", resolver->path);
-    return tool_print("%s+0x%" PRIx64, basename(resolver->path), function->start);
+    if (!function->name && module)
+        return *module == '[' ? module
+                              : intern_print("%s+0x%" PRIx64, basename(module), function->start);
+    char *plain = demangle(function->name);
+    const char *name = intern(plain);
+    free(plain);
+    return name;
 }
 
-static size_t find_function(struct resolver *resolver, const struct located_function *function,
-                            const char *folder)
+static size_t find_function(struct builder *builder, size_t module,
+                            const struct located_function *located, const char *folder)
 {
-    struct calls *calls = resolver->calls;
-    char *name = name_of(resolver, function);
-    json_t *description =
-        json_pack("{so ss? so so?}", "name", output_text(name), "module", resolver->path, "file",
-                  source_path(folder, function->file), "line",
-                  function->file && function->line > 0 ? json_integer(function->line) : NULL);
-    bool needs_start = function->name && !function->file;
-    char *key = tool_print("%zu %" PRIx64 " %s\n%s", resolver->module,
-                           needs_start ? function->start : (uint64_t)function->line,
-                           quantity_text(description, "name"), quantity_text(description, "file"));
-    size_t known = calls->function_keys.count,
-           number = tree_find(&calls->function_keys, TREE_TOP, key);
-    if (number == known)
-        ARRAY_ADD(calls->functions, known)->description = json_incref(description);
-    json_decref(description);
-    free(key);
-    free(name);
+    const char *path = module ? module_numbered(builder, module)->path : NULL;
+    struct function function = {.name = name_of(located, path),
+                                .module = path,
+                                .file = source_path(folder, located->file),
+                                .line = located->file && located->line > 0 ? located->line : 0};
+    uint64_t line_or_start =
+        located->name && !located->file ? located->start : (uint64_t)located->line;
+    size_t number =
+        MAP_NUMBER(builder->functions, key, module, line_or_start, function.name, function.file);
+    builder->functions.items[number].function = function;
     return number;
 }
 
-static size_t find_line(struct calls *calls, size_t function, const struct location *location)
+static void resolve_address(struct builder *builder, struct symbols *symbols, size_t number)
 {
-    if (!location->file)
-        return NO_LINE;
-    json_t *path = source_path(location->folder, location->file);
-    uint64_t file = tree_find(&calls->files, TREE_TOP, json_string_value(path));
-    json_decref(path);
-    size_t known = calls->lines.count;
-    size_t number = pairs_find(&calls->lines, function, file << 32 | (uint32_t)location->line);
-    if (number == known)
-        (void)ARRAY_ADD(calls->line_values, known);
-    return number;
-}
-
-static void resolve_place(struct resolver *resolver, struct symbols *symbols, size_t place)
-{
-    uint64_t address = resolver->profile->places.all[place].second;
+    size_t module = builder->stacks->addresses.items[number].key.module;
+    uint64_t address = builder->stacks->addresses.items[number].key.address;
     struct location location = {.count = 1, .functions = {{.start = address}}};
     if (symbols)
         symbols_locate(symbols, address, &location);
-    else if (!resolver->module)
-        location.functions[0].name = marks[address].name;
-    struct meaning *meaning = &resolver->meanings[place];
-    meaning->functions = tool_allocate(meaning->count = location.count, sizeof *meaning->functions);
+    else if (!module)
+        location.functions[0].name = placeholders[address].name;
+    size_t *functions = tool_allocate(location.count, sizeof *functions), line = NO_LINE;
     for (size_t i = 0; i < location.count; i++)
-        meaning->functions[i] = find_function(resolver, &location.functions[i], location.folder);
-    meaning->line = find_line(resolver->calls, meaning->functions[location.count - 1], &location);
+        functions[i] = find_function(builder, module, &location.functions[i], location.folder);
+    if (location.file)
+        line = MAP_NUMBER(builder->lines, key, functions[location.count - 1],
+                          source_path(location.folder, location.file), location.line);
+    builder->resolutions[number] = (struct resolution){functions, location.count, line};
 }
 
-static int compare_places(const void *first, const void *second, void *all)
-{
-    const struct pair *a = (struct pair *)all + *(const size_t *)first,
-                      *b = (struct pair *)all + *(const size_t *)second;
-    return a->first != b->first ? (a->first > b->first) - (a->first < b->first)
-                                : (a->second > b->second) - (a->second < b->second);
-}
-
-/* One module is open at a time. Returns how many of `places` were its. */
-static size_t resolve_module(struct resolver *resolver, const size_t *places, size_t most,
+/* One module is open at a time. Returns how many of `numbers` were its addresses. */
+static size_t resolve_module(struct builder *builder, const size_t *numbers, size_t most,
                              const char *folder)
 {
-    struct profile *profile = resolver->profile;
-    resolver->module = profile->places.all[*places].first;
-    json_t *module = resolver->module
-                         ? json_loads(tree_name(&profile->modules, resolver->module - 1), 0, NULL)
-                         : NULL;
-    resolver->path = resolver->module ? quantity_text(module, "path") : NULL;
+    const struct code_address *addresses = builder->stacks->addresses.items;
+    size_t all = builder->stacks->addresses.count, own = addresses[*numbers].key.module, count = 0;
+    const struct recorded_module *module = module_numbered(builder, own);
     char *problem = NULL;
     struct symbols *symbols =
-        module && *resolver->path != '[' ? symbols_open(module, folder, &problem) : NULL;
+        module && *module->path != '[' ? symbols_open(module, folder, &problem) : NULL;
     if (problem)
-        problems_add(&profile->problems, problem);
-    size_t count = 0;
-    for (; count < most && profile->places.all[places[count]].first == resolver->module; count++) {
-        terminal_progress("Naming addresses", profile->places.count - most + count,
-                          profile->places.count);
-        resolve_place(resolver, symbols, places[count]);
+        problems_add(builder->problems, "%s", problem);
+    for (; count < most && addresses[numbers[count]].key.module == own; count++) {
+        terminal_progress("Naming addresses", all - most + count, all);
+        resolve_address(builder, symbols, numbers[count]);
     }
     if (symbols)
         symbols_close(symbols);
-    json_decref(module);
+    free(problem);
     return count;
 }
 
-static void resolve_places(struct resolver *resolver, const char *folder)
+static int compare_addresses(const void *first, const void *second)
 {
-    const struct pairs *places = &resolver->profile->places;
-    size_t *order = tool_allocate(places->count, sizeof *order);
-    for (size_t i = 0; i < places->count; i++)
-        order[i] = i;
-    qsort_r(order, places->count, sizeof *order, compare_places, places->all);
-    for (size_t done = 0; done < places->count;)
-        done += resolve_module(resolver, order + done, places->count - done, folder);
+    const struct code_address *a = first, *b = second;
+    if (a->key.module != b->key.module)
+        return a->key.module < b->key.module ? -1 : 1;
+    return (a->key.address > b->key.address) - (a->key.address < b->key.address);
+}
+
+static void resolve_addresses(struct builder *builder, const char *folder)
+{
+    size_t count = builder->stacks->addresses.count;
+    size_t *order = array_order(builder->stacks->addresses.items, count,
+                                sizeof(struct code_address), compare_addresses);
+    for (size_t done = 0; done < count;)
+        done += resolve_module(builder, order + done, count - done, folder);
     terminal_end_progress();
     free(order);
 }
 
-static void make_paths(struct calls *calls, const struct profile *profile,
-                       const struct meaning *meanings)
+/* A frame is a call for each function that was inlined at its address. */
+static void make_calls(struct builder *builder)
 {
-    size_t *paths = tool_allocate(profile->frames.count + 1, sizeof *paths); /* each plus one */
-    for (size_t frame = 0; frame < profile->frames.count; frame++) {
-        const struct meaning *meaning = &meanings[profile->frames.all[frame].second];
-        size_t path = paths[profile->frames.all[frame].first];
-        for (size_t i = 0; i < meaning->count; i++) {
-            size_t known = calls->paths.count;
-            path = pairs_find(&calls->paths, path, meaning->functions[i]) + 1;
-            if (path > known)
-                (void)ARRAY_ADD(calls->path_tallies, known);
-        }
-        paths[frame + 1] = path;
-        calls->path_tallies[path - 1].self += profile->values[frame];
-        if (meaning->line != NO_LINE)
-            calls->line_values[meaning->line] += profile->values[frame];
+    size_t count = builder->stacks->frames.count;
+    size_t *calls = tool_allocate(count + 1, sizeof *calls); /* by the frame's number plus one */
+    calls[0] = TREE_TOP;
+    for (size_t i = 0; i < count; i++) {
+        const struct merged_frame *frame = &builder->stacks->frames.items[i];
+        const struct resolution *resolution = &builder->resolutions[frame->key.address];
+        size_t call = calls[frame->key.caller];
+        for (size_t j = 0; j < resolution->count; j++)
+            call = MAP_NUMBER(builder->calls, key, call, resolution->functions[j]);
+        calls[i + 1] = call;
+        builder->calls.items[call].cost.self += frame->value;
+        if (resolution->line != NO_LINE)
+            builder->lines.items[resolution->line].self += frame->value;
     }
-    free(paths);
+    free(calls);
 }
 
-static bool is_recursive(const struct calls *calls, struct pair path)
+static bool is_recursive(const struct known_call *calls, const struct known_call *call)
 {
-    for (size_t caller = path.first; caller; caller = calls->paths.all[caller - 1].first)
-        if (calls->paths.all[caller - 1].second == path.second)
+    for (size_t caller = call->key.caller; caller != TREE_TOP; caller = calls[caller].key.caller)
+        if (calls[caller].key.function == call->key.function)
             return true;
     return false;
 }
 
-static void add_up(struct calls *calls)
+/* Returns the sum of all. */
+static long long add_up_costs(struct builder *builder)
 {
-    for (size_t i = calls->paths.count; i-- > 0;) {
-        struct pair path = calls->paths.all[i];
-        struct tally *own = &calls->path_tallies[i],
-                     *function = &calls->functions[path.second].tally;
+    long long sum = 0;
+    struct known_call *calls = builder->calls.items;
+    for (size_t i = builder->calls.count; i-- > 0;) {
+        struct cost *own = &calls[i].cost;
+        struct cost *function = &builder->functions.items[calls[i].key.function].function.cost;
         own->total += own->self;
-        if (path.first)
-            calls->path_tallies[path.first - 1].total += own->total;
+        if (calls[i].key.caller != TREE_TOP)
+            calls[calls[i].key.caller].cost.total += own->total;
         function->self += own->self;
-        function->total += is_recursive(calls, path) ? 0 : own->total;
+        function->total += is_recursive(calls, &calls[i]) ? 0 : own->total;
+        sum += own->self;
     }
+    return sum;
 }
 
-static void explain_marks(const struct resolver *resolver)
+static void explain_placeholders(const struct builder *builder, long long sum)
 {
-    struct profile *profile = resolver->profile;
-    for (size_t i = 0; i < profile->places.count && profile->total; i++) {
-        struct pair place = profile->places.all[i];
-        if (place.first || !marks[place.second].explanation)
+    for (size_t i = 0; i < builder->stacks->addresses.count && sum; i++) {
+        const struct code_address *code = &builder->stacks->addresses.items[i];
+        if (code->key.module || !placeholders[code->key.address].explanation)
             continue;
-        long long value =
-            resolver->calls->functions[resolver->meanings[i].functions[0]].tally.total;
-        double percentage = 100 * (double)value / (double)profile->total;
+        const struct function *function =
+            &builder->functions.items[builder->resolutions[i].functions[0]].function;
+        double percentage = 100 * (double)function->cost.total / (double)sum;
         if (percentage >= NOTABLE_PERCENTAGE)
-            problems_add(&profile->problems,
-                         tool_print("%s: %.0f%% of the total %s", marks[place.second].name,
-                                    percentage, marks[place.second].explanation));
+            problems_add(builder->problems, "%s: %.0f%% of the total %s", function->name,
+                         percentage, placeholders[code->key.address].explanation);
     }
 }
 
-void calls_resolve(struct calls *calls, struct profile *profile, const char *folder)
+static int compare_functions(const void *first, const void *second)
 {
-    struct resolver resolver = {.calls = calls,
-                                .profile = profile,
-                                .meanings =
-                                    tool_allocate(profile->places.count, sizeof(struct meaning))};
-    resolve_places(&resolver, folder);
-    make_paths(calls, profile, resolver.meanings);
-    add_up(calls);
-    explain_marks(&resolver);
-    for (size_t i = 0; i < profile->places.count; i++)
-        free(resolver.meanings[i].functions);
-    free(resolver.meanings);
+    const struct cost *a = &((const struct known_function *)first)->function.cost;
+    const struct cost *b = &((const struct known_function *)second)->function.cost;
+    if (a->self != b->self)
+        return a->self < b->self ? 1 : -1;
+    return (a->total < b->total) - (a->total > b->total);
 }
 
-void calls_free(struct calls *calls)
+static void list_functions_and_calls(const struct builder *builder, struct call_graph *graph)
 {
-    for (size_t i = 0; i < calls->function_keys.count; i++)
-        json_decref(calls->functions[i].description);
-    free(calls->functions);
-    tree_free(&calls->function_keys);
-    tree_free(&calls->files);
-    pairs_free(&calls->lines);
-    free(calls->line_values);
-    pairs_free(&calls->paths);
-    free(calls->path_tallies);
+    size_t count = builder->functions.count;
+    size_t *order = array_order(builder->functions.items, count, sizeof(struct known_function),
+                                compare_functions);
+    size_t *positions = tool_allocate(count, sizeof *positions);
+    for (size_t i = 0; i < count; i++) {
+        *ARRAY_ADD(graph->functions, graph->function_count) =
+            builder->functions.items[order[i]].function;
+        positions[order[i]] = i;
+    }
+    for (size_t i = 0; i < builder->calls.count; i++) {
+        const struct known_call *call = &builder->calls.items[i];
+        *ARRAY_ADD(graph->calls, graph->call_count) =
+            (struct call){call->key.caller, positions[call->key.function], call->cost};
+    }
+    free(positions);
+    free(order);
+}
+
+static int compare_lines(const void *first, const void *second)
+{
+    const struct known_line *a = first, *b = second;
+    return (a->self < b->self) - (a->self > b->self);
+}
+
+static void list_lines(const struct builder *builder, struct call_graph *graph)
+{
+    size_t *order = array_order(builder->lines.items, builder->lines.count,
+                                sizeof(struct known_line), compare_lines);
+    for (size_t i = 0; i < builder->lines.count; i++) {
+        const struct known_line *line = &builder->lines.items[order[i]];
+        const char *function = builder->functions.items[line->key.function].function.name;
+        if (line->self)
+            *ARRAY_ADD(graph->lines, graph->line_count) =
+                (struct source_line){line->key.file, function, (int)line->key.line, line->self};
+    }
+    free(order);
+}
+
+struct call_graph call_graph_make(const struct stack_totals *stacks, const char *folder,
+                                  struct problems *problems)
+{
+    struct builder builder = {
+        .stacks = stacks,
+        .problems = problems,
+        .resolutions = tool_allocate(stacks->addresses.count, sizeof(struct resolution))};
+    resolve_addresses(&builder, folder);
+    make_calls(&builder);
+    explain_placeholders(&builder, add_up_costs(&builder));
+    struct call_graph graph = {0};
+    list_functions_and_calls(&builder, &graph);
+    list_lines(&builder, &graph);
+
+    for (size_t i = 0; i < stacks->addresses.count; i++)
+        free(builder.resolutions[i].functions);
+    free(builder.resolutions);
+    MAP_FREE(builder.functions);
+    MAP_FREE(builder.lines);
+    MAP_FREE(builder.calls);
+    return graph;
+}
+
+void call_graph_free(struct call_graph *graph)
+{
+    free(graph->functions);
+    free(graph->lines);
+    free(graph->calls);
 }

@@ -1,162 +1,186 @@
 #include "papillon/analysis/profile.h"
 
-#include "papillon/analysis/call_graph.h"
-#include "papillon/results/measurement.h"
-#include "papillon/support/containers.h"
-#include "papillon/symbols/demangle.h"
+#include <libgen.h>
+#include <limits.h>
 
-struct ranked {
-    struct tally tally;
-    size_t number;
-};
+#include "papillon/support/terminal.h"
 
-static int compare_ranked(const void *first, const void *second)
+enum { MEMORY_BUCKETS = 400 };
+
+/* Of a long series, each bucket keeps its lowest and highest point, so that no spike is lost. */
+static void thin_out(struct memory_series *series, const struct memory_point *points, size_t count)
 {
-    const struct ranked *a = first, *b = second;
-    if (a->tally.self != b->tally.self)
-        return a->tally.self < b->tally.self ? 1 : -1;
-    if (a->tally.total != b->tally.total)
-        return a->tally.total < b->tally.total ? 1 : -1;
-    return (a->number > b->number) - (a->number < b->number);
+    size_t size = count / MEMORY_BUCKETS + 1;
+    for (size_t first = 0; first < count; first += size) {
+        size_t end = first + size < count ? first + size : count, lowest = first, highest = first;
+        for (size_t i = first; i < end; i++) {
+            lowest = points[i].bytes < points[lowest].bytes ? i : lowest;
+            highest = points[i].bytes > points[highest].bytes ? i : highest;
+        }
+        for (size_t i = first; i < end; i++)
+            if (i == lowest || i == highest || i == 0 || i + 1 == count)
+                *ARRAY_ADD(series->points, series->point_count) = points[i];
+    }
 }
 
-/* Takes over `rows`, and gives them by falling `key` and `total`. If `places` is given, it gets
- * the new place of each. */
-static json_t *sorted(json_t *rows, const char *key, size_t *places)
+static void add_threads(struct profile *profile, const struct recording *recording, long long rank)
 {
-    size_t count = json_array_size(rows);
-    struct ranked *order = tool_allocate(count, sizeof *order);
-    for (size_t i = 0; i < count; i++) {
-        const json_t *row = json_array_get(rows, i);
-        order[i] = (struct ranked){{json_integer_value(json_object_get(row, key)),
-                                    json_integer_value(json_object_get(row, "total"))},
-                                   i};
+    for (size_t i = 0; i < recording->threads.count; i++) {
+        const struct recorded_thread *own = &recording->threads.items[i];
+        struct profile_thread thread = {.rank = profile->job.is_folder ? number_integer(rank)
+                                                                       : (struct number){0},
+                                        .pid = own->pid,
+                                        .tid = own->tid,
+                                        .name = own->name ? own->name : intern(""),
+                                        .value = stack_totals_thread_value(recording, own)};
+        *ARRAY_ADD(profile->threads, profile->thread_count) = thread;
+        if (own->point_count) {
+            struct memory_series *series = ARRAY_ADD(profile->series, profile->series_count);
+            series->first_thread = thread;
+            thin_out(series, own->points, own->point_count);
+        }
     }
-    qsort(order, count, sizeof *order, compare_ranked);
-    json_t *result = json_array();
-    for (size_t i = 0; i < count; i++) {
-        json_array_append(result, json_array_get(rows, order[i].number));
-        if (places)
-            places[order[i].number] = i;
+}
+
+static void add_problems(struct profile *profile, const struct job_member *member)
+{
+    const struct recording *recording = &member->result.recording;
+    struct problems *problems = &profile->job.problems;
+    if (recording->damage)
+        problems_add_for_rank(problems, member->rank, "%s %s. Its first %s s are reported",
+                              member->path, recording->damage,
+                              terminal_real((double)recording->elapsed_ms / 1000, 1).text);
+    for (size_t i = 0; i < recording->end.problems.count; i++)
+        problems_add_for_rank(problems, member->rank, "%s", recording->end.problems.items[i]);
+    if (recording->lost)
+        problems_add_for_rank(
+            problems, member->rank,
+            "%s samples came too fast and were lost; record with a longer --period",
+            terminal_integer(recording->lost).text);
+    if (recording->damage || recording->end.problems.count || recording->lost)
+        profile->event.origin.flags |= ORIGIN_INCOMPLETE;
+    if (recording->is_polled)
+        problems_add_for_rank(
+            problems, member->rank,
+            "%s gave no signal of its own, so each sample is where its thread stood "
+            "at the next tick of a timer, and not where the event happened",
+            recording->head.event);
+}
+
+static void adopt_head(struct profile *profile, const struct recording_head *head)
+{
+    for (size_t i = 0; i < head->run.command.count; i++)
+        strings_add(&profile->command, head->run.command.items[i]);
+    char *line = strings_join(profile->command, " "), *title = terminal_shorten(line);
+    profile->title = intern(title);
+    free(title);
+    free(line);
+    profile->event =
+        (struct measurement){head->event, head->unit, number_integer(0), .origin = head->origin};
+    profile->period = head->period;
+    profile->memory_origin.provenance = PAPILLON_KERNEL;
+}
+
+static void add_end(struct profile *profile, const struct recording_end *end)
+{
+    if (end->peak_memory > profile->peak_memory)
+        profile->peak_memory = end->peak_memory;
+    if (profile->exit_status.value == 0)
+        profile->exit_status = number_integer(end->exit_status);
+}
+
+const char *profile_merge(void *context, struct job_member *member)
+{
+    struct profile *profile = context;
+    const struct recording *recording = &member->result.recording;
+    size_t ranks = profile->job.rank_count;
+    if (recording->sum > LLONG_MAX - profile_total(profile))
+        return "its total is too large to add";
+    if (!ranks)
+        adopt_head(profile, &recording->head);
+    long long value = stack_totals_add(&profile->stacks, recording);
+    *ARRAY_ADD(profile->by_rank, ranks) = value;
+    profile->event.number.value += value;
+    profile->samples += recording->samples;
+    profile->event.origin = origin_merge(profile->event.origin, recording->head.origin);
+    if (recording->head.uses_engine || (recording->head.origin.flags & PAPILLON_PERTURBED))
+        profile->memory_origin.flags |= PAPILLON_PERTURBED;
+    if (recording->has_end)
+        add_end(profile, &recording->end);
+    add_threads(profile, recording, member->rank);
+    add_problems(profile, member);
+    return NULL;
+}
+
+static void compare_ranks(struct profile *profile)
+{
+    long long min = profile_total(profile), max = 0;
+    for (size_t i = 0; i < profile->job.rank_count; i++) {
+        min = profile->by_rank[i] < min ? profile->by_rank[i] : min;
+        max = profile->by_rank[i] > max ? profile->by_rank[i] : max;
     }
+    double mean = (double)profile_total(profile) / (double)profile->job.rank_count;
+    profile->over_ranks =
+        (struct balance){number_integer(min), number_real(mean), number_integer(max),
+                         number_real(max > min ? (double)max / mean - 1 : 0)};
+}
+
+static int compare_threads(const void *first, const void *second)
+{
+    const struct profile_thread *a = first, *b = second;
+    return (a->value < b->value) - (a->value > b->value);
+}
+
+static void sort_threads(struct profile *profile)
+{
+    size_t count = profile->thread_count;
+    struct profile_thread *sorted = tool_allocate(count, sizeof *sorted);
+    size_t *order = array_order(profile->threads, count, sizeof *sorted, compare_threads);
+    for (size_t i = 0; i < count; i++)
+        sorted[i] = profile->threads[order[i]];
     free(order);
-    json_decref(rows);
-    return result;
+    free(profile->threads);
+    profile->threads = sorted;
 }
 
-static json_t *list_functions(const struct calls *calls, size_t *places)
+void profile_finish(struct profile *profile, const char *folder)
 {
-    json_t *rows = json_array();
-    for (size_t i = 0; i < calls->function_keys.count; i++) {
-        const struct function *function = &calls->functions[i];
-        json_t *row = json_copy(function->description);
-        json_object_update_new(row, json_pack("{sI sI}", "self", function->tally.self, "total",
-                                              function->tally.total));
-        json_array_append_new(rows, row);
+    profile->graph = call_graph_make(&profile->stacks, folder, &profile->job.problems);
+    stack_totals_free(&profile->stacks);
+    compare_ranks(profile);
+    sort_threads(profile);
+    profile->event.origin.flags |= profile->job.lacks_ranks ? ORIGIN_INCOMPLETE : 0;
+    profile->memory_origin.flags |= profile->event.origin.flags & ORIGIN_INCOMPLETE;
+    profile->problems = problems_lines(&profile->job.problems, profile->job.names_ranks);
+}
+
+struct profile *profile_load(const char *path)
+{
+    struct profile *profile = tool_allocate(1, sizeof *profile);
+    profile->job.path = path;
+    if (!job_load(&profile->job, READ_RECORDING, profile_merge, profile)) {
+        profile_free(profile);
+        return NULL;
     }
-    return sorted(rows, "self", places);
+    char *copy = tool_print("%s", path);
+    profile_finish(profile, profile->job.is_folder ? path : dirname(copy));
+    free(copy);
+    return profile;
 }
 
-static json_t *list_lines(const struct calls *calls)
+void profile_free(struct profile *profile)
 {
-    json_t *rows = json_array();
-    for (size_t i = 0; i < calls->lines.count; i++) {
-        struct pair line = calls->lines.all[i];
-        if (calls->line_values[i])
-            json_array_append_new(
-                rows, json_pack("{sO si sO sI}", "file", calls->files.nodes[line.second >> 32].name,
-                                "line", (int)(uint32_t)line.second, "function",
-                                json_object_get(calls->functions[line.first].description, "name"),
-                                "self", calls->line_values[i]));
-    }
-    return sorted(rows, "self", NULL);
-}
-
-static json_t *list_paths(const struct calls *calls, const size_t *function_places)
-{
-    json_t *rows = json_array();
-    for (size_t i = 0; i < calls->paths.count; i++) {
-        struct pair path = calls->paths.all[i];
-        json_array_append_new(
-            rows, json_pack("{so? sI sI sI}", "caller",
-                            path.first ? json_integer((json_int_t)path.first - 1) : NULL,
-                            "function", (json_int_t)function_places[path.second], "self",
-                            calls->path_tallies[i].self, "total", calls->path_tallies[i].total));
-    }
-    return rows;
-}
-
-static json_t *over_ranks(const struct profile *profile)
-{
-    size_t count = json_array_size(profile->by_rank);
-    long long least = profile->total, most = 0;
-    for (size_t i = 0; i < count; i++) {
-        long long value = json_integer_value(json_array_get(profile->by_rank, i));
-        least = value < least ? value : least;
-        most = value > most ? value : most;
-    }
-    double mean = (double)profile->total / (double)count;
-    return json_pack("{sI sf sI sf}", "min", least, "mean", mean, "max", most, "imbalance",
-                     most > least ? (double)most / mean - 1 : 0);
-}
-
-static json_t *describe_event(const struct profile *profile)
-{
-    const json_t *recorded = json_object_get(profile->head, "event");
-    json_t *event = quantity_make(quantity_text(recorded, "name"), json_integer(profile->total),
-                                  quantity_text(recorded, "unit"), profile->origin);
-    json_object_update_new(event,
-                           json_pack("{sO sI so}", "period", json_object_get(recorded, "period"),
-                                     "samples", profile->samples, "ranks", over_ranks(profile)));
-    return event;
-}
-
-static json_t *describe_memory(const struct profile *profile)
-{
-    json_t *memory = json_pack("{ss so? sO}", "unit", "bytes", "peak",
-                               profile->peak_memory ? json_integer(profile->peak_memory) : NULL,
-                               "series", profile->memory);
-    quantity_set_origin(
-        memory, (papillon_origin_t){PAPILLON_KERNEL,
-                                    (profile->is_memory_perturbed ? PAPILLON_PERTURBED : 0) |
-                                        (profile->origin.flags & QUANTITY_INCOMPLETE)});
-    return memory;
-}
-
-static json_t *title_of(const json_t *command)
-{
-    char *text = tool_print("%s", "");
-    for (size_t i = 0; i < json_array_size(command); i++) {
-        char *longer =
-            tool_print("%s%s%s", text, i ? " " : "", json_string_value(json_array_get(command, i)));
-        free(text);
-        text = names_shorten(longer);
-        free(longer);
-    }
-    json_t *title = json_string(text);
-    free(text);
-    return title;
-}
-
-json_t *profile_document(struct profile *profile, const char *folder)
-{
-    struct calls calls = {0};
-    calls_resolve(&calls, profile, folder);
-    size_t *function_places = tool_allocate(calls.function_keys.count, sizeof *function_places);
-    json_t *functions = list_functions(&calls, function_places),
-           *command = json_object_get(profile->head, "command");
-    json_t *report = json_pack(
-        "{ss si ss so sO sO so? so so sO so so so so so}", "format", "papillon-report",
-        "format_version", 1, "kind", "profile", "title", title_of(command), "command", command,
-        "ranks", profile->ranks, "exit_status",
-        profile->has_ended ? json_integer(profile->exit_status) : NULL, "problems",
-        problems_finish(&profile->problems, profile->names_ranks), "event", describe_event(profile),
-        "by_rank", profile->by_rank, "functions", functions, "lines", list_lines(&calls), "threads",
-        sorted(json_incref(profile->threads), "value", NULL), "calls",
-        list_paths(&calls, function_places), "memory", describe_memory(profile));
-    if (!report)
-        tool_fail("out of memory");
-    free(function_places);
-    calls_free(&calls);
-    return report;
+    if (!profile)
+        return;
+    for (size_t i = 0; i < profile->series_count; i++)
+        free(profile->series[i].points);
+    free(profile->series);
+    free(profile->threads);
+    call_graph_free(&profile->graph);
+    stack_totals_free(&profile->stacks);
+    free(profile->by_rank);
+    free(profile->problems.items);
+    free(profile->command.items);
+    job_free(&profile->job);
+    free(profile);
 }

@@ -1,166 +1,215 @@
 #include "papillon/analysis/region_summary.h"
 
-#include <math.h>
 #include <string.h>
 
-#include "common/tool.h"
-#include "papillon/groups/groups.h"
-#include "papillon/results/measurement.h"
+#include "papillon/groups/metrics.h"
 
-/* Where each rank has regions of its own, the nulls would grow as the square of the ranks. */
-enum { MOST_NULLS = 10000000 };
+/* Where each rank has regions of its own, the gaps in the lists by rank would grow as the square of
+ * the ranks. */
+enum { MOST_GAPS = 10000000 };
 
-static json_t *number(long double value)
+/* All results of `stat` are one region, even if the ranks ran different commands. */
+static const char *merge_member(void *context, struct job_member *member)
 {
-    bool is_whole = fabsl(value) < 0x1p63L && value == (json_int_t)value;
-    return is_whole ? json_integer((json_int_t)value) : json_real((double)value);
-}
-
-static void set_statistics(json_t *object, const struct statistics *statistics)
-{
-    long double mean = statistics->sum / statistics->count;
-    json_object_set_new(object, "min", number(statistics->min));
-    json_object_set_new(object, "mean", number(mean));
-    json_object_set_new(object, "max", number(statistics->max));
-    json_object_set_new(object, "imbalance",
-                        statistics->min == statistics->max ? json_integer(0)
-                        : statistics->min < 0              ? json_null()
-                                                           : number(statistics->max / mean - 1));
-}
-
-static json_t *values_by_rank(const struct merge *merge, struct tally *tally)
-{
-    json_t *values = json_array();
-    for (size_t i = 0, next = 0; i < merge->rank_count; i++) {
-        bool is_there = next < tally->ranks.count && tally->by_rank[next].position == i;
-        if (json_array_append_new(values,
-                                  is_there ? number(tally->by_rank[next++].value) : json_null()))
-            tool_fail("out of memory");
+    struct region_summary *summary = context;
+    struct result *result = &member->result;
+    summary->is_stat = result->kind == RESULT_STAT;
+    if (summary->is_stat)
+        result->regions = stat_result_as_regions(&result->stat);
+    region_totals_add(&summary->totals, &result->regions, member->rank, summary->is_stat);
+    if (!summary->exit_status)
+        summary->exit_status = result->regions.exit_status;
+    if (summary->parts & SUMMARY_EVERY_CALL) {
+        *ARRAY_ADD(summary->files, summary->file_count) =
+            (struct copied_file){member->rank, intern(member->path), result->every_call};
+        result->every_call = (struct every_call){0};
     }
-    free(tally->by_rank);
-    tally->by_rank = NULL;
-    return values;
+    return NULL;
 }
 
-static json_t *make_value(const struct merge *merge, size_t path, size_t column_number)
+static size_t count_gaps(const struct region_totals *totals)
 {
-    const struct merged_region *region = &merge->regions[path];
-    const struct merged_column *column = &merge->columns[column_number];
-    struct tally *tally = &region->tallies[column_number];
-    papillon_origin_t origin = tally->origin;
-    if (merge->lacks_ranks || tally->whole_rows < region->rows ||
-        json_object_get(merge->lost, tree_name(&merge->paths, path)))
-        origin.flags |= QUANTITY_INCOMPLETE;
-    bool is_summed = !column->is_instant && !column->is_peak;
-    json_t *value = quantity_make(tree_name(&merge->names, column_number),
-                                  number(is_summed ? tally->total : tally->ranks.max),
-                                  json_string_value(column->unit), origin);
-    json_object_set_new(value, "summed", json_boolean(is_summed));
-    if (column->sharing)
-        json_object_set_new(value, "scope",
-                            json_string(column->sharing == SHARED_BY_NODE ? "node" : "process"));
-    if (column->is_peak)
-        json_object_set_new(value, "per_process", json_true());
-    set_statistics(value, &tally->threads);
-    if (column->spread && merge->rank_count == 1)
-        json_object_set(value, "spread", column->spread);
-    json_t *ranks = json_object();
-    set_statistics(ranks, &tally->ranks);
-    if (merge->keeps_by_rank)
-        json_object_set_new(ranks, "values", values_by_rank(merge, tally));
-    json_object_set_new(value, "ranks", ranks);
-    return value;
+    size_t gaps = 0;
+    for (size_t i = 0; i < totals->paths.count; i++)
+        for (size_t j = 0; j < totals->regions[i].width; j++)
+            if (totals->regions[i].events[j].ranks.count)
+                gaps += totals->rank_count - totals->regions[i].events[j].ranks.count;
+    return gaps;
+}
+
+static void finish(struct region_summary *summary)
+{
+    struct job *job = &summary->job;
+    region_totals_tell_differences(&summary->totals);
+    if (summary->parts & SUMMARY_BY_RANK && count_gaps(&summary->totals) > MOST_GAPS) {
+        summary->parts &= ~(unsigned)SUMMARY_BY_RANK;
+        problems_add(&job->problems,
+                     "the ranks have too few regions in common for a list of each rank's values");
+    }
+    summary->problems = problems_lines(&job->problems, job->names_ranks);
+    summary->region_count = summary->totals.paths.count;
+    summary->order = path_tree_order(&summary->totals.paths);
+    if (summary->parts & SUMMARY_METRICS && summary->region_count)
+        metrics_warn_of_faults();
+}
+
+struct region_summary *region_summary_load(const char *path, unsigned parts)
+{
+    struct region_summary *summary = tool_allocate(1, sizeof *summary);
+    *summary = (struct region_summary){
+        .title = intern(path),
+        .parts = parts,
+        .job.path = path,
+        .totals = {.keeps_by_rank = parts & SUMMARY_BY_RANK, .problems = &summary->job.problems}};
+    enum result_reading reading = parts & SUMMARY_EVERY_CALL ? READ_EVERY_CALL : READ_COUNTS;
+    if (!job_load(&summary->job, reading, merge_member, summary)) {
+        region_summary_free(summary);
+        return NULL;
+    }
+    finish(summary);
+    return summary;
+}
+
+void region_summary_free(struct region_summary *summary)
+{
+    if (!summary)
+        return;
+    for (size_t i = 0; i < summary->file_count; i++) {
+        free(summary->files[i].every_call.event_definitions);
+        free(summary->files[i].every_call.threads);
+    }
+    free(summary->files);
+    free(summary->order);
+    free(summary->problems.items);
+    region_totals_free(&summary->totals);
+    job_free(&summary->job);
+    free(summary);
+}
+
+static struct balance balance_of(const struct statistics *statistics)
+{
+    long double min = statistics->min, max = statistics->max;
+    long double mean = statistics->sum / statistics->count;
+    return (struct balance){number_of(min), number_of(mean), number_of(max),
+                            min == max ? number_integer(0)
+                            : min < 0  ? (struct number){0}
+                                       : number_of(max / mean - 1)};
+}
+
+static struct region_value value_of(const struct region_summary *summary,
+                                    const struct region_event *event,
+                                    const struct event_total *total)
+{
+    bool is_summed = !event->is_instant && !event->is_peak;
+    return (struct region_value){
+        .measurement = {.name = event->name,
+                        .unit = event->unit,
+                        .number = number_of(is_summed ? total->total : total->ranks.max),
+                        .origin = total->origin,
+                        .scope = event->scope,
+                        .spread =
+                            summary->job.rank_count == 1 ? event->spread : (struct spread){0}},
+        .is_summed = is_summed,
+        .is_per_process = event->is_peak,
+        .over_threads = balance_of(&total->threads),
+        .over_ranks = balance_of(&total->ranks),
+        .by_rank = total->by_rank,
+        .by_rank_count = total->by_rank ? total->ranks.count : 0};
+}
+
+static void add_values(const struct region_summary *summary, struct region *region)
+{
+    const struct region_totals *totals = &summary->totals;
+    const struct region_total *own = &totals->regions[region->path];
+    bool lacks_calls = summary->job.lacks_ranks || MAP_HAS(totals->lost, name, region->name);
+    region->values = tool_allocate(own->width, sizeof *region->values);
+    for (size_t i = 0; i < own->width; i++) {
+        if (!own->events[i].ranks.count)
+            continue;
+        struct region_value *value = &region->values[region->value_count++];
+        *value = value_of(summary, &totals->events.items[i].as_first_seen, &own->events[i]);
+        if (lacks_calls || own->events[i].whole_rows < own->rows)
+            value->measurement.origin.flags |= ORIGIN_INCOMPLETE;
+    }
 }
 
 /* Without `has_time`, it leaves out the metrics that need a region's real time. That is the slowest
  * thread's. */
-static json_t *work_out(const json_t *values, bool has_time)
+static struct metrics work_out(const struct region *region, bool has_time)
 {
-    json_t *inputs = json_array();
-    for (size_t i = 0; i < json_array_size(values); i++) {
-        json_t *value = json_array_get(values, i);
-        const char *name = quantity_text(value, "name");
-        if (strcmp(name, RESULT_REAL_TIME) == 0 && has_time)
-            json_array_append_new(inputs, quantity_make(RESULT_ELAPSED_TIME,
-                                                        json_incref(json_object_get(value, "max")),
-                                                        "ns", quantity_origin(value)));
-        else if (json_is_true(json_object_get(value, "summed")) ||
-                 json_object_get(value, "per_process"))
-            json_array_append(inputs, value);
+    struct measurements inputs = {tool_allocate(region->value_count, sizeof *inputs.items), 0};
+    for (size_t i = 0; i < region->value_count; i++) {
+        const struct region_value *value = &region->values[i];
+        if (has_time && strcmp(value->measurement.name, REGION_REAL_TIME) == 0)
+            inputs.items[inputs.count++] =
+                (struct measurement){intern(MEASUREMENT_ELAPSED_TIME), intern("ns"),
+                                     value->over_threads.max, .origin = value->measurement.origin};
+        else if (value->is_summed || value->is_per_process)
+            inputs.items[inputs.count++] = value->measurement;
     }
-    json_t *metrics = groups_metrics(inputs);
-    json_decref(inputs);
+    struct metrics metrics = metrics_of(inputs);
+    free(inputs.items);
     return metrics;
+}
+
+static bool is_among(const struct metric *metric, struct metrics list)
+{
+    const struct measurement *own = &metric->measurement;
+    for (size_t i = 0; i < list.count; i++) {
+        const struct measurement *other = &list.items[i].measurement;
+        if (own->name == other->name && own->number.value == other->number.value &&
+            own->origin.provenance == other->origin.provenance &&
+            own->origin.flags == other->origin.flags && own->unit == other->unit &&
+            metric->formula == list.items[i].formula && metric->group == list.items[i].group)
+            return true;
+    }
+    return false;
 }
 
 /* The files do not tell when each thread ran, so a metric that rests on a guess says so. */
-static json_t *make_metrics(const struct merged_region *region, const json_t *values)
+static void add_metrics(struct region *region)
 {
-    json_t *metrics = work_out(values, true);
-    if (region->threads <= region->ranks)
-        return metrics;
-    json_t *certain = work_out(values, false);
-    for (size_t i = 0; i < json_array_size(metrics); i++) {
-        json_t *metric = json_array_get(metrics, i);
-        bool is_certain = false;
-        for (size_t j = 0; j < json_array_size(certain); j++)
-            is_certain |= json_equal(metric, json_array_get(certain, j));
-        if (!is_certain)
-            json_object_set_new(metric, "name",
-                                json_sprintf("%s (if parallel)", quantity_text(metric, "name")));
+    region->metrics = work_out(region, true);
+    if (region->thread_count <= region->rank_count)
+        return;
+    struct metrics certain = work_out(region, false);
+    for (size_t i = 0; i < region->metrics.count; i++) {
+        struct metric *metric = &region->metrics.items[i];
+        if (!is_among(metric, certain))
+            metric->measurement.name = intern_print("%s (if parallel)", metric->measurement.name);
     }
-    json_decref(certain);
-    return metrics;
+    free(certain.items);
 }
 
-static json_t *make_path(const struct tree *paths, size_t path)
+struct region region_summary_get(const struct region_summary *summary, size_t number)
 {
-    json_t *names = json_array();
-    for (; path != TREE_TOP; path = paths->nodes[path].parent)
-        json_array_insert(names, 0, paths->nodes[path].name);
+    size_t path = summary->order[number];
+    const struct region_total *total = &summary->totals.regions[path];
+    struct region region = {.name = summary->totals.paths.items[path].key.name,
+                            .path = path,
+                            .depth = summary->totals.paths.items[path].depth,
+                            .calls = number_of(total->calls),
+                            .thread_count = total->threads,
+                            .rank_count = total->ranks};
+    add_values(summary, &region);
+    if (summary->parts & SUMMARY_METRICS)
+        add_metrics(&region);
+    return region;
+}
+
+void region_free(struct region *region)
+{
+    free(region->values);
+    free(region->metrics.items);
+}
+
+struct strings region_summary_path(const struct region_summary *summary,
+                                   const struct region *region)
+{
+    struct strings names = {tool_allocate(region->depth + 1, sizeof *names.items),
+                            region->depth + 1};
+    size_t path = region->path;
+    for (size_t i = names.count; i-- > 0; path = summary->totals.paths.items[path].key.parent)
+        names.items[i] = summary->totals.paths.items[path].key.name;
     return names;
-}
-
-static json_t *make_region(const struct merge *merge, size_t path, bool has_metrics)
-{
-    const struct merged_region *region = &merge->regions[path];
-    json_t *values = json_array();
-    for (size_t i = 0; i < region->width; i++)
-        if (region->tallies[i].ranks.count)
-            json_array_append_new(values, make_value(merge, path, i));
-    json_t *metrics = has_metrics ? make_metrics(region, values) : json_array();
-    const struct tree_node *node = &merge->paths.nodes[path];
-    json_t *made =
-        json_pack("{sO sI so so sI sI so so}", "name", node->name, "depth", (json_int_t)node->depth,
-                  "path", make_path(&merge->paths, path), "calls", number(region->calls),
-                  "thread_count", (json_int_t)region->threads, "rank_count",
-                  (json_int_t)region->ranks, "values", values, "metrics", metrics);
-    if (!made)
-        tool_fail("out of memory");
-    return made;
-}
-
-static size_t count_nulls(const struct merge *merge)
-{
-    size_t nulls = 0;
-    for (size_t i = 0; i < merge->paths.count; i++)
-        for (size_t j = 0; j < merge->regions[i].width; j++)
-            if (merge->regions[i].tallies[j].ranks.count)
-                nulls += merge->rank_count - merge->regions[i].tallies[j].ranks.count;
-    return nulls;
-}
-
-json_t *document_regions(struct merge *merge, bool has_metrics)
-{
-    if (merge->keeps_by_rank && count_nulls(merge) > MOST_NULLS) {
-        merge->keeps_by_rank = false;
-        problems_add(&merge->problems, tool_print("the ranks have too few regions in common for "
-                                                  "a list of each rank's values"));
-    }
-    json_t *regions = json_array();
-    size_t *order = tree_order(&merge->paths);
-    for (size_t i = 0; i < merge->paths.count; i++)
-        json_array_append_new(regions, make_region(merge, order[i], has_metrics));
-    free(order);
-    return regions;
 }

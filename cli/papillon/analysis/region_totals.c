@@ -1,10 +1,20 @@
 #include "papillon/analysis/region_totals.h"
 
-#include "papillon/results/measurement.h"
-#include "papillon/support/containers.h"
-
-/* A column whose values mean something else than in the ranks before. */
+/* An event whose values mean something else than in the ranks before. */
 #define INCOMPARABLE SIZE_MAX
+
+/* One rank's values of an event in a region. A process's own total holds over its threads'. */
+struct rank_share {
+    struct statistics threads, process;
+};
+
+/* A rank that is being added. */
+struct addition {
+    struct region_totals *totals;
+    struct region_report *report;
+    size_t *events, *paths;    /* the totals' number for each of the report's */
+    struct rank_share *shares; /* in the current region, by the totals' number of the event */
+};
 
 static void add_sample(struct statistics *statistics, long double value)
 {
@@ -16,177 +26,204 @@ static void add_sample(struct statistics *statistics, long double value)
     statistics->count++;
 }
 
-static size_t find_column(struct merge *merge, const struct result *result, size_t own,
-                          long long rank)
+static size_t find_event(struct region_totals *totals, const struct region_event *event,
+                         long long rank)
 {
-    const struct column *column = &result->columns[own];
-    const char *name = tree_name(&result->names, own);
-    size_t known = merge->names.count, number = tree_find(&merge->names, TREE_TOP, name);
-    if (number == known)
-        *ARRAY_ADD(merge->columns, known) =
-            (struct merged_column){json_string(column->unit), json_incref(column->spread),
-                                   .is_instant = column->is_instant, .is_peak = column->is_peak,
-                                   .sharing = column->sharing};
-    struct merged_column *merged = &merge->columns[number];
-    ranks_add(&merged->by_provenance[column->origin.provenance], rank, rank);
-    merged->rank_count++;
-    const char *unit = json_string_value(merged->unit);
-    if (merged->is_instant == column->is_instant &&
-        (!*unit || !*column->unit || strcmp(unit, column->unit) == 0))
+    size_t number = MAP_NUMBER(totals->events, as_first_seen.name, event->name);
+    struct merged_event *merged = &totals->events.items[number];
+    if (merged->rank_count++ == 0)
+        merged->as_first_seen = *event;
+    rank_set_add(&merged->by_provenance[event->origin.provenance], rank, rank);
+    const struct region_event *first = &merged->as_first_seen;
+    if (first->is_instant == event->is_instant &&
+        (!*first->unit || !*event->unit || first->unit == event->unit))
         return number;
-    problems_add_for_rank(
-        &merge->problems, rank,
-        tool_print("%s is left out: its unit or type (instant or delta) differs", name));
+    problems_add_for_rank(totals->problems, rank,
+                          "%s is left out: its unit or type (instant or delta) differs",
+                          event->name);
     return INCOMPARABLE;
 }
 
-/* All results of `stat` are one region, even if the ranks ran different commands. */
-static size_t *find_paths(struct merge *merge, const struct result *result)
+static void find_paths(const struct addition *rank)
 {
-    size_t *paths = tool_allocate(result->paths.count, sizeof *paths);
-    for (size_t i = 0; i < result->paths.count && !(result->is_stat && merge->paths.count); i++) {
-        size_t parent = result->paths.nodes[i].parent, known = merge->paths.count;
-        paths[i] = tree_find(&merge->paths, parent == TREE_TOP ? TREE_TOP : paths[parent],
-                             tree_name(&result->paths, i));
-        if (paths[i] == known)
-            (void)ARRAY_ADD(merge->regions, known);
+    struct region_totals *totals = rank->totals;
+    for (size_t i = 0; i < rank->report->paths.count; i++) {
+        const struct path *own = &rank->report->paths.items[i];
+        size_t parent = own->key.parent, known = totals->paths.count;
+        rank->paths[i] = path_tree_find(
+            &totals->paths, parent == TREE_TOP ? parent : rank->paths[parent], own->key.name);
+        if (rank->paths[i] == known)
+            (void)ARRAY_ADD(totals->regions, known);
     }
-    return paths;
 }
 
-static void add_row(struct merged_region *region, const struct result *result,
-                    const struct row *row, const size_t *columns)
+static void add_row(const struct addition *rank, struct region_total *region,
+                    const struct region_row *row)
 {
     region->calls += row->calls;
     region->rows += row->calls > 0;
-    region->threads += !row->is_process || result->row_count == 1;
+    region->threads += !row->is_process || rank->report->row_count == 1;
     for (size_t i = 0; i < row->width; i++) {
-        const struct cell *cell = &row->cells[i];
-        if (!cell->calls || columns[i] == INCOMPARABLE)
+        const struct region_cell *cell = &row->cells[i];
+        size_t number = rank->events[i];
+        if (!cell->calls || number == INCOMPARABLE)
             continue;
-        while (region->width <= columns[i])
-            (void)ARRAY_ADD(region->tallies, region->width);
-        struct tally *tally = &region->tallies[columns[i]];
-        const struct column *column = &result->columns[i];
-        bool is_first = !tally->threads.count && !tally->rank_process.count;
-        tally->origin = is_first ? column->origin : quantity_merge(tally->origin, column->origin);
-        tally->whole_rows += cell->calls == row->calls;
-        long double value = column->is_instant ? cell->latest : cell->sum;
-        add_sample(row->is_process ? &tally->rank_process : &tally->rank_threads, value);
+        if (number >= region->width)
+            ARRAY_WIDEN(region->events, region->width, rank->totals->events.count);
+        struct event_total *total = &region->events[number];
+        struct rank_share *share = &rank->shares[number];
+        const struct region_event *event = &rank->report->events.items[i];
+        bool is_first = !total->threads.count && !share->process.count;
+        total->origin = is_first ? event->origin : origin_merge(total->origin, event->origin);
+        total->whole_rows += cell->calls == row->calls;
+        long double value = event->is_instant ? cell->latest : cell->sum;
+        add_sample(row->is_process ? &share->process : &share->threads, value);
         if (!row->is_process)
-            add_sample(&tally->threads, value);
+            add_sample(&total->threads, value);
     }
 }
 
-/* Returns by how much that raises the host's greatest. */
-static long double add_to_host(struct tally *tally, size_t host, long double value)
+/* What several threads or ranks share counts once, as the greatest that any of them saw. */
+static void add_share(const struct addition *rank, size_t path, size_t number)
 {
-    while (tally->host_count <= host)
-        (void)ARRAY_ADD(tally->by_host, tally->host_count);
-    long double before = tally->by_host[host].max;
-    add_sample(&tally->by_host[host], value);
-    return tally->by_host[host].max - before;
+    struct region_totals *totals = rank->totals;
+    const struct region_event *event = &totals->events.items[number].as_first_seen;
+    const struct rank_share *share = &rank->shares[number];
+    const struct statistics *own = share->process.count ? &share->process : &share->threads;
+    if (!own->count)
+        return;
+    struct event_total *total = &totals->regions[path].events[number];
+    bool is_shared = event->scope != SCOPE_THREAD, is_one_of_several = own->count > 1;
+    long double value = event->is_instant || is_shared ? own->max : own->sum;
+    if (event->scope == SCOPE_NODE) {
+        struct host_total *host =
+            MAP_ITEM(totals->hosts, key, path, number, rank->report->run.host);
+        long double before = host->ranks.max;
+        add_sample(&host->ranks, value);
+        total->total += host->ranks.max - before;
+        is_one_of_several |= host->ranks.count > 1;
+    } else {
+        total->total += value;
+    }
+    if (is_shared && is_one_of_several && !event->is_instant && !event->is_peak)
+        total->origin.flags |= ORIGIN_AT_LEAST;
+    if (!share->threads.count)
+        add_sample(&total->threads, value);
+    size_t count = total->ranks.count;
+    if (totals->keeps_by_rank)
+        *ARRAY_ADD(total->by_rank, count) = (struct rank_value){value, totals->rank_count};
+    add_sample(&total->ranks, value);
 }
 
-static void close_rank(const struct merge *merge, struct merged_region *region, size_t host)
+static void close_region(const struct addition *rank, size_t path)
 {
-    region->ranks++;
-    for (size_t i = 0; i < region->width; i++) {
-        struct tally *tally = &region->tallies[i];
-        const struct statistics *own =
-            tally->rank_process.count ? &tally->rank_process : &tally->rank_threads;
-        if (!own->count)
+    rank->totals->regions[path].ranks++;
+    for (size_t i = 0; i < rank->totals->regions[path].width; i++) {
+        add_share(rank, path, i);
+        rank->shares[i] = (struct rank_share){0};
+    }
+}
+
+static int compare_paths(const void *first, const void *second)
+{
+    const struct region_row *a = first, *b = second;
+    return (a->path > b->path) - (a->path < b->path);
+}
+
+/* A region at a time, with all its threads. */
+static void add_rows(const struct addition *rank)
+{
+    struct region_row *rows = rank->report->rows;
+    size_t count = rank->report->row_count;
+    size_t *order = array_order(rows, count, sizeof *rows, compare_paths);
+    for (size_t i = 0; i < count; i++) {
+        struct region_row *row = &rows[order[i]];
+        add_row(rank, &rank->totals->regions[rank->paths[row->path]], row);
+        if (i + 1 == count || rows[order[i + 1]].path != row->path)
+            close_region(rank, rank->paths[row->path]);
+        free(row->cells);
+        row->cells = NULL;
+        row->width = 0;
+    }
+    free(order);
+}
+
+static void add_problems(struct region_totals *totals, const struct region_report *report,
+                         long long rank)
+{
+    for (size_t i = 0; i < report->lost_regions.count; i++)
+        MAP_NUMBER(totals->lost, name, report->lost_regions.items[i]);
+    for (size_t i = 0; i < report->problems.all.count; i++) {
+        const struct problem *own = &report->problems.all.items[i];
+        problems_add_for_rank(totals->problems, rank, "%s", own->text)->calls += own->calls;
+    }
+    if (report->exit_status)
+        problems_add_for_rank(totals->problems, rank, "the command ended with status %lld",
+                              report->exit_status);
+}
+
+void region_totals_add(struct region_totals *totals, struct region_report *report, long long rank,
+                       bool is_one_region)
+{
+    struct addition addition = {totals, report,
+                                .events = tool_allocate(report->events.count, sizeof(size_t)),
+                                .paths = tool_allocate(report->paths.count, sizeof(size_t))};
+    for (size_t i = 0; i < report->events.count; i++)
+        addition.events[i] = find_event(totals, &report->events.items[i], rank);
+    if (!is_one_region || !totals->paths.count)
+        find_paths(&addition);
+    addition.shares = tool_allocate(totals->events.count, sizeof *addition.shares);
+    add_rows(&addition);
+    add_problems(totals, report, rank);
+    totals->rank_count++;
+    free(addition.shares);
+    free(addition.paths);
+    free(addition.events);
+}
+
+/* Such as "counted in ranks 0-2". */
+static struct strings list_provenances(const struct merged_event *event)
+{
+    struct strings parts = {0};
+    for (papillon_provenance_t kind = 0; kind <= PAPILLON_REPORTED; kind++) {
+        if (!event->by_provenance[kind].count)
             continue;
-        const struct merged_column *column = &merge->columns[i];
-        long double value = column->is_instant || column->sharing ? own->max : own->sum;
-        tally->total += column->sharing == SHARED_BY_NODE ? add_to_host(tally, host, value) : value;
-        bool is_one_of_several =
-            own->count > 1 || (column->sharing == SHARED_BY_NODE && tally->by_host[host].count > 1);
-        if (column->sharing && is_one_of_several && !column->is_instant && !column->is_peak)
-            tally->origin.flags |= QUANTITY_AT_LEAST;
-        if (!tally->rank_threads.count)
-            add_sample(&tally->threads, value);
-        size_t count = tally->ranks.count;
-        if (merge->keeps_by_rank)
-            *ARRAY_ADD(tally->by_rank, count) = (struct rank_value){value, merge->rank_count};
-        add_sample(&tally->ranks, value);
-        tally->rank_threads = tally->rank_process = (struct statistics){0};
+        char *ranks = rank_set_text(&event->by_provenance[kind]);
+        strings_add(&parts, intern_print("%s in %s", origin_provenance_word(kind), ranks));
+        free(ranks);
     }
+    return parts;
 }
 
-void merge_add(struct merge *merge, const struct result *result, long long rank)
+void region_totals_tell_differences(const struct region_totals *totals)
 {
-    size_t *columns = tool_allocate(result->names.count, sizeof *columns);
-    for (size_t i = 0; i < result->names.count; i++)
-        columns[i] = find_column(merge, result, i, rank);
-    size_t *paths = find_paths(merge, result);
-    for (size_t i = 0; i < result->row_count; i++)
-        add_row(&merge->regions[paths[result->rows[i].path]], result, &result->rows[i], columns);
-    size_t host = tree_find(&merge->hosts, TREE_TOP, result->host);
-    for (size_t i = 0; i < result->paths.count; i++)
-        close_rank(merge, &merge->regions[paths[i]], host);
-    *ARRAY_ADD(merge->ranks, merge->rank_count) = rank;
-    free(paths);
-    free(columns);
-
-    if (!merge->lost)
-        merge->lost = json_object();
-    json_object_update(merge->lost, result->lost);
-    const char *text;
-    json_t *calls;
-    json_object_foreach(result->notes, text, calls)
-    {
-        problems_add_for_rank(&merge->problems, rank, tool_print("%s", text))->calls +=
-            json_integer_value(calls);
-    }
-}
-
-void merge_tell_differences(struct merge *merge)
-{
-    for (size_t i = 0; i < merge->names.count; i++) {
-        const struct merged_column *column = &merge->columns[i];
-        char *list = NULL;
-        size_t kinds = 0;
-        for (papillon_provenance_t kind = 0; kind <= PAPILLON_REPORTED; kind++) {
-            if (!column->by_provenance[kind].count)
-                continue;
-            char *ranks = ranks_text(&column->by_provenance[kind]), *before = list;
-            list = tool_print("%s%s%s in %s", before ? before : "", before ? "; " : "",
-                              quantity_words((papillon_origin_t){kind, 0}).text, ranks);
-            kinds++;
-            free(before);
-            free(ranks);
-        }
-        const char *name = tree_name(&merge->names, i);
-        if (column->rank_count < merge->rank_count)
-            problems_add(&merge->problems, tool_print("only some ranks have %s: %s", name, list));
-        if (kinds > 1)
-            problems_add(&merge->problems,
-                         tool_print("the provenance of %s differs: %s", name, list));
+    for (size_t i = 0; i < totals->events.count; i++) {
+        const struct merged_event *event = &totals->events.items[i];
+        const char *name = event->as_first_seen.name;
+        struct strings provenances = list_provenances(event);
+        char *list = strings_join(provenances, "; ");
+        if (event->rank_count < totals->rank_count)
+            problems_add(totals->problems, "only some ranks have %s: %s", name, list);
+        if (provenances.count > 1)
+            problems_add(totals->problems, "the provenance of %s differs: %s", name, list);
         free(list);
+        free(provenances.items);
     }
 }
 
-void merge_free(struct merge *merge)
+void region_totals_free(struct region_totals *totals)
 {
-    for (size_t i = 0; i < merge->paths.count; i++) {
-        for (size_t j = 0; j < merge->regions[i].width; j++) {
-            free(merge->regions[i].tallies[j].by_rank);
-            free(merge->regions[i].tallies[j].by_host);
-        }
-        free(merge->regions[i].tallies);
+    for (size_t i = 0; i < totals->paths.count; i++) {
+        for (size_t j = 0; j < totals->regions[i].width; j++)
+            free(totals->regions[i].events[j].by_rank);
+        free(totals->regions[i].events);
     }
-    for (size_t i = 0; i < merge->names.count; i++) {
-        json_decref(merge->columns[i].unit);
-        json_decref(merge->columns[i].spread);
-        for (size_t j = 0; j < LENGTH(merge->columns[i].by_provenance); j++)
-            free(merge->columns[i].by_provenance[j].ranges);
-    }
-    tree_free(&merge->paths);
-    tree_free(&merge->names);
-    tree_free(&merge->hosts);
-    free(merge->regions);
-    free(merge->columns);
-    free(merge->ranks);
-    json_decref(merge->lost);
+    for (size_t i = 0; i < totals->events.count; i++)
+        for (size_t j = 0; j < LENGTH(totals->events.items[i].by_provenance); j++)
+            free(totals->events.items[i].by_provenance[j].ranges);
+    free(totals->regions);
+    MAP_FREE(totals->paths);
+    MAP_FREE(totals->events);
+    MAP_FREE(totals->hosts);
+    MAP_FREE(totals->lost);
 }

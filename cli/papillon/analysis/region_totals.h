@@ -1,13 +1,13 @@
-/* Adds up ranks' results, one at a time, by call path. */
+/* Adds up ranks' regions, one rank at a time, by call path. */
 #ifndef ANALYSIS_REGION_TOTALS_H
 #define ANALYSIS_REGION_TOTALS_H
 
-#include "papillon/results/problems.h"
-#include "papillon/results/result.h"
+#include "papillon/results/region_report.h"
 
-struct statistics {
+/* Packed, since a report may have millions. */
+struct __attribute__((packed, aligned(4))) statistics {
     long double sum, min, max;
-    size_t count;
+    uint32_t count;
 };
 
 struct rank_value {
@@ -16,53 +16,61 @@ struct rank_value {
 };
 
 /* One event in one region. */
-struct tally {
+struct event_total {
+    long double total; /* over the ranks, with what they share counted once */
     struct statistics threads, ranks;
     papillon_origin_t origin;
-    size_t whole_rows; /* rows that have it for each of their calls */
-    struct rank_value *by_rank;
-    long double total; /* over the ranks, with what they share counted once */
-    size_t host_count;
-    struct statistics *by_host; /* over its ranks, if they share the event */
-    /* Of the rank that is being added. */
-    struct statistics rank_threads, rank_process;
+    size_t whole_rows;          /* that have it for each of their calls */
+    struct rank_value *by_rank; /* one for each of `ranks`, if they are kept */
 };
 
-struct merged_region {
+struct region_total {
     long double calls;
     size_t rows, threads, ranks;
     size_t width;
-    struct tally *tallies; /* by column */
+    struct event_total *events; /* by the number of the event */
 };
 
-struct merged_column {
-    json_t *unit, *spread;
-    bool is_instant, is_peak;
-    enum sharing sharing;
-    struct ranks by_provenance[PAPILLON_REPORTED + 1];
+struct merged_event {
+    struct region_event as_first_seen;
+    struct rank_set by_provenance[PAPILLON_REPORTED + 1];
     size_t rank_count;
 };
 
-/* Starts zeroed, but for `keeps_by_rank`. */
-struct merge {
+/* The ranks on one host, of an event that the node shares. */
+struct host_total {
+    struct {
+        size_t path, event;
+        const char *host;
+    } key;
+    struct statistics ranks;
+};
+
+struct lost_region {
+    const char *name;
+};
+
+/* Starts with only `keeps_by_rank`, and the problems to add to. */
+struct region_totals {
     bool keeps_by_rank;
-    bool lacks_ranks;
-    struct tree paths, names, hosts;
-    struct merged_region *regions; /* one for each of the paths */
-    struct merged_column *columns; /* one for each of the names */
-    long long *ranks;
+    struct problems *problems;
     size_t rank_count;
-    json_t *lost; /* the names of regions that lack calls, as keys */
-    struct problems problems;
+    path_tree paths;
+    struct region_total *regions; /* one for each path */
+    MAP_OF(struct merged_event) events;
+    MAP_OF(struct host_total) hosts;
+    MAP_OF(struct lost_region) lost; /* regions that lack calls */
 };
 
-/* Ranks come in ascending order. */
-void merge_add(struct merge *merge, const struct result *result, long long rank);
+/* Ranks come in ascending order. It uses up the report's cells, so that their memory can hold the
+ * totals. With `is_one_region`, the report's region is that of the ranks before, whatever its name.
+ */
+void region_totals_add(struct region_totals *totals, struct region_report *report, long long rank,
+                       bool is_one_region);
 
 /* Adds to the problems where ranks differ in their events. */
-void merge_tell_differences(struct merge *merge);
+void region_totals_tell_differences(const struct region_totals *totals);
 
-/* All but the problems. */
-void merge_free(struct merge *merge);
+void region_totals_free(struct region_totals *totals);
 
 #endif

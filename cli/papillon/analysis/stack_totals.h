@@ -1,38 +1,48 @@
-/* The recordings of a job as one, still by address. */
+/* Adds up the call stacks of ranks' recordings, one rank at a time and still by address. */
 #ifndef ANALYSIS_STACK_TOTALS_H
 #define ANALYSIS_STACK_TOTALS_H
 
 #include "agent/record/entries.h"
-#include "papillon/results/problems.h"
 #include "papillon/results/recording.h"
 
 /* Beside the ends of stacks, as an address in no module: what was counted and no sample stands for.
  */
 enum { NOT_SAMPLED = STACK_ENDS };
 
-/* Starts zeroed. */
-struct profile {
-    json_t *head; /* of the first recording */
-    bool names_ranks;
-    papillon_origin_t origin;
-    long long total, samples, exit_status;
-    long long peak_memory; /* 0 if it is unknown */
-    bool has_ended, is_memory_perturbed;
-
-    struct tree modules; /* named by their JSON, and numbered from 1 in `places` */
-    struct pairs places; /* of module and address */
-    struct pairs frames; /* of the caller's number plus one, and a place */
-    long long *values;   /* of the stacks that end in each frame */
-
-    json_t *ranks, *by_rank, *threads, *memory; /* as the report has them */
-    struct problems problems;
+struct merged_module {
+    struct recorded_module key;
 };
 
-/* False, with nothing added, if the total would not fit in 63 bits. `path` is for messages. */
-bool profile_merge(struct profile *profile, const struct recording *recording, long long rank,
-                   const char *path);
+struct code_address {
+    struct {
+        size_t module; /* numbered from 1; 0 is none */
+        uint64_t address;
+    } key;
+};
 
-/* All but the problems. */
-void profile_free(struct profile *profile);
+struct merged_frame {
+    struct {
+        size_t caller;  /* its number plus one; 0 is none */
+        size_t address; /* the number of a code_address */
+    } key;
+    long long value; /* of the stacks that end in it */
+};
+
+/* Starts zeroed. */
+struct stack_totals {
+    MAP_OF(struct merged_module) modules;
+    MAP_OF(struct code_address) addresses;
+    MAP_OF(struct merged_frame) frames; /* callers come first */
+};
+
+/* What a thread adds to the total. */
+long long stack_totals_thread_value(const struct recording *recording,
+                                    const struct recorded_thread *thread);
+
+/* A thread's samples may stand for up to a period more, or less, than it counted. Returns the sum
+ * of the threads' values, to which the stacks are made to add up. */
+long long stack_totals_add(struct stack_totals *totals, const struct recording *recording);
+
+void stack_totals_free(struct stack_totals *totals);
 
 #endif

@@ -1,4 +1,4 @@
-/* The subcommands, each in a folder of its own. */
+/* The subcommands. Each is NAME.c here, or in the folder NAME/ if it has several modules. */
 #ifndef COMMANDS_COMMANDS_H
 #define COMMANDS_COMMANDS_H
 

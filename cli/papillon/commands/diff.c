@@ -2,16 +2,11 @@
 #include <errno.h>
 #include <string.h>
 
-#include "papillon/analysis/regions.h"
+#include "papillon/analysis/comparison.h"
 #include "papillon/commands/commands.h"
-#include "papillon/render/print_comparison.h"
-#include "papillon/results/measurement.h"
-#include "papillon/results/problems.h"
-#include "papillon/support/output.h"
+#include "papillon/render/print.h"
 #include "papillon/support/terminal.h"
 #include "util/text.h"
-
-static const char own_name[] = "papillon diff";
 
 enum { EXIT_REGRESSION = 1, EXIT_TROUBLE = 2 };
 enum { FAIL_ABOVE = 256, SLACK, ALLOW_REMOVED, ALLOW_FAILURE };
@@ -26,7 +21,7 @@ static const struct option words[] = {
     {0},
 };
 
-static struct gate gate = {.limit = 2};
+static struct comparison_rules rules = {.limit = 2};
 static bool allows_failure;
 
 static double parse_percentage(const char *argument)
@@ -43,137 +38,139 @@ static double parse_percentage(const char *argument)
 
 static void take_events(const char *argument)
 {
-    if (!gate.events)
-        gate.events = json_array();
-    size_t before = json_array_size(gate.events);
+    size_t before = rules.events.count;
     for (struct text rest = text_of(argument); rest.length;) {
         struct text word = text_trim(text_split_event(&rest));
-        char *name = tool_print("%.*s", TEXT_ARGUMENT(word));
-        if (*name)
-            json_array_append_new(gate.events, output_text(name));
-        free(name);
+        if (word.length)
+            strings_add(&rules.events, intern_print("%.*s", TEXT_ARGUMENT(word)));
     }
-    if (json_array_size(gate.events) == before)
+    if (rules.events.count == before)
         tool_refuse("-e names no event");
 }
 
 static void take_option(int option, const char *argument)
 {
     if (option == FAIL_ABOVE)
-        gate.limit = parse_percentage(argument);
+        rules.limit = parse_percentage(argument);
     else if (option == SLACK)
-        gate.slack = tool_named_number("--slack", argument, 0, INT32_MAX);
+        rules.slack = tool_named_number("--slack", argument, 0, INT32_MAX);
     else if (option == ALLOW_REMOVED)
-        gate.allows_removed_regions = true;
+        rules.allows_removed_regions = true;
     else if (option == ALLOW_FAILURE)
         allows_failure = true;
     else
         take_events(argument);
 }
 
-/* The names of all of a report's values. */
-static struct tree list_events(const json_t *report)
+struct event_name {
+    const char *name;
+};
+
+/* The names of all of a summary's values, in the order in which they are shown. */
+static struct strings list_events(const struct region_summary *summary)
 {
-    struct tree names = {0};
-    const json_t *regions = json_object_get(report, "regions");
-    for (size_t i = 0; i < json_array_size(regions); i++) {
-        const json_t *values = json_object_get(json_array_get(regions, i), "values");
-        for (size_t j = 0; j < json_array_size(values); j++)
-            tree_find(&names, TREE_TOP, quantity_text(json_array_get(values, j), "name"));
+    struct strings names = {0};
+    MAP_OF(struct event_name) seen = {0};
+    for (size_t i = 0; i < summary->region_count; i++) {
+        struct region region = region_summary_get(summary, i);
+        for (size_t j = 0; j < region.value_count; j++)
+            if (MAP_NUMBER(seen, name, region.values[j].measurement.name) == names.count)
+                strings_add(&names, region.values[j].measurement.name);
+        region_free(&region);
     }
+    MAP_FREE(seen);
     return names;
 }
 
-static bool has_named_events(const json_t *report)
+static bool has_named_events(const struct region_summary *summary)
 {
-    struct tree names = list_events(report);
+    struct strings names = list_events(summary);
+    char *list = strings_join(names, ", ");
     bool has_all = true;
-    for (size_t i = 0; i < json_array_size(gate.events); i++) {
-        const char *wanted = json_string_value(json_array_get(gate.events, i));
+    for (size_t i = 0; i < rules.events.count; i++) {
         bool is_there = false;
         for (size_t j = 0; j < names.count; j++)
-            is_there |= text_is(text_of(tree_name(&names, j)), wanted);
-        if (is_there)
-            continue;
-        has_all = false;
-        terminal_print(stderr, STYLE_PLAIN, "%s: %s has no %s; it has", own_name,
-                       quantity_text(report, "title"), wanted);
-        for (size_t j = 0; j < names.count; j++)
-            terminal_print(stderr, STYLE_PLAIN, "%s %s", j ? "," : "", tree_name(&names, j));
-        fputs(names.count ? "\n" : " no values\n", stderr);
+            is_there |= text_is(text_of(names.items[j]), rules.events.items[i]);
+        if (!is_there)
+            terminal_print(stderr, STYLE_PLAIN, "%s: %s has no %s; it has %s\n", tool_name(),
+                           summary->title, rules.events.items[i], names.count ? list : "no values");
+        has_all &= is_there;
     }
-    tree_free(&names);
+    free(list);
+    free(names.items);
     return has_all;
 }
 
-/* Returns NULL if the report is of no use. */
-static json_t *load(const char *path)
+/* Returns NULL if the result is of no use. */
+static struct region_summary *load(const char *path)
 {
-    json_t *report = regions_load(path, 0, own_name);
-    char *prefix = tool_print("%s: warning: %s", own_name, path);
-    problems_print(report, prefix);
+    struct region_summary *summary = region_summary_load(path, 0);
+    if (!summary)
+        return NULL;
+    char *prefix = tool_print("%s: warning: %s", tool_name(), path);
+    problems_print(summary->problems, prefix);
     free(prefix);
-    if (report && has_named_events(report))
-        return report;
-    json_decref(report);
+    if (!rules.events.count || has_named_events(summary))
+        return summary;
+    region_summary_free(summary);
     return NULL;
 }
 
-static size_t count_ranks(const json_t *report)
+static int conclude(const struct comparison *outcome)
 {
-    return json_array_size(json_object_get(report, "ranks"));
-}
-
-static int conclude(const json_t *old, const json_t *new, struct outcome outcome)
-{
-    long long old_status = json_integer_value(json_object_get(old, "exit_status"));
-    long long new_status = json_integer_value(json_object_get(new, "exit_status"));
+    const struct region_summary *old = outcome->sides[OLD], *new = outcome->sides[NEW];
+    long long old_status = old->exit_status, new_status = new->exit_status;
     if (old_status != new_status) {
         tool_complain("no verdict: the command's exit status was %lld, and is %lld", old_status,
                       new_status);
     } else if (new_status && !allows_failure) {
         tool_complain("no verdict: both commands failed, with status %lld; see --allow-failure",
                       new_status);
-    } else if (count_ranks(new) < count_ranks(old) && !outcome.regressions &&
-               !gate.allows_removed_regions) {
+    } else if (new->job.rank_count < old->job.rank_count && !outcome->regressions &&
+               !rules.allows_removed_regions) {
         tool_complain("no verdict: ranks or processes are missing; see --allow-removed");
-    } else if (outcome.refusals && !outcome.regressions) {
+    } else if (outcome->refusals && !outcome->regressions) {
         tool_complain("no verdict: %zu of the values to judge %s missing, incomplete or in another "
                       "unit",
-                      outcome.refusals, outcome.refusals == 1 ? "is" : "are");
-    } else if (!outcome.judged) {
+                      outcome->refusals, outcome->refusals == 1 ? "is" : "are");
+    } else if (!outcome->judged) {
         tool_complain("no verdict: the results have no value to judge in common");
     } else {
-        terminal_print(stdout, outcome.regressions ? STYLE_BAD : STYLE_GOOD,
+        terminal_print(stdout, outcome->regressions ? STYLE_BAD : STYLE_GOOD,
                        "\n%s: a rise of more than %g%% in %zu of %zu judged value%s.\n",
-                       outcome.regressions ? "Failed" : "Passed", gate.limit, outcome.regressions,
-                       outcome.judged, outcome.judged == 1 ? "" : "s");
-        return outcome.regressions ? EXIT_REGRESSION : EXIT_SUCCESS;
+                       outcome->regressions ? "Failed" : "Passed", rules.limit,
+                       outcome->regressions, outcome->judged, outcome->judged == 1 ? "" : "s");
+        return outcome->regressions ? EXIT_REGRESSION : EXIT_SUCCESS;
     }
     return EXIT_TROUBLE;
 }
 
-static int compare(const json_t *old, const json_t *new)
+static int compare(const struct region_summary *old, const struct region_summary *new)
 {
-    if (strcmp(quantity_text(old, "source"), quantity_text(new, "source")) != 0) {
+    if (old->is_stat != new->is_stat) {
         tool_complain("of %s and %s, one is a result of `papillon stat` and the other has regions",
-                      quantity_text(old, "title"), quantity_text(new, "title"));
+                      old->title, new->title);
         return EXIT_TROUBLE;
     }
-    size_t old_ranks = count_ranks(old), new_ranks = count_ranks(new);
+    size_t old_ranks = old->job.rank_count, new_ranks = new->job.rank_count;
     if (old_ranks != new_ranks)
         tool_complain("warning: the number of ranks was %zu, and is %zu", old_ranks, new_ranks);
-    return conclude(old, new, comparison_print(old, new, &gate));
+    struct comparison comparison = comparison_make(old, new, &rules);
+    print_comparison(&comparison, stdout);
+    problems_print(comparison.warnings, intern_print("%s: warning", tool_name()));
+    int status = conclude(&comparison);
+    comparison_free(&comparison);
+    return status;
 }
 
 static int run(char **operands)
 {
     if (!operands[0] || !operands[1] || operands[2])
         tool_refuse("give two results: the old one and the new one");
-    json_t *old = load(operands[0]), *new = load(operands[1]);
+    struct region_summary *old = load(operands[0]), *new = load(operands[1]);
     int status = old && new ? compare(old, new) : EXIT_TROUBLE;
-    json_decref(old);
-    json_decref(new);
+    region_summary_free(old);
+    region_summary_free(new);
     if (fflush(stdout) != 0 || ferror(stdout)) {
         tool_complain("cannot write the output: %s", strerror(errno));
         exit(EXIT_TROUBLE); /* the frame's status for this would mean a regression */

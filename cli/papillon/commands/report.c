@@ -4,20 +4,17 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "papillon/analysis/profile_forms.h"
-#include "papillon/analysis/regions.h"
 #include "papillon/commands/commands.h"
+#include "papillon/render/csv.h"
+#include "papillon/render/flame_graph.h"
 #include "papillon/render/html/html.h"
-#include "papillon/results/measurement.h"
+#include "papillon/render/output.h"
+#include "papillon/render/print.h"
+#include "papillon/render/report_json.h"
 #include "papillon/results/rank_files.h"
-#include "papillon/results/recording.h"
-#include "papillon/results/result.h"
-#include "papillon/support/output.h"
 #include "papillon/support/terminal.h"
 
-static const char own_name[] = "papillon report";
-
-enum { FORM_JSON, FORM_CSV, FORM_HTML, FORM_FOLDED, FORM_COUNT };
+enum form { FORM_JSON, FORM_CSV, FORM_HTML, FORM_FOLDED, FORM_COUNT };
 enum { OPERAND = 1, EVERY_CALL = 256, TOP, FIRST_FORM };
 enum { USUAL_ROWS = 15 };
 
@@ -74,7 +71,7 @@ static void take_option(int option, const char *argument)
 
 static bool is_standard(const struct output *output)
 {
-    return output->path && strcmp(output->path, "-") == 0;
+    return output->path && output_is_standard(output->path);
 }
 
 /* In `report --json DIR`, the word after the option is the input. Of several such words it is the
@@ -115,8 +112,8 @@ static bool is_measurement(const char *path)
     if (recording_is_at(path))
         return true;
     struct result result;
-    char *failure = result_read(&result, path, false), *target = realpath(path, NULL);
-    bool is_one = !failure || (target && folder_rank_of(target) >= 0);
+    char *failure = result_read(&result, path, READ_COUNTS), *target = realpath(path, NULL);
+    bool is_one = !failure || (target && rank_files_rank_of(target, ".json") >= 0);
     result_free(&result);
     free(failure);
     free(target);
@@ -146,25 +143,6 @@ static int check_outputs(void)
     return count;
 }
 
-static void write_form(const json_t *report, int form, void (*write)(const json_t *, FILE *))
-{
-    const char *path = request.outputs[form].path;
-    if (!path)
-        return;
-    FILE *file = output_open(path);
-    write(report, file);
-    output_close(file, path);
-}
-
-static json_t *load(void)
-{
-    bool has_ranks = request.outputs[FORM_JSON].path || request.outputs[FORM_HTML].path;
-    return regions_load(request.input,
-                        REGIONS_METRICS | (has_ranks ? REGIONS_BY_RANK : 0) |
-                            (request.has_every_call ? REGIONS_EVERY_CALL : 0),
-                        own_name);
-}
-
 static void check_kind(bool is_recording, bool wants_text)
 {
     if (request.has_every_call && is_recording)
@@ -178,15 +156,84 @@ static void check_kind(bool is_recording, bool wants_text)
         tool_refuse("--top is for the text; the other forms have every row");
 }
 
-/* The format has no place for it. */
-static void label_folded(const json_t *report)
+/* One of the two, or neither if nothing could be read. */
+struct report {
+    struct region_summary *regions;
+    struct profile *profile;
+};
+
+static struct report load(bool is_recording)
 {
-    const json_t *event = json_object_get(report, "event");
-    const char *unit = quantity_text(event, "unit");
-    terminal_print(stderr, STYLE_PLAIN, "%s: the folded values are %s%s%s (%s)\n", own_name,
-                   quantity_text(event, "name"), *unit ? " in " : "", unit,
-                   quantity_words(quantity_origin(event)).text);
+    if (is_recording)
+        return (struct report){.profile = profile_load(request.input)};
+    bool has_ranks = request.outputs[FORM_JSON].path || request.outputs[FORM_HTML].path;
+    unsigned parts = SUMMARY_METRICS | (has_ranks ? SUMMARY_BY_RANK : 0) |
+                     (request.has_every_call ? SUMMARY_EVERY_CALL : 0);
+    return (struct report){.regions = region_summary_load(request.input, parts)};
 }
+
+static void write_text(struct report report)
+{
+    if (report.profile)
+        print_profile(report.profile, request.rows ? (size_t)request.rows : USUAL_ROWS, stdout);
+    else
+        print_regions(report.regions, stdout);
+}
+
+static void write_document(struct report report, enum report_reader reader,
+                           struct json_stream *json)
+{
+    if (report.profile)
+        report_json_write_profile(report.profile, reader, json);
+    else
+        report_json_write_regions(report.regions, reader, json);
+}
+
+static void write_json(struct report report, const char *path)
+{
+    struct json_stream json = output_open_json(path);
+    write_document(report, REPORT_FOR_PROGRAMS, &json);
+    output_close_json(&json, path);
+}
+
+static void write_csv(struct report report, const char *path)
+{
+    FILE *file = output_open(path);
+    if (report.profile)
+        csv_write_profile(report.profile, file);
+    else
+        csv_write_regions(report.regions, file);
+    output_close(file, path);
+}
+
+static void write_html(struct report report, const char *path)
+{
+    FILE *file = output_open(path);
+    struct json_stream json = html_begin(file);
+    write_document(report, REPORT_FOR_PAGE, &json);
+    html_end(&json, file);
+    output_close(file, path);
+}
+
+/* The format has no place for what its values are. */
+static void write_folded(struct report report, const char *path)
+{
+    if (!report.profile)
+        tool_refuse("--folded is for a recording, and %s is not one", request.input);
+    const struct measurement *event = &report.profile->event;
+    FILE *file = output_open(path);
+    flame_graph_write_folded(report.profile, file);
+    output_close(file, path);
+    terminal_print(stderr, STYLE_PLAIN, "%s: the folded values are %s%s%s (%s)\n", tool_name(),
+                   event->name, *event->unit ? " in " : "", event->unit,
+                   origin_words(event->origin).text);
+}
+
+static void (*const writers[FORM_COUNT])(struct report report,
+                                         const char *path) = {[FORM_JSON] = write_json,
+                                                              [FORM_CSV] = write_csv,
+                                                              [FORM_HTML] = write_html,
+                                                              [FORM_FOLDED] = write_folded};
 
 static int run(char **operands)
 {
@@ -194,27 +241,21 @@ static int run(char **operands)
         take_input(*operands);
     if (!request.input)
         find_input_among_outputs();
-    bool wants_text = check_outputs() == 0, wants_folded = request.outputs[FORM_FOLDED].path;
-    bool is_recording = profile_is_at(request.input);
+    bool wants_text = check_outputs() == 0, is_recording = job_is_of_recordings(request.input);
     check_kind(is_recording, wants_text);
 
-    json_t *report = is_recording ? profile_load(request.input, own_name) : load();
-    if (!report)
+    struct report report = load(is_recording);
+    if (!report.regions && !report.profile)
         return EXIT_FAILURE;
-    if (wants_text && is_recording)
-        profile_print(report, request.rows ? (size_t)request.rows : USUAL_ROWS, stdout);
-    else if (wants_text)
-        regions_print(report, stdout);
-    if (request.outputs[FORM_JSON].path)
-        output_json(report, request.outputs[FORM_JSON].path);
-    json_object_del(report, "files");
-    write_form(report, FORM_CSV, is_recording ? profile_write_csv : regions_write_csv);
-    write_form(report, FORM_HTML, is_recording ? profile_write_html : html_write);
-    write_form(report, FORM_FOLDED, profile_write_folded);
-    if (wants_folded)
-        label_folded(report);
-    problems_print(report, own_name);
-    json_decref(report);
+    if (wants_text)
+        write_text(report);
+    for (enum form form = 0; form < FORM_COUNT; form++)
+        if (request.outputs[form].path)
+            writers[form](report, request.outputs[form].path);
+    problems_print(report.profile ? report.profile->problems : report.regions->problems,
+                   tool_name());
+    region_summary_free(report.regions);
+    profile_free(report.profile);
     return EXIT_SUCCESS;
 }
 

@@ -5,7 +5,6 @@
 
 #include "papillon/commands/commands.h"
 #include "papillon/launch/launch.h"
-#include "papillon/launch/linkage.h"
 #include "papillon/launch/program.h"
 
 /* In lib/papillon/. */
@@ -123,14 +122,14 @@ static bool is_served(const char *soname)
 }
 
 /* Such a program still runs, since it may only be the launcher of one that uses PAPI. */
-static void warn_if_out_of_reach(const char *program, struct linkage linkage)
+static void warn_if_out_of_reach(const char *program, struct papi_linkage linkage)
 {
     if (linkage.has_papillon)
         return;
-    enum obstacle obstacle = obstacle_of(program);
-    if (obstacle != OBSTACLE_NONE)
+    enum preloading preloading = program_preloading(program);
+    if (preloading != PRELOAD_POSSIBLE)
         tool_complain("%s %s, so Papillon cannot take PAPI's place in it", program,
-                      obstacle_text(obstacle));
+                      program_why_not_preloaded(preloading));
     else if (linkage.has_own_papi)
         tool_complain(
             "%s has PAPI linked into it, so Papillon cannot take its place; link it again",
@@ -143,9 +142,7 @@ static int run(char **command)
         tool_refuse("there is no command to run");
     prefer_papillon();
 
-    char *path = obstacle_find_program(*command);
-    struct linkage linkage = linkage_of(path);
-    free(path);
+    struct papi_linkage linkage = program_papi_linkage(*command);
     if (!is_served(linkage.soname)) {
         tool_complain("%s needs %s, and Papillon serves PAPI 7.0 and 7.2; compile it again",
                       *command, linkage.soname);

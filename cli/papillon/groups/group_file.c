@@ -5,15 +5,18 @@
 #include <string.h>
 
 #include "common/tool.h"
+#include "papillon/results/measurement.h"
 
 enum { FORMAT_VERSION = 1 };
 
 #define wrong(...) failure_set(&parser->failure, PAPI_EINVAL, __VA_ARGS__)
 
 static const struct group_input built_in[] = {
-    {"elapsed_time", "elapsed time", 0}, {"peak_memory", "peak memory", 0},
-    {"l1_line_size", NULL, 1},           {"l2_line_size", NULL, 2},
-    {"l3_line_size", NULL, 3},
+    {"elapsed_time", MEASUREMENT_ELAPSED_TIME, 0, 0},
+    {"peak_memory", MEASUREMENT_PEAK_MEMORY, 0, 1},
+    {"l1_line_size", NULL, 1, 2},
+    {"l2_line_size", NULL, 2, 3},
+    {"l3_line_size", NULL, 3, 4},
 };
 
 struct parser {
@@ -87,8 +90,11 @@ static int take_input(struct parser *parser, struct text line)
         return wrong("the label %s is built in", built_in[earlier].label);
     if (group->input_count == LENGTH(built_in) + GROUP_MOST_INPUTS)
         return wrong("a group may name at most %d events", GROUP_MOST_INPUTS);
-    group->inputs[group->input_count++] =
-        (struct group_input){.label = keep(parser, label), .quantity = keep(parser, event)};
+    group->inputs[group->input_count] =
+        (struct group_input){.label = keep(parser, label),
+                             .measurement = keep(parser, event),
+                             .term = earlier < 0 ? group->input_count : (size_t)earlier};
+    group->input_count++;
     return PAPI_OK;
 }
 
@@ -97,7 +103,7 @@ static int take_event(struct parser *parser, struct text line)
     struct group *group = parser->group;
     if (take_input(parser, line) != PAPI_OK)
         return parser->failure.code;
-    const char *event = group->inputs[group->input_count - 1].quantity;
+    const char *event = group->inputs[group->input_count - 1].measurement;
     for (size_t i = 0; i < group->event_count; i++)
         if (text_is(text_of(event), group->events[i]))
             return PAPI_OK;
@@ -115,6 +121,18 @@ static int name_term(struct text label, void *context, struct failure *failure)
                            TEXT_ARGUMENT(label));
     parser->formula_has_count |= !parser->group->inputs[term].line_of_level;
     return term;
+}
+
+static void link_alternative(struct group *group, struct group_formula *latest)
+{
+    for (size_t i = group->formula_count; i-- > 0;) {
+        struct group_formula *earlier = &group->formulas[i];
+        if (text_is(text_of(latest->name), earlier->name)) {
+            earlier->next_alternative = latest;
+            latest->is_alternative = true;
+            return;
+        }
+    }
 }
 
 /* "NAME [UNIT] = FORMULA" */
@@ -138,6 +156,7 @@ static int take_metric(struct parser *parser, struct text line)
     entry->name = keep(parser, name);
     entry->unit = keep(parser, unit);
     entry->text = keep(parser, text_trim(formula));
+    link_alternative(group, entry);
     group->formula_count++;
     return PAPI_OK;
 }

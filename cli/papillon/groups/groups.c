@@ -7,7 +7,6 @@
 #include <sys/stat.h>
 
 #include "common/tool.h"
-#include "papillon/groups/group_file.h"
 #include "papillon/groups/nearest.h"
 
 static const struct {

@@ -3,37 +3,11 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "common/events.h"
-#include "papillon/groups/generic_names.h"
-#include "papillon/groups/groups.h"
+#include "papillon/groups/event_names.h"
 #include "papillon/support/terminal.h"
 
 /* An event that cannot be counted loses to one that is as near, but not to one that is further. */
 enum { COST_OF_UNUSABLE = 1, COST_OF_EDIT = 2, COST_OF_PART = 3, FAR = 1000 };
-
-/* What users of other tools call the presets. */
-static const struct {
-    const char *word;
-    int preset;
-} other_words[] = {
-    {"instructions", PAPI_TOT_INS},
-    {"cycles", PAPI_TOT_CYC},
-    {"cpu-cycles", PAPI_TOT_CYC},
-    {"ref-cycles", PAPI_REF_CYC},
-    {"branches", PAPI_BR_INS},
-    {"branch-misses", PAPI_BR_MSP},
-    {"cache-references", PAPI_L3_TCA},
-    {"cache-misses", PAPI_L3_TCM},
-    {"L1-dcache-loads", PAPI_L1_DCR},
-    {"L1-dcache-load-misses", PAPI_L1_LDM},
-    {"L1-icache-load-misses", PAPI_L1_ICM},
-    {"LLC-load-misses", PAPI_L3_LDM},
-    {"dTLB-load-misses", PAPI_TLB_DM},
-    {"iTLB-load-misses", PAPI_TLB_IM},
-    {"loads", PAPI_LD_INS},
-    {"stores", PAPI_SR_INS},
-    {"flops", PAPI_FP_OPS},
-};
 
 struct key {
     int length;
@@ -97,22 +71,20 @@ static int cost_with_prefix(struct key wanted, const char *spelling)
     return edits <= 2 && wanted.length > 3 * edits ? edits * COST_OF_EDIT : FAR;
 }
 
-/* Without "pmu::" or "component:::". */
-static const char *own_part(const char *name)
-{
-    const char *colons = strstr(name, "::");
-    return colons ? colons + strspn(colons, ":") : name;
-}
-
 /* The offer's PMU may have been left out, and qualifiers added. */
 static int cost_of(const char *wanted, const char *spelling)
 {
-    struct text typed = text_of(own_part(wanted)), rest = typed;
-    struct key offered = key_of(text_of(own_part(spelling)));
+    struct text typed = text_of(event_names_own_part(wanted)), rest = typed;
+    struct key offered = key_of(text_of(event_names_own_part(spelling)));
     int cost = cost_between(key_of(typed), offered);
-    if (!strchr(own_part(spelling), ':'))
+    if (!strchr(event_names_own_part(spelling), ':'))
         cost = least(cost, cost_between(key_of(text_split(&rest, ':')), offered));
     return least(cost, cost_with_prefix(key_of(generic_names_bare(wanted)), spelling));
+}
+
+bool nearest_is_near(const struct nearest *near, const char *spelling)
+{
+    return cost_of(near->wanted, spelling) < FAR;
 }
 
 void nearest_offer(struct nearest *near, const char *spelling, const char *name, bool is_usable)
@@ -136,60 +108,6 @@ void nearest_offer(struct nearest *near, const char *spelling, const char *name,
     near->names[place] = offer;
 }
 
-/* Only a name that is near is worth a trial. */
-static void offer_event(struct nearest *near, const char *spelling, const char *name)
-{
-    int code;
-    if (cost_of(near->wanted, spelling) < FAR)
-        nearest_offer(near, spelling, name,
-                      PAPI_event_name_to_code(name, &code) == PAPI_OK && event_provenance(code));
-}
-
-/* With the nearest unit masks, if one was typed. It is usable if any of its forms is. */
-static void offer_native(struct nearest *near, const PAPI_event_info_t *info)
-{
-    if (generic_names_usual(info->symbol) || cost_of(near->wanted, info->symbol) >= FAR)
-        return;
-    bool has_mask = strchr(own_part(near->wanted), ':');
-    bool is_usable = event_provenance((int)info->event_code);
-    struct nearest masked = {.wanted = near->wanted};
-    for (struct walk walk = walk_qualifiers(info); walk_next(&walk);) {
-        bool counts = event_provenance(walk.code);
-        is_usable |= counts;
-        if (has_mask)
-            nearest_offer(&masked, walk.info.symbol, walk.info.symbol, counts);
-    }
-    for (size_t i = 0; i < masked.count; i++)
-        nearest_offer(near, masked.names[i].name, masked.names[i].name, masked.names[i].is_usable);
-    if (masked.count == 0)
-        nearest_offer(near, info->symbol, info->symbol, is_usable);
-}
-
-static void offer_walk(struct nearest *near, struct walk walk)
-{
-    while (walk_next(&walk))
-        offer_event(near, walk.info.symbol, walk.info.symbol);
-}
-
-void nearest_offer_events(struct nearest *near)
-{
-    char name[PAPI_MAX_STR_LEN];
-    offer_walk(near, walk_presets());
-    offer_walk(near, walk_user_events());
-    for (size_t i = 0; i < LENGTH(other_words); i++)
-        if (PAPI_event_code_to_name(other_words[i].preset, name) == PAPI_OK)
-            offer_event(near, other_words[i].word, name);
-    for (const struct generic_name *row = generic_names; row->name; row++) {
-        char spelling[PAPI_MAX_STR_LEN];
-        snprintf(spelling, sizeof spelling, "perf::%s", row->name);
-        snprintf(name, sizeof name, "perf::%s", generic_names_usual(row->name)->name);
-        offer_event(near, spelling, name);
-    }
-    for (int component = 0; component < PAPI_num_components(); component++)
-        for (struct walk walk = walk_natives(component); walk_next(&walk);)
-            offer_native(near, &walk.info);
-}
-
 void nearest_print(const struct nearest *near, FILE *stream)
 {
     size_t count = near->count;
@@ -201,28 +119,4 @@ void nearest_print(const struct nearest *near, FILE *stream)
                        near->names[i].is_usable ? "" : " (unavailable here)");
     }
     fputs(count ? "?\n" : "", stream);
-}
-
-void nearest_refuse_to_count(const char *name, const char *reason)
-{
-    tool_complain("cannot count %s: %s", name, reason);
-    struct nearest near = {.wanted = name};
-    nearest_offer_events(&near);
-    if (near.count && near.names[0].cost == 0 && !strncmp(near.names[0].name, "PAPI_", 5))
-        fprintf(stderr, "Try %s, which can be counted here.\n", near.names[0].name);
-    fputs("`papillon doctor` tells what is missing on this machine, and the cure.\n", stderr);
-    exit(2);
-}
-
-void nearest_refuse_event(const char *name)
-{
-    tool_complain("%s", papillon_last_reason());
-    struct nearest near = {.wanted = name};
-    nearest_offer_events(&near);
-    nearest_print(&near, stderr);
-    const struct group *group = groups_named(name);
-    if (group)
-        fprintf(stderr, "There is a group of that name: `papillon stat -g %s`.\n", group->name);
-    fputs("`papillon list` shows what can be counted here.\n", stderr);
-    exit(2);
 }

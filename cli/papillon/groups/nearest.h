@@ -21,18 +21,10 @@ struct nearest {
 /* Keeps `name` if `spelling`, which is it or another word for it, is among the nearest so far. */
 void nearest_offer(struct nearest *near, const char *spelling, const char *name, bool is_usable);
 
-/* Offers the presets, and the kernel's, native and user-defined events. */
-void nearest_offer_events(struct nearest *near);
+/* Whether an offer of that spelling could be kept. */
+bool nearest_is_near(const struct nearest *near, const char *spelling);
 
 /* A line that starts "Did you mean"; nothing if no name is near. */
 void nearest_print(const struct nearest *near, FILE *stream);
-
-/* For a name that PAPI_event_name_to_code has just refused: ends the command with status 2, the
- * library's reason and the nearest names. */
-_Noreturn void nearest_refuse_event(const char *name);
-
-/* For a known event that cannot be counted: ends the command with status 2, the reason, and any
- * preset that means the same and can be. */
-_Noreturn void nearest_refuse_to_count(const char *name, const char *reason);
 
 #endif

@@ -13,68 +13,43 @@
 #include "papillon/launch/signals.h"
 #include "util/clock.h"
 
-static const int passed_on[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
-                                SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU};
-
-static struct {
-    bool are_blocked, asked_to_stop;
-    sigset_t awaited, mask_before;
-    void (*on_child)(int);
-} signals;
-
-/* They stay blocked to the end, so that a second Ctrl-C does not cost the results. */
-static void block_signals(void)
-{
-    if (signals.are_blocked)
-        return;
-    signals.are_blocked = true;
-    sigemptyset(&signals.awaited);
-    sigaddset(&signals.awaited, SIGCHLD);
-    for (size_t i = 0; i < LENGTH(passed_on); i++)
-        sigaddset(&signals.awaited, passed_on[i]);
-    sigprocmask(SIG_BLOCK, &signals.awaited, &signals.mask_before);
-    signals.on_child = signal(SIGCHLD, SIG_DFL);
-}
-
 /* The agent goes last, since a sanitizer's or an allocator's library wants to be first. */
-static void add_agent(const struct board *board)
+static void add_agent(const struct board *shared)
 {
     const char *others = getenv("LD_PRELOAD");
     if (!others || !*others)
-        setenv("LD_PRELOAD", board->agent, true);
-    else if (!strstr(others, board->agent))
-        setenv("LD_PRELOAD", tool_print("%s:%s", others, board->agent), true);
-    for (size_t i = 0; i < BOARD_VARIABLES && *board->variables[i]; i++)
-        putenv((char *)board->variables[i]);
+        setenv("LD_PRELOAD", shared->agent, true);
+    else if (!strstr(others, shared->agent))
+        setenv("LD_PRELOAD", tool_print("%s:%s", others, shared->agent), true);
+    for (size_t i = 0; i < BOARD_VARIABLES && *shared->variables[i]; i++)
+        putenv((char *)shared->variables[i]);
 }
 
 /* Unlike read and write, recv and send do not count as the process's I/O. */
-static _Noreturn void become(char **command, const struct board *board, int channel)
+static _Noreturn void become(char **command, const struct board *shared, int channel)
 {
     char go;
-    if (board)
-        add_agent(board);
+    if (shared)
+        add_agent(shared);
     if (recv(channel, &go, 1, 0) == 1) {
-        signal(SIGCHLD, signals.on_child);
-        sigprocmask(SIG_SETMASK, &signals.mask_before, NULL);
+        signals_restore();
         execvp(command[0], command);
         send(channel, &errno, sizeof errno, MSG_NOSIGNAL);
     }
     _exit(EXIT_NOT_FOUND);
 }
 
-struct launch launch_prepare(char **command, const struct board *board)
+struct launch launch_prepare(char **command, const struct board *shared)
 {
     int ends[2];
-    block_signals();
     fflush(NULL);
-    witness_start(command);
+    signals_begin(command);
     pid_t pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
     if (pid < 0)
         tool_fail("cannot make a process: %s", strerror(errno));
     close(ends[pid == 0]);
     if (pid == 0)
-        become(command, board, ends[0]);
+        become(command, shared, ends[0]);
     return (struct launch){.command = command, .pid = pid, .channel = ends[1]};
 }
 
@@ -95,19 +70,6 @@ void launch_release(struct launch *launch)
     close(launch->channel);
 }
 
-/* What is sent to the whole process group has reached the command already, and what the command
- * sends must not go back to it. */
-static void pass_on(const struct launch *launch, const siginfo_t *info)
-{
-    int number = info->si_signo;
-    bool is_from_terminal = info->si_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT);
-    bool has_arrived =
-        (witness_has_seen(number) && getpgid(launch->pid) == getpgrp()) || is_from_terminal;
-    signals.asked_to_stop |= number == SIGINT || number == SIGQUIT || number == SIGTERM;
-    if (!has_arrived && info->si_pid != launch->pid)
-        kill(launch->pid, number);
-}
-
 bool launch_wait(struct launch *launch, long long until_ns)
 {
     for (;;) {
@@ -118,17 +80,9 @@ bool launch_wait(struct launch *launch, long long until_ns)
         long long left = until_ns - launch->elapsed_ns;
         if (ended || (until_ns >= 0 && left <= 0))
             return ended;
-        siginfo_t info;
         struct timespec limit = {left / NS_PER_SECOND, left % NS_PER_SECOND};
-        if (sigtimedwait(&signals.awaited, &info, until_ns < 0 ? NULL : &limit) > 0 &&
-            info.si_signo != SIGCHLD)
-            pass_on(launch, &info);
+        signals_wait(launch->pid, until_ns < 0 ? NULL : &limit);
     }
-}
-
-bool launch_was_interrupted(void)
-{
-    return signals.asked_to_stop;
 }
 
 int launch_exit_status(int status)
@@ -138,7 +92,7 @@ int launch_exit_status(int status)
 
 int launch_finish(int status)
 {
-    witness_end();
+    signals_end();
     if (WIFSIGNALED(status)) {
         sigset_t only;
         sigemptyset(&only);

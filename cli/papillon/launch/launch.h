@@ -27,8 +27,9 @@ struct launch {
     struct rusage usage;
 };
 
-/* Makes the process, which waits, so that counters can be attached to it. `board` may be NULL. */
-struct launch launch_prepare(char **command, const struct board *board);
+/* Makes the process, which waits, so that counters can be attached to it. With `shared`, which may
+ * be NULL, its agent is preloaded. */
+struct launch launch_prepare(char **command, const struct board *shared);
 
 /* If the command cannot be run, ends this one with status 126 or 127, as a shell does. */
 void launch_release(struct launch *launch);
@@ -36,9 +37,6 @@ void launch_release(struct launch *launch);
 /* Passes signals on until the command ends, which gives true, or has run for `until_ns`, if that is
  * not negative. */
 bool launch_wait(struct launch *launch, long long until_ns);
-
-/* Whether this process has been sent a signal that asks it to stop. */
-bool launch_was_interrupted(void);
 
 /* As a shell would give it. */
 int launch_exit_status(int status);

@@ -1,15 +1,17 @@
 #include "papillon/launch/program.h"
 
 #include <fcntl.h>
-#include <link.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
 #include "common/tool.h"
+#include "util/elf.h"
 
-char *obstacle_find_program(const char *program)
+/* The file that execvp would run, as a new string. */
+static char *find_file(const char *program)
 {
     const char *folders = getenv("PATH");
     if (!folders)
@@ -26,6 +28,25 @@ char *obstacle_find_program(const char *program)
     return tool_print("%s", program);
 }
 
+/* Empty if it cannot be read. */
+static struct elf_bytes map_file(const char *path)
+{
+    struct stat status;
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0)
+        return (struct elf_bytes){0};
+    size_t size = fstat(descriptor, &status) == 0 ? (size_t)status.st_size : 0;
+    void *start = mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    close(descriptor);
+    return start == MAP_FAILED ? (struct elf_bytes){0} : (struct elf_bytes){start, size};
+}
+
+static void unmap_file(struct elf_bytes image)
+{
+    if (image.size)
+        munmap((void *)image.start, image.size);
+}
+
 static bool gains_privilege(const char *path)
 {
     struct stat file;
@@ -36,42 +57,89 @@ static bool gains_privilege(const char *path)
 }
 
 /* The dynamic linker itself names no interpreter either, but may be run as a program. */
-static enum obstacle examine(int descriptor, const char *path)
+static enum preloading examine_segments(struct elf_bytes image, const char *path)
 {
     ElfW(Ehdr) header;
     ElfW(Phdr) segment;
-    if (pread(descriptor, &header, sizeof header, 0) != sizeof header ||
-        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
-        return OBSTACLE_NONE;
-    if (header.e_ident[EI_CLASS] != ELFCLASS64)
-        return OBSTACLE_FOREIGN;
+    enum elf_format format = elf_read_header(image, &header);
+    if (format != ELF_NATIVE)
+        return format == ELF_OTHER_WORD_SIZE ? PRELOAD_32_BIT : PRELOAD_POSSIBLE;
+    struct elf_bytes segments = elf_segment_table(image);
     for (size_t i = 0; i < header.e_phnum; i++)
-        if (pread(descriptor, &segment, sizeof segment,
-                  (off_t)(header.e_phoff + i * sizeof segment)) != sizeof segment ||
-            segment.p_type == PT_INTERP)
-            return OBSTACLE_NONE;
-    return strncmp(basename(path), "ld-", 3) == 0 ? OBSTACLE_NONE : OBSTACLE_STATIC;
+        if (!elf_read_segment(segments, i, &segment) || segment.p_type == PT_INTERP)
+            return PRELOAD_POSSIBLE;
+    return strncmp(basename(path), "ld-", 3) == 0 ? PRELOAD_POSSIBLE : PRELOAD_STATIC;
 }
 
-enum obstacle obstacle_of(const char *program)
+enum preloading program_preloading(const char *program)
 {
-    char *path = obstacle_find_program(program);
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    enum obstacle obstacle =
-        gains_privilege(path) ? OBSTACLE_PRIVILEGED : examine(descriptor, path);
-    if (descriptor >= 0)
-        close(descriptor);
+    char *path = find_file(program);
+    struct elf_bytes image = map_file(path);
+    enum preloading preloading =
+        gains_privilege(path) ? PRELOAD_PRIVILEGED : examine_segments(image, path);
+    unmap_file(image);
     free(path);
-    return obstacle;
+    return preloading;
 }
 
-const char *obstacle_text(enum obstacle obstacle)
+const char *program_why_not_preloaded(enum preloading preloading)
 {
     static const char *const texts[] = {
-        [OBSTACLE_NONE] = "did not load the agent",
-        [OBSTACLE_STATIC] = "is statically linked",
-        [OBSTACLE_PRIVILEGED] = "gains privileges when it starts (setuid)",
-        [OBSTACLE_FOREIGN] = "is a 32-bit program",
+        [PRELOAD_POSSIBLE] = "did not load the agent",
+        [PRELOAD_STATIC] = "is statically linked",
+        [PRELOAD_PRIVILEGED] = "gains privileges when it starts (setuid)",
+        [PRELOAD_32_BIT] = "is a 32-bit program",
     };
-    return texts[obstacle];
+    return texts[preloading];
+}
+
+static void note_libraries(struct elf_bytes table, struct elf_bytes names,
+                           struct papi_linkage *linkage)
+{
+    static const char stem[] = "libpapi.so.";
+    ElfW(Dyn) entry;
+    for (size_t i = 0; elf_read_dynamic(table, i, &entry); i++) {
+        const char *name = entry.d_tag == DT_NEEDED ? elf_string(names, entry.d_un.d_val) : "";
+        if (strncmp(name, stem, strlen(stem)) == 0)
+            snprintf(linkage->soname, sizeof linkage->soname, "%s", name);
+    }
+}
+
+static void note_definitions(struct elf_bytes table, struct elf_bytes names,
+                             struct papi_linkage *linkage)
+{
+    ElfW(Sym) symbol;
+    for (size_t i = 0; elf_read_symbol(table, i, &symbol); i++) {
+        const char *name = symbol.st_shndx != SHN_UNDEF ? elf_string(names, symbol.st_name) : "";
+        linkage->has_own_papi |= strcmp(name, "PAPI_library_init") == 0;
+        linkage->has_papillon |= strcmp(name, "papillon_version") == 0;
+    }
+}
+
+static struct papi_linkage examine_sections(struct elf_bytes image)
+{
+    struct papi_linkage linkage = {0};
+    struct elf_bytes sections = elf_section_table(image);
+    ElfW(Shdr) section, strings;
+    for (size_t i = 0; elf_read_section(sections, i, &section); i++) {
+        if (!elf_read_section(sections, section.sh_link, &strings))
+            continue;
+        struct elf_bytes table = elf_part(image, section.sh_offset, section.sh_size);
+        struct elf_bytes names = elf_part(image, strings.sh_offset, strings.sh_size);
+        if (section.sh_type == SHT_DYNAMIC)
+            note_libraries(table, names, &linkage);
+        else if (section.sh_type == SHT_SYMTAB || section.sh_type == SHT_DYNSYM)
+            note_definitions(table, names, &linkage);
+    }
+    return linkage;
+}
+
+struct papi_linkage program_papi_linkage(const char *program)
+{
+    char *path = find_file(program);
+    struct elf_bytes image = map_file(path);
+    struct papi_linkage linkage = examine_sections(image);
+    unmap_file(image);
+    free(path);
+    return linkage;
 }

@@ -1,16 +1,30 @@
-/* What keeps an agent out of a program. */
+/* What a program's file tells before it is run: whether a library can be preloaded into it, and how
+ * it was linked with PAPI. */
 #ifndef LAUNCH_PROGRAM_H
 #define LAUNCH_PROGRAM_H
 
-enum obstacle { OBSTACLE_NONE, OBSTACLE_STATIC, OBSTACLE_PRIVILEGED, OBSTACLE_FOREIGN };
+#include <stdbool.h>
 
-/* The file that execvp would run, as a new string. */
-char *obstacle_find_program(const char *program);
+enum preloading {
+    PRELOAD_POSSIBLE, /* as far as the file tells */
+    PRELOAD_STATIC,
+    PRELOAD_PRIVILEGED,
+    PRELOAD_32_BIT,
+};
 
-/* `program` is looked for in PATH, as execvp does. */
-enum obstacle obstacle_of(const char *program);
+/* Here and below, `program` is looked for in PATH, as execvp does. */
+enum preloading program_preloading(const char *program);
 
-/* Such as "is statically linked". */
-const char *obstacle_text(enum obstacle obstacle);
+/* Why a program did not, or will not, load what is preloaded, such as "is statically linked". */
+const char *program_why_not_preloaded(enum preloading preloading);
+
+struct papi_linkage {
+    char soname[64];   /* of the libpapi that it needs, or empty */
+    bool has_own_papi; /* it defines PAPI's functions itself */
+    bool has_papillon; /* and they are Papillon's */
+};
+
+/* All is empty or false for a script, or a file that cannot be read. */
+struct papi_linkage program_papi_linkage(const char *program);
 
 #endif

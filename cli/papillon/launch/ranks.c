@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "common/tool.h"
-#include "papillon/support/output.h"
+#include "papillon/render/output.h"
 #include "util/run.h"
 
 static struct run own_run(void)
@@ -30,19 +30,18 @@ bool ranks_are_several(void)
     return run.rank != NO_RANK && run.ranks != 1 && !is_batch_script;
 }
 
-void ranks_describe(json_t *object, char **command)
+struct run_info ranks_describe_run(char **command)
 {
     struct run run = own_run();
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, sizeof host - 1);
-    json_t *words = json_array();
+    struct run_info info = {.id = intern(run.id),
+                            .host = intern(host),
+                            .rank = ranks_are_several() ? run.rank : RUN_UNSTATED,
+                            .job_size = run.ranks ? run.ranks : RUN_UNSTATED};
     for (; *command; command++)
-        json_array_append_new(words, output_text(*command));
-    json_object_update_new(object,
-                           json_pack("{ss so so so? so? ss}", "version", papillon_version(),
-                                     "command", words, "host", output_text(host), "rank",
-                                     ranks_are_several() ? json_integer(run.rank) : NULL, "ranks",
-                                     run.ranks ? json_integer(run.ranks) : NULL, "run", run.id));
+        strings_add(&info.command, *command);
+    return info;
 }
 
 /* An earlier result stays as it is until there is a new one. */
@@ -65,7 +64,7 @@ static void check_writable(const char *path)
 char *ranks_output_path(const char *path, const char *extension)
 {
     struct stat file;
-    bool is_stream = strcmp(path, "-") == 0 ||
+    bool is_stream = output_is_standard(path) ||
                      (stat(path, &file) == 0 && !S_ISREG(file.st_mode) && !S_ISDIR(file.st_mode));
     if (is_stream)
         return tool_print("%s", path);

@@ -2,14 +2,15 @@
 #ifndef LAUNCH_RANKS_H
 #define LAUNCH_RANKS_H
 
-#include <jansson.h>
 #include <stdbool.h>
+
+#include "papillon/results/measurement.h"
 
 /* False with no launcher, in a job of one, and in a batch script itself. */
 bool ranks_are_several(void);
 
-/* Sets `version`, `command`, `host`, `rank`, `ranks` and `run`. */
-void ranks_describe(json_t *object, char **command);
+/* For a result's head. The caller frees the list of the command's words. */
+struct run_info ranks_describe_run(char **command);
 
 /* Where to write what the user wants in `path`: there, or among several ranks in this rank's file
  * of that directory, which is made. Ends the command now if it cannot be written. A new string. */

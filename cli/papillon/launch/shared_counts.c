@@ -7,8 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "common/tool.h"
-#include "papillon/support/output.h"
+#include "papillon/support/containers.h"
 
 /* What a new program or thread may use before the agent counts it, and after. */
 enum { UNSEEN_PROGRAM_NS = 5000000, UNSEEN_THREAD_NS = 500000, UNSEEN_ANYWAY_NS = 50000000 };
@@ -19,14 +18,14 @@ static const char *const settings[] = {"PAPILLON_SOURCE", "PAPILLON_SYSROOT",
 
 static struct {
     pid_t owner;
-    char folder[PATH_MAX - 64], board[PATH_MAX], job[PATH_MAX], link[PATH_MAX];
+    char folder[PATH_MAX - 64], counts[PATH_MAX], job[PATH_MAX], link[PATH_MAX];
 } files;
 
 static void remove_files(void)
 {
     if (files.owner != getpid())
         return;
-    unlink(files.board);
+    unlink(files.counts);
     unlink(files.job);
     unlink(files.link);
     rmdir(files.folder);
@@ -43,7 +42,7 @@ static void make_folder(void)
         tool_fail("cannot make a temporary directory in %s: %s", base && *base ? base : P_tmpdir,
                   strerror(errno));
     free(absolute);
-    snprintf(files.board, sizeof files.board, "%s/board", files.folder);
+    snprintf(files.counts, sizeof files.counts, "%s/counts", files.folder);
     snprintf(files.job, sizeof files.job, "%s/job", files.folder);
     snprintf(files.link, sizeof files.link, "%s/lib", files.folder);
     files.owner = getpid();
@@ -63,17 +62,17 @@ static void find_agent(const char *agent, char path[PATH_MAX])
     free(file);
 }
 
-static void list_variables(struct board *board)
+static void list_variables(struct board *shared)
 {
     size_t count = 0;
-    snprintf(board->variables[count++], PATH_MAX, "%s=%s/board", BOARD_VARIABLE, files.folder);
+    snprintf(shared->variables[count++], PATH_MAX, "%s=%s/counts", BOARD_VARIABLE, files.folder);
     for (size_t i = 0; i < LENGTH(settings); i++)
         if (getenv(settings[i]))
-            snprintf(board->variables[count++], PATH_MAX, "%s=%s", settings[i],
+            snprintf(shared->variables[count++], PATH_MAX, "%s=%s", settings[i],
                      getenv(settings[i]));
     /* Else a program built with AddressSanitizer refuses to run with anything preloaded. */
     const char *options = getenv("ASAN_OPTIONS");
-    snprintf(board->variables[count], PATH_MAX, "ASAN_OPTIONS=verify_asan_link_order=0%s%s",
+    snprintf(shared->variables[count], PATH_MAX, "ASAN_OPTIONS=verify_asan_link_order=0%s%s",
              options ? ":" : "", options ? options : "");
 }
 
@@ -94,62 +93,61 @@ static void *map_new_file(const char *path, size_t size, size_t reserved)
     return memory;
 }
 
-void *boards_add_job_file(struct board *board, size_t size)
+void *shared_counts_add_file(struct board *shared, size_t size)
 {
-    snprintf(board->job, sizeof board->job, "%s", files.job);
+    snprintf(shared->job, sizeof shared->job, "%s", files.job);
     return map_new_file(files.job, size, size);
 }
 
-struct board *boards_create(const char *agent, const char *const *events, int event_count,
-                            bool is_multiplexed, int threshold)
+struct board *shared_counts_create(const char *agent, const char *const *events, int event_count,
+                                   bool is_multiplexed, int threshold)
 {
     make_folder();
-    struct board *board = map_new_file(files.board, board_offset(event_count, BOARD_SLOTS),
-                                       board_offset(event_count, 1024));
-    find_agent(agent, board->agent);
-    list_variables(board);
-    for (; board->event_count < event_count; board->event_count++)
-        snprintf(board->events[board->event_count], sizeof *board->events, "%s",
-                 events[board->event_count]);
-    board->is_multiplexed = is_multiplexed;
-    board->threshold = threshold;
-    return board;
+    struct board *shared = map_new_file(files.counts, board_offset(event_count, BOARD_SLOTS),
+                                        board_offset(event_count, 1024));
+    find_agent(agent, shared->agent);
+    list_variables(shared);
+    for (; shared->event_count < event_count; shared->event_count++)
+        snprintf(shared->events[shared->event_count], sizeof *shared->events, "%s",
+                 events[shared->event_count]);
+    shared->is_multiplexed = is_multiplexed;
+    shared->threshold = threshold;
+    return shared;
 }
 
-void boards_destroy(struct board *board)
+void shared_counts_destroy(struct board *shared)
 {
-    munmap(board, board_offset(board->event_count, BOARD_SLOTS));
+    munmap(shared, board_offset(shared->event_count, BOARD_SLOTS));
     remove_files();
 }
 
-size_t boards_slot_count(const struct board *board)
+size_t shared_counts_slots(const struct board *shared)
 {
-    size_t used = board->used_slots;
+    size_t used = shared->used_slots;
     return used < BOARD_SLOTS ? used : BOARD_SLOTS;
 }
 
-bool boards_is_thread(const struct slot *slot)
+const struct slot *shared_counts_thread(struct board *shared, size_t slot)
 {
-    return slot->state != SLOT_UNUSED && slot->state != SLOT_EXPECTED;
+    const struct slot *own = board_slot(shared, slot);
+    enum slot_state state = own->state;
+    return state != SLOT_UNUSED && state != SLOT_EXPECTED ? own : NULL;
 }
 
-bool boards_was_entered(struct board *board)
+/* The measured program may be writing it, so its end is not trusted. */
+const char *shared_counts_name(const struct slot *slot)
 {
-    for (size_t i = 0; i < boards_slot_count(board); i++)
-        if (board_slot(board, i)->state == SLOT_RUNNING ||
-            board_slot(board, i)->state == SLOT_ENDED)
+    char name[BOARD_NAME_SIZE + 1] = "";
+    return intern(memcpy(name, slot->name, BOARD_NAME_SIZE));
+}
+
+bool shared_counts_agent_ran(struct board *shared)
+{
+    for (size_t i = 0; i < shared_counts_slots(shared); i++)
+        if (board_slot(shared, i)->state == SLOT_RUNNING ||
+            board_slot(shared, i)->state == SLOT_ENDED)
             return true;
     return false;
-}
-
-/* Adds to a process's balance, and returns it. */
-static json_int_t adjust(json_t *balances, int pid, int change)
-{
-    char key[16];
-    snprintf(key, sizeof key, "%d", pid);
-    json_int_t balance = json_integer_value(json_object_get(balances, key)) + change;
-    json_object_set_new(balances, key, json_integer(balance));
-    return balance;
 }
 
 struct gap {
@@ -163,65 +161,65 @@ static void widen(struct gap *gap, const struct slot *slot)
         gap->first = slot;
 }
 
-static void add_problem(json_t *problems, char *sentence)
-{
-    json_array_append_new(problems, output_text(sentence));
-    free(sentence);
-}
-
-static void explain(json_t *problems, struct gap gap, const char *what)
+static void explain(struct strings *problems, struct gap gap, const char *what)
 {
     if (gap.count == 0)
         return;
-    char *more = gap.count > 1 ? tool_print(" and %zu more", gap.count - 1) : tool_print("%s", "");
-    add_problem(problems, tool_print("%.*s (process %d)%s: %s", BOARD_NAME_SIZE, gap.first->name,
-                                     gap.first->pid, more, what));
-    free(more);
+    const char *more = gap.count > 1 ? intern_print(" and %zu more", gap.count - 1) : "";
+    strings_add(problems, intern_print("%s (process %d)%s: %s", shared_counts_name(gap.first),
+                                       gap.first->pid, more, what));
 }
 
+struct process_starts {
+    int pid;
+    int unexpected; /* programs that started, less those that were expected */
+};
+
 /* Each program that was expected must have started, and so must the command itself. */
-static struct gap find_unentered(struct board *board, pid_t command)
+static struct gap find_unentered(struct board *shared, pid_t command)
 {
     struct gap gap = {0};
-    json_t *balances = json_object();
-    adjust(balances, command, -(boards_slot_count(board) && board_slot(board, 0)->pid == command));
-    for (size_t i = 0; i < boards_slot_count(board); i++)
-        if (board_slot(board, i)->starts_program)
-            adjust(balances, board_slot(board, i)->pid, 1);
-    for (size_t i = 0; i < boards_slot_count(board); i++)
-        if (board_slot(board, i)->state == SLOT_EXPECTED &&
-            adjust(balances, board_slot(board, i)->pid, -1) < 0)
-            widen(&gap, board_slot(board, i));
-    json_decref(balances);
+    size_t count = shared_counts_slots(shared);
+    MAP_OF(struct process_starts) processes = {0};
+    MAP_ITEM(processes, pid, command)->unexpected =
+        -(count && board_slot(shared, 0)->pid == command);
+    for (size_t i = 0; i < count; i++)
+        if (board_slot(shared, i)->starts_program)
+            MAP_ITEM(processes, pid, board_slot(shared, i)->pid)->unexpected++;
+    for (size_t i = 0; i < count; i++)
+        if (board_slot(shared, i)->state == SLOT_EXPECTED &&
+            --MAP_ITEM(processes, pid, board_slot(shared, i)->pid)->unexpected < 0)
+            widen(&gap, board_slot(shared, i));
+    MAP_FREE(processes);
     return gap;
 }
 
-void boards_explain_gaps(struct board *board, const struct launch *launch, int clock,
-                         json_t *problems)
+void shared_counts_explain_gaps(struct board *shared, const struct launch *launch, int clock,
+                                struct strings *problems)
 {
     struct gap killed = {0}, running = {0};
-    size_t earlier = json_array_size(problems);
+    size_t earlier = problems->count;
     long long seen_ns = UNSEEN_ANYWAY_NS;
-    for (size_t i = 0; i < boards_slot_count(board); i++) {
-        const struct slot *slot = board_slot(board, i);
+    for (size_t i = 0; i < shared_counts_slots(shared); i++) {
+        const struct slot *slot = board_slot(shared, i);
         if (slot->state == SLOT_RUNNING)
             widen(slot->pid != launch->pid && kill(slot->pid, 0) == 0 ? &running : &killed, slot);
         seen_ns += slot->counts[clock].value +
                    (slot->starts_program ? UNSEEN_PROGRAM_NS : UNSEEN_THREAD_NS);
     }
-    explain(problems, find_unentered(board, launch->pid),
+    explain(problems, find_unentered(shared, launch->pid),
             "could not be entered, as a static or setuid program cannot, so its work is missing");
     explain(problems, killed, "was killed, so its last moments are missing");
     explain(problems, running, "is still running, so only its work so far is counted");
-    if (*board->failure)
-        add_problem(problems, tool_print("a thread's work is missing: %.*s",
-                                         (int)sizeof board->failure, board->failure));
+    if (*shared->failure)
+        strings_add(problems, intern_print("a thread's work is missing: %.*s",
+                                           (int)sizeof shared->failure, shared->failure));
     double user_ns =
         (double)launch->usage.ru_utime.tv_sec * 1e9 + (double)launch->usage.ru_utime.tv_usec * 1e3;
-    if (json_array_size(problems) == earlier && user_ns > 1.1 * (double)seen_ns)
-        add_problem(
-            problems,
-            tool_print("about %.0f%% of the command's time was in threads or processes that could "
-                       "not be followed, such as those of a bare clone",
-                       100 * (1 - (double)(seen_ns - UNSEEN_ANYWAY_NS) / user_ns)));
+    if (problems->count == earlier && user_ns > 1.1 * (double)seen_ns)
+        strings_add(problems,
+                    intern_print(
+                        "about %.0f%% of the command's time was in threads or processes that could "
+                        "not be followed, such as those of a bare clone",
+                        100 * (1 - (double)(seen_ns - UNSEEN_ANYWAY_NS) / user_ns)));
 }

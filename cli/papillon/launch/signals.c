@@ -1,3 +1,6 @@
+/* Nothing in a signal tells whether it was sent to this process or to its whole group, as mpirun
+ * and shells send them. So a helper process, which `ps` shows as signal-witness, waits in the group
+ * and is asked whether it got one too. */
 #include "papillon/launch/signals.h"
 
 #include <errno.h>
@@ -13,10 +16,19 @@
 /* A batch system signals the processes of a job one after another. */
 enum { PATIENCE_NS = 20000000 };
 
+static const int passed_on[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
+                                SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU};
+
+static struct {
+    bool are_blocked, asked_to_stop;
+    sigset_t awaited, mask_before;
+    void (*on_child)(int);
+} signals;
+
 static struct {
     pid_t pid;
     int channel;
-} witness;
+} helper;
 
 /* Else `pkill papillon` would look like a signal to the group. */
 static void change_name(char **command)
@@ -29,49 +41,92 @@ static void change_name(char **command)
 }
 
 /* It holds none of the command's streams open, and ends when the channel does. */
-static _Noreturn void testify(int channel)
+static _Noreturn void answer_questions(int channel)
 {
-    sigset_t signals;
-    sigfillset(&signals);
-    sigprocmask(SIG_SETMASK, &signals, NULL);
+    sigset_t set;
+    sigfillset(&set);
+    sigprocmask(SIG_SETMASK, &set, NULL);
     dup2(channel, 0);
     closefrom(1);
     for (int number; recv(0, &number, sizeof number, 0) == sizeof number;) {
-        sigemptyset(&signals);
-        sigaddset(&signals, number);
-        bool has_seen = sigtimedwait(&signals, NULL, &(struct timespec){0, PATIENCE_NS}) == number;
-        send(0, &has_seen, sizeof has_seen, MSG_NOSIGNAL);
+        sigemptyset(&set);
+        sigaddset(&set, number);
+        bool has_arrived = sigtimedwait(&set, NULL, &(struct timespec){0, PATIENCE_NS}) == number;
+        send(0, &has_arrived, sizeof has_arrived, MSG_NOSIGNAL);
     }
     _exit(0);
 }
 
-void witness_start(char **command)
+static void start_helper(char **command)
 {
     int ends[2];
-    if (witness.pid)
-        return;
-    witness.pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
-    if (witness.pid < 0)
+    helper.pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
+    if (helper.pid < 0)
         tool_fail("cannot make a process: %s", strerror(errno));
-    close(ends[witness.pid == 0]);
-    if (witness.pid == 0) {
+    close(ends[helper.pid == 0]);
+    if (helper.pid == 0) {
         change_name(command);
-        testify(ends[0]);
+        answer_questions(ends[0]);
     }
-    witness.channel = ends[1];
+    helper.channel = ends[1];
 }
 
-bool witness_has_seen(int signal)
+static bool was_sent_to_group(int signal)
 {
-    bool has_seen = false;
-    if (send(witness.channel, &signal, sizeof signal, MSG_NOSIGNAL) == sizeof signal)
-        TEMP_FAILURE_RETRY(recv(witness.channel, &has_seen, sizeof has_seen, 0));
-    return has_seen;
+    bool has_arrived = false;
+    if (send(helper.channel, &signal, sizeof signal, MSG_NOSIGNAL) == sizeof signal)
+        TEMP_FAILURE_RETRY(recv(helper.channel, &has_arrived, sizeof has_arrived, 0));
+    return has_arrived;
 }
 
-void witness_end(void)
+void signals_begin(char **command)
 {
-    if (witness.pid > 0 && kill(witness.pid, SIGKILL) == 0)
-        waitpid(witness.pid, NULL, 0);
-    witness.pid = 0;
+    if (signals.are_blocked)
+        return;
+    signals.are_blocked = true;
+    sigemptyset(&signals.awaited);
+    sigaddset(&signals.awaited, SIGCHLD);
+    for (size_t i = 0; i < LENGTH(passed_on); i++)
+        sigaddset(&signals.awaited, passed_on[i]);
+    sigprocmask(SIG_BLOCK, &signals.awaited, &signals.mask_before);
+    signals.on_child = signal(SIGCHLD, SIG_DFL);
+    start_helper(command);
+}
+
+void signals_restore(void)
+{
+    signal(SIGCHLD, signals.on_child);
+    sigprocmask(SIG_SETMASK, &signals.mask_before, NULL);
+}
+
+/* What is sent to the whole process group has reached the command already, and what the command
+ * sends must not go back to it. */
+static void pass_on(pid_t command, const siginfo_t *info)
+{
+    int number = info->si_signo;
+    bool is_from_terminal = info->si_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT);
+    bool has_arrived =
+        (was_sent_to_group(number) && getpgid(command) == getpgrp()) || is_from_terminal;
+    signals.asked_to_stop |= number == SIGINT || number == SIGQUIT || number == SIGTERM;
+    if (!has_arrived && info->si_pid != command)
+        kill(command, number);
+}
+
+void signals_wait(pid_t command, const struct timespec *limit)
+{
+    siginfo_t info;
+    if (sigtimedwait(&signals.awaited, &info, limit) > 0 && info.si_signo != SIGCHLD)
+        pass_on(command, &info);
+}
+
+bool signals_asked_to_stop(void)
+{
+    return signals.asked_to_stop;
+}
+
+void signals_end(void)
+{
+    if (helper.pid > 0 && kill(helper.pid, SIGKILL) == 0)
+        waitpid(helper.pid, NULL, 0);
+    helper.pid = 0;
 }

@@ -1,73 +1,68 @@
-/* A profile's call stacks, as flame graphs want them: folded for other tools, nested for the page.
- */
+#include "papillon/render/flame_graph.h"
+
 #include <ctype.h>
 
-#include "common/tool.h"
-#include "papillon/analysis/profile_forms.h"
-#include "papillon/render/html/html.h"
-
-static json_t *member_of(const json_t *list, const json_t *number)
+static const char *name_of(const struct call_graph *graph, size_t call)
 {
-    return json_is_integer(number) ? json_array_get(list, (size_t)json_integer_value(number))
-                                   : NULL;
-}
-
-static json_t *name_of(const json_t *report, const json_t *call)
-{
-    return json_object_get(
-        member_of(json_object_get(report, "functions"), json_object_get(call, "function")), "name");
+    return graph->functions[graph->calls[call].function].name;
 }
 
 /* The format has no escapes. */
-static void write_name(const char *name, FILE *file)
+static void write_folded_name(const char *name, FILE *file)
 {
     for (; *name; name++)
         fputc(*name == ';' ? ':' : iscntrl((unsigned char)*name) ? '?' : *name, file);
 }
 
-void profile_write_folded(const json_t *report, FILE *file)
+void flame_graph_write_folded(const struct profile *profile, FILE *file)
 {
-    const json_t *calls = json_object_get(report, "calls");
-    const char **names = tool_allocate(json_array_size(calls), sizeof *names);
-    for (size_t i = 0; i < json_array_size(calls); i++) {
-        const json_t *call = json_array_get(calls, i);
-        long long self = json_integer_value(json_object_get(call, "self"));
+    const struct call_graph *graph = &profile->graph;
+    const char **names = tool_allocate(graph->call_count, sizeof *names);
+    for (size_t i = 0; i < graph->call_count; i++) {
+        long long self = graph->calls[i].cost.self;
         size_t depth = 0;
-        for (; call && self; call = member_of(calls, json_object_get(call, "caller")))
-            names[depth++] = json_string_value(name_of(report, call));
+        for (size_t call = i; call != TREE_TOP && self; call = graph->calls[call].caller)
+            names[depth++] = name_of(graph, call);
         while (depth--) {
-            write_name(names[depth], file);
+            write_folded_name(names[depth], file);
             fprintf(file, depth ? ";" : " %lld\n", self);
         }
     }
     free(names);
 }
 
-static json_t *make_flame(const json_t *report)
+static void open_node(struct json_stream *json, const char *key, const char *name, long long value)
 {
-    const json_t *calls = json_object_get(report, "calls");
-    json_t *nodes = json_array();
-    json_t *root =
-        json_pack("{ss sO s[]}", "name", "all", "value",
-                  json_object_get(json_object_get(report, "event"), "value"), "children");
-    for (size_t i = 0; i < json_array_size(calls); i++) {
-        const json_t *call = json_array_get(calls, i),
-                     *caller = member_of(nodes, json_object_get(call, "caller"));
-        json_t *node = json_pack("{sO sO s[]}", "name", name_of(report, call), "value",
-                                 json_object_get(call, "total"), "children");
-        if (json_array_append(json_object_get(caller ? caller : root, "children"), node) != 0 ||
-            json_array_append_new(nodes, node) != 0)
-            tool_fail("out of memory");
-    }
-    json_decref(nodes);
-    return root;
+    json_stream_open(json, key);
+    json_stream_string(json, "name", name);
+    json_stream_integer(json, "value", value);
+    json_stream_open_array(json, "children");
 }
 
-void profile_write_html(const json_t *report, FILE *file)
+static void close_node(struct json_stream *json)
 {
-    json_t *page = json_copy((json_t *)report);
-    json_object_del(page, "calls");
-    json_object_set_new(page, "flame", make_flame(report));
-    html_write(page, file);
-    json_decref(page);
+    json_stream_close_array(json);
+    json_stream_close(json);
+}
+
+/* With inlining a stack may be many thousands deep, so this does not recurse. */
+void flame_graph_write_tree(const struct profile *profile, struct json_stream *json,
+                            const char *key)
+{
+    const struct call_graph *graph = &profile->graph;
+    size_t *order = array_tree_order(graph->calls, graph->call_count, sizeof *graph->calls,
+                                     offsetof(struct call, caller));
+    size_t innermost = TREE_TOP; /* of the nodes that are open */
+    open_node(json, key, "all", profile_total(profile));
+    for (size_t i = 0; i < graph->call_count; i++) {
+        const struct call *call = &graph->calls[order[i]];
+        for (; innermost != call->caller; innermost = graph->calls[innermost].caller)
+            close_node(json);
+        innermost = order[i];
+        open_node(json, NULL, name_of(graph, innermost), call->cost.total);
+    }
+    for (; innermost != TREE_TOP; innermost = graph->calls[innermost].caller)
+        close_node(json);
+    close_node(json);
+    free(order);
 }

@@ -1,11 +1,8 @@
-#include "papillon/render/print_stat.h"
-
-#include <math.h>
+/* A result of `papillon stat`, for people. */
 #include <string.h>
 
+#include "papillon/render/print.h"
 #include "papillon/render/table.h"
-#include "papillon/results/measurement.h"
-#include "papillon/support/terminal.h"
 
 enum { VALUE_WIDTH = 18, MOST_NAME_WIDTH = 44, EVENTS_IN_A_TABLE = 4 };
 
@@ -14,189 +11,193 @@ static const struct {
     double size, least;
 } larger_units[] = {{"ns", "ms", 1e6, 0}, {"bytes", "MiB", 1 << 20, 1 << 20}};
 
-static struct numeral numeral_of(const json_t *quantity, const char **unit)
+static struct numeral numeral_of(const struct measurement *measurement, const char **unit)
 {
-    const json_t *value = json_object_get(quantity, "value");
-    double number = json_number_value(value);
-    *unit = quantity_text(quantity, "unit");
+    double value = (double)measurement->number.value;
+    *unit = measurement->unit;
+    if (measurement->number.kind == NUMBER_REAL)
+        return terminal_real(value, fabs(value) >= 1000                ? 0
+                                    : fabs(value) >= 0.1 || value == 0 ? 2
+                                                                       : 5);
     for (size_t i = 0; i < LENGTH(larger_units); i++) {
-        if (strcmp(*unit, larger_units[i].unit) == 0 && json_is_integer(value) &&
-            number >= larger_units[i].least) {
+        if (strcmp(*unit, larger_units[i].unit) == 0 && value >= larger_units[i].least) {
             *unit = larger_units[i].shown;
-            return terminal_real(number / larger_units[i].size, 2);
+            return terminal_real(value / larger_units[i].size, 2);
         }
     }
-    if (json_is_integer(value))
-        return terminal_integer(json_integer_value(value));
-    return terminal_real(number, fabs(number) >= 1000                 ? 0
-                                 : fabs(number) >= 0.1 || number == 0 ? 2
-                                                                      : 5);
+    return terminal_integer((long long)measurement->number.value);
 }
 
 struct widths {
     int unit, name;
 };
 
-static void widen(struct widths *widths, const json_t *holder, const char *key)
-{
-    const json_t *quantity;
-    EACH(quantity, holder, key)
-    {
-        const char *unit;
-        int name = (int)strlen(quantity_text(quantity, "name"));
-        numeral_of(quantity, &unit);
-        widths->unit = (int)strlen(unit) > widths->unit ? (int)strlen(unit) : widths->unit;
-        widths->name = name > widths->name && name <= MOST_NAME_WIDTH ? name : widths->name;
-    }
-}
-
-static void show_quantity(const json_t *quantity, struct widths widths)
+static void widen(struct widths *widths, const struct measurement *measurement)
 {
     const char *unit;
-    struct numeral numeral = numeral_of(quantity, &unit);
-    papillon_origin_t origin = quantity_origin(quantity);
-    const json_t *spread = json_object_get(quantity, "spread");
-    double mean = json_number_value(json_object_get(quantity, "value"));
+    int name = (int)strlen(measurement->name);
+    numeral_of(measurement, &unit);
+    widths->unit = (int)strlen(unit) > widths->unit ? (int)strlen(unit) : widths->unit;
+    widths->name = name > widths->name && name <= MOST_NAME_WIDTH ? name : widths->name;
+}
+
+static void widen_for_all(struct widths *widths, struct measurements list)
+{
+    for (size_t i = 0; i < list.count; i++)
+        widen(widths, &list.items[i]);
+}
+
+static void print_measurement(const struct measurement *measurement, struct widths widths)
+{
+    const char *unit;
+    struct numeral numeral = numeral_of(measurement, &unit);
+    unsigned flags = measurement->origin.flags;
+    double mean = (double)measurement->number.value;
     terminal_print(stderr, STYLE_PLAIN, "%*s %-*s  %-*s  ", VALUE_WIDTH, numeral.text, widths.unit,
-                   unit, widths.name, quantity_text(quantity, "name"));
-    if (spread)
+                   unit, widths.name, measurement->name);
+    if (measurement->spread.is_known)
         fprintf(stderr, "+-%6.2f%%  ",
-                mean != 0 ? 100 * json_number_value(json_object_get(spread, "deviation")) / mean
-                          : 0);
+                mean != 0 ? 100 * (double)measurement->spread.deviation.value / mean : 0);
     terminal_print(stderr,
-                   origin.flags & QUANTITY_INCOMPLETE ? STYLE_BAD
-                   : origin.flags                     ? STYLE_WARNING
-                                                      : STYLE_FAINT,
-                   "%s", quantity_words(origin).text);
+                   flags & ORIGIN_INCOMPLETE ? STYLE_BAD
+                   : flags                   ? STYLE_WARNING
+                                             : STYLE_FAINT,
+                   "%s", origin_words(measurement->origin).text);
     fputc('\n', stderr);
 }
 
-static void show_all(const json_t *holder, const char *key, struct widths widths)
-{
-    const json_t *quantity;
-    EACH(quantity, holder, key)
-    show_quantity(quantity, widths);
-}
-
-void show_interval(const json_t *interval)
+void print_stat_interval(const struct stat_interval *interval)
 {
     struct widths widths = {0};
-    widen(&widths, interval, "events");
-    terminal_print(stderr, STYLE_HEADING, "Up to %.3f s\n",
-                   json_number_value(json_object_get(interval, "end_ns")) / 1e9);
-    show_all(interval, "events", widths);
+    widen_for_all(&widths, interval->events);
+    terminal_print(stderr, STYLE_HEADING, "Up to %.3f s\n", (double)interval->end_ns / 1e9);
+    for (size_t i = 0; i < interval->events.count; i++)
+        print_measurement(&interval->events.items[i], widths);
 }
 
-static void show_heading(const json_t *result)
+static void print_heading(const struct stat_result *result)
 {
-    const json_t *word, *rank = json_object_get(result, "rank");
-    json_int_t runs = json_integer_value(json_object_get(result, "runs"));
     fputc('\n', stderr);
-    if (json_is_integer(rank))
-        terminal_print(stderr, STYLE_HEADING, "Rank %lld: ", json_integer_value(rank));
-    EACH(word, result, "command")
-    terminal_print(stderr, STYLE_HEADING, "%s ", json_string_value(word));
-    if (runs > 1)
-        fprintf(stderr, "(mean of %lld runs, and standard deviation)", runs);
+    if (result->run.rank != RUN_UNSTATED)
+        terminal_print(stderr, STYLE_HEADING, "Rank %lld: ", result->run.rank);
+    for (size_t i = 0; i < result->run.command.count; i++)
+        terminal_print(stderr, STYLE_HEADING, "%s ", result->run.command.items[i]);
+    if (result->runs > 1)
+        fprintf(stderr, "(mean of %lld runs, and standard deviation)", result->runs);
     fputs("\n\n", stderr);
 }
 
-static void show_notes(const json_t *result)
+static void print_notes(const struct stat_result *result)
 {
-    const json_t *note, *quantity;
-    bool is_perturbed = false, is_engines = false;
-    EACH(note, result, "unavailable")
-    terminal_print(stderr, STYLE_FAINT, "Not counted: %s: %s\n", quantity_text(note, "name"),
-                   quantity_text(note, "reason"));
-    EACH(note, result, "problems")
-    terminal_print(stderr, STYLE_BAD, "Warning: %s\n", json_string_value(note));
-    EACH(quantity, result, "events")
-    is_engines |= quantity_is_engines(quantity_origin(quantity).provenance);
-    if (is_engines)
+    bool is_perturbed = false, has_engine = false;
+    for (size_t i = 0; i < result->uncounted.count; i++)
+        terminal_print(stderr, STYLE_FAINT, "Not counted: %s: %s\n",
+                       result->uncounted.items[i].name, result->uncounted.items[i].reason);
+    for (size_t i = 0; i < result->problems.count; i++)
+        terminal_print(stderr, STYLE_BAD, "Warning: %s\n", result->problems.items[i]);
+    for (size_t i = 0; i < result->events.count; i++)
+        has_engine |= origin_is_engine(result->events.items[i].origin.provenance);
+    if (has_engine)
         terminal_print(stderr, STYLE_FAINT,
                        "Software counts are of user code, from when the dynamic linker has loaded "
                        "each program.\n");
-    EACH(quantity, result, "resources")
-    is_perturbed |= (quantity_origin(quantity).flags & PAPILLON_PERTURBED) != 0;
-    if (is_perturbed && is_engines)
+    for (size_t i = 0; i < result->resources.count; i++)
+        is_perturbed |= (result->resources.items[i].origin.flags & PAPILLON_PERTURBED) != 0;
+    if (is_perturbed && has_engine)
         terminal_print(stderr, STYLE_FAINT,
                        "Counting in software slows the command; --clean-time takes what is "
                        "perturbed from a native run.\n");
 }
 
-static char *thread_cell(const json_t *quantity)
+/* A table of threads has these columns, then some of the events, then one for a warning. */
+enum { PID, TID, NAME, EVENTS, MOST_COLUMNS = EVENTS + EVENTS_IN_A_TABLE + 1 };
+
+static void add_thread(struct table *table, const struct stat_thread *thread, size_t first,
+                       size_t count)
 {
-    const char *unit;
-    struct numeral numeral = numeral_of(quantity, &unit);
-    return tool_print("%s%s%s", numeral.text, *unit ? " " : "", unit);
+    char *cells[MOST_COLUMNS] = {tool_print("%d", thread->pid), tool_print("%d", thread->tid),
+                                 tool_print("%s", thread->name)};
+    bool is_incomplete = false;
+    for (size_t i = 0; i < count; i++) {
+        const struct measurement *event = &thread->events.items[first + i];
+        const char *unit;
+        struct numeral numeral = numeral_of(event, &unit);
+        cells[EVENTS + i] = tool_print("%s%s%s", numeral.text, *unit ? " " : "", unit);
+        is_incomplete |= (event->origin.flags & ORIGIN_INCOMPLETE) != 0;
+    }
+    cells[EVENTS + count] = is_incomplete ? tool_print("incomplete") : NULL;
+    table_add(table, is_incomplete ? STYLE_BAD : STYLE_PLAIN, 0, (const char *const *)cells);
+    for (size_t i = 0; i < MOST_COLUMNS; i++)
+        free(cells[i]);
+}
+
+/* Over all the threads, of which each has its own warning if it is incomplete. */
+static const char *origin_of_column(const struct stat_breakdown *breakdown, size_t event)
+{
+    papillon_origin_t origin = breakdown->threads[0].events.items[event].origin;
+    for (size_t i = 1; i < breakdown->thread_count; i++)
+        origin = origin_merge(origin, breakdown->threads[i].events.items[event].origin);
+    origin.flags &= ~ORIGIN_INCOMPLETE;
+    return intern(origin_words(origin).text);
 }
 
 /* A row for each thread and a column for each event from `first` on, labelled at its foot. */
-static void show_thread_table(const json_t *result, size_t first, size_t count)
+static void print_thread_table(const struct stat_breakdown *breakdown, size_t first, size_t count)
 {
-    enum { PID, TID, NAME, EVENTS, MOST = EVENTS + EVENTS_IN_A_TABLE + 1 };
-    struct table_column columns[MOST] = {{"process", true}, {"thread", true}, {"name", false}};
-    struct table table = {.columns = columns, .column_count = EVENTS + count + 1};
-    struct origin_words labels[MOST];
-    papillon_origin_t origins[MOST];
-    const char *foot[MOST] = {0};
-    const json_t *thread;
-    EACH(thread, result, "threads")
-    {
-        char *cells[MOST] = {tool_print("%lld", json_integer_value(json_object_get(thread, "pid"))),
-                             tool_print("%lld", json_integer_value(json_object_get(thread, "tid"))),
-                             tool_print("%s", quantity_text(thread, "name"))};
-        unsigned flags = 0;
-        for (size_t i = EVENTS; i < EVENTS + count; i++) {
-            const json_t *quantity =
-                json_array_get(json_object_get(thread, "events"), first + i - EVENTS);
-            papillon_origin_t origin = quantity_origin(quantity);
-            flags |= origin.flags;
-            origin.flags &= ~QUANTITY_INCOMPLETE;
-            origins[i] = foot[i] ? quantity_merge(origins[i], origin) : origin;
-            labels[i] = quantity_words(origins[i]);
-            foot[i] = labels[i].text;
-            columns[i] = (struct table_column){quantity_text(quantity, "name"), true};
-            cells[i] = thread_cell(quantity);
-        }
-        cells[EVENTS + count] = flags & QUANTITY_INCOMPLETE ? tool_print("incomplete") : NULL;
-        table_add(&table, cells[EVENTS + count] ? STYLE_BAD : STYLE_PLAIN, 0,
-                  (const char *const *)cells);
-        for (size_t i = 0; i < MOST; i++)
-            free(cells[i]);
+    struct table_column columns[MOST_COLUMNS] = {
+        {"process", true}, {"thread", true}, {"name", false}};
+    const char *foot[MOST_COLUMNS] = {0};
+    for (size_t i = 0; i < count; i++) {
+        columns[EVENTS + i] =
+            (struct table_column){breakdown->threads[0].events.items[first + i].name, true};
+        foot[EVENTS + i] = origin_of_column(breakdown, first + i);
     }
-    table_add(&table, STYLE_FAINT, 0, foot);
-    table_finish(&table, stderr);
+    struct table table = {.file = stderr, .columns = columns, .column_count = EVENTS + count + 1};
+    while (table_next_pass(&table)) {
+        for (size_t i = 0; i < breakdown->thread_count; i++)
+            add_thread(&table, &breakdown->threads[i], first, count);
+        table_add(&table, STYLE_FAINT, 0, foot);
+    }
     fputc('\n', stderr);
 }
 
-static void show_threads(const json_t *result)
+/* All threads have the same events. */
+static void print_threads(const struct stat_breakdown *breakdown)
 {
-    const json_t *thread = json_array_get(json_object_get(result, "threads"), 0);
-    size_t count = json_array_size(json_object_get(thread, "events"));
+    size_t count = breakdown->thread_count ? breakdown->threads[0].events.count : 0;
     for (size_t first = 0; first < count; first += EVENTS_IN_A_TABLE)
-        show_thread_table(result, first,
-                          count - first < EVENTS_IN_A_TABLE ? count - first : EVENTS_IN_A_TABLE);
+        print_thread_table(breakdown, first,
+                           count - first < EVENTS_IN_A_TABLE ? count - first : EVENTS_IN_A_TABLE);
     if (count)
         terminal_print(stderr, STYLE_HEADING, "All threads\n");
 }
 
-static void show_part(const json_t *result, const char *key, struct widths widths)
+static void print_paragraph(struct measurements list, struct widths widths)
 {
-    show_all(result, key, widths);
-    fputs(json_array_size(json_object_get(result, key)) ? "\n" : "", stderr);
+    for (size_t i = 0; i < list.count; i++)
+        print_measurement(&list.items[i], widths);
+    fputs(list.count ? "\n" : "", stderr);
 }
 
-void show_text(const json_t *result)
+static void print_metrics(struct metrics metrics)
 {
-    struct widths counts = {0}, metrics = {0};
-    widen(&counts, result, "events");
-    widen(&counts, result, "resources");
-    widen(&metrics, result, "metrics");
-    show_heading(result);
-    show_threads(result);
-    show_part(result, "events", counts);
-    show_part(result, "resources", counts);
-    show_part(result, "metrics", metrics);
-    show_notes(result);
+    struct widths widths = {0};
+    for (size_t i = 0; i < metrics.count; i++)
+        widen(&widths, &metrics.items[i].measurement);
+    for (size_t i = 0; i < metrics.count; i++)
+        print_measurement(&metrics.items[i].measurement, widths);
+    fputs(metrics.count ? "\n" : "", stderr);
+}
+
+void print_stat(const struct stat_result *result)
+{
+    struct widths widths = {0};
+    widen_for_all(&widths, result->events);
+    widen_for_all(&widths, result->resources);
+    print_heading(result);
+    print_threads(&result->breakdown);
+    print_paragraph(result->events, widths);
+    print_paragraph(result->resources, widths);
+    print_metrics(result->metrics);
+    print_notes(result);
 }

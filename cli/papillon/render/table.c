@@ -1,97 +1,99 @@
 #include "papillon/render/table.h"
 
-#include <math.h>
-
-#include "papillon/support/containers.h"
-
 /* Deeper levels, and wider cells, do not push the other rows aside. */
-enum { MOST_INDENTED_LEVELS = 16, MOST_WIDTH = 72 };
+enum { MOST_INDENTED_LEVELS = 16, MOST_WIDTH = 72, GAP = 2 };
 
-static struct table_row *add_row(struct table *table, enum style style, size_t depth)
+static int indent_for(size_t depth)
 {
-    struct table_row *row = ARRAY_ADD(table->rows, table->row_count);
-    row->style = style;
-    row->indent = 2 * (int)(depth < MOST_INDENTED_LEVELS ? depth : MOST_INDENTED_LEVELS);
-    return row;
+    return 2 * (int)(depth < MOST_INDENTED_LEVELS ? depth : MOST_INDENTED_LEVELS);
 }
 
-void table_add(struct table *table, enum style style, size_t depth, const char *const *cells)
+/* In characters. An empty cell has no indent. */
+static int width_of(const char *text, int indent)
 {
-    struct table_row *row = add_row(table, style, depth);
-    for (size_t i = 0; i < table->column_count; i++)
-        if (cells[i] && *cells[i])
-            row->cells[i] = tool_print("%*s%s", i ? 0 : row->indent, "", cells[i]);
-}
-
-void table_add_heading(struct table *table, size_t depth, const char *text)
-{
-    struct table_row *row = add_row(table, STYLE_HEADING, depth);
-    row->is_heading = true;
-    row->cells[0] = tool_print("%*s%s", row->indent, "", text);
-}
-
-static int width_of(const char *text)
-{
-    int characters = 0;
+    int characters = text && *text ? indent : 0;
     for (; text && *text && characters < MOST_WIDTH; text++)
         characters += (*text & 0xC0) != 0x80;
     return characters;
 }
 
-static void print_cells(const struct table *table, const int *widths, enum style style,
-                        const char *const *cells, FILE *file)
+static void widen(struct table *table, size_t column, int width)
+{
+    if (width > table->widths[column])
+        table->widths[column] = width;
+}
+
+static void print_cells(const struct table *table, enum style style, int indent,
+                        const char *const *cells)
 {
     int blanks = 0;
-    for (size_t i = 0; i < table->column_count; i++) {
-        if (!widths[i])
+    for (size_t i = 0; i < table->column_count; i++, indent = 0) {
+        if (!table->widths[i])
             continue;
-        int spare = widths[i] - width_of(cells[i]);
+        int spare = table->widths[i] - width_of(cells[i], indent);
         int before = table->columns[i].is_right_aligned ? spare : 0;
         blanks += before;
         if (cells[i] && *cells[i]) {
-            terminal_print(file, style, "%*s%s", blanks, "", cells[i]);
+            terminal_print(table->file, style, "%*s%s", blanks + indent, "", cells[i]);
             blanks = 0;
         }
-        blanks += spare - before + 2;
+        blanks += spare - before + GAP;
     }
-    fputc('\n', file);
+    fputc('\n', table->file);
 }
 
-void table_finish(struct table *table, FILE *file)
+static void print_titles(struct table *table)
 {
-    int widths[TABLE_MOST_COLUMNS] = {0};
     const char *titles[TABLE_MOST_COLUMNS] = {0};
     for (size_t i = 0; i < table->column_count; i++) {
-        for (size_t j = 0; j < table->row_count; j++)
-            if (!table->rows[j].is_heading && width_of(table->rows[j].cells[i]) > widths[i])
-                widths[i] = width_of(table->rows[j].cells[i]);
         titles[i] = table->columns[i].title;
-        if (widths[i] && width_of(titles[i]) > widths[i])
-            widths[i] = width_of(titles[i]);
+        if (table->widths[i])
+            widen(table, i, width_of(titles[i], 0));
     }
-    if (table->row_count)
-        print_cells(table, widths, STYLE_FAINT, titles, file);
-    for (size_t i = 0; i < table->row_count; i++) {
-        struct table_row *row = &table->rows[i];
-        if (row->is_heading)
-            terminal_print(file, row->style, i ? "\n%s\n" : "%s\n", row->cells[0]);
-        else
-            print_cells(table, widths, row->style, (const char *const *)row->cells, file);
-        for (size_t j = 0; j < table->column_count; j++)
-            free(row->cells[j]);
-    }
-    free(table->rows);
+    print_cells(table, STYLE_FAINT, 0, titles);
 }
 
-struct numeral table_number(const json_t *number)
+bool table_next_pass(struct table *table)
 {
-    if (json_is_integer(number))
-        return terminal_integer(json_integer_value(number));
+    if (table->pass == TABLE_NEW) {
+        table->pass = TABLE_MEASURING;
+        return true;
+    }
+    if (table->pass == TABLE_PRINTING || !table->row_count)
+        return false;
+    print_titles(table);
+    table->pass = TABLE_PRINTING;
+    table->row_count = 0;
+    return true;
+}
+
+void table_add(struct table *table, enum style style, size_t depth, const char *const *cells)
+{
+    if (table->pass == TABLE_PRINTING)
+        print_cells(table, style, indent_for(depth), cells);
+    else
+        for (size_t i = 0; i < table->column_count; i++)
+            widen(table, i, width_of(cells[i], i ? 0 : indent_for(depth)));
+    table->row_count++;
+}
+
+void table_add_heading(struct table *table, size_t depth, const char *text)
+{
+    if (table->pass == TABLE_PRINTING)
+        terminal_print(table->file, STYLE_HEADING, table->row_count ? "\n%*s%s\n" : "%*s%s\n",
+                       indent_for(depth), "", text);
+    table->row_count++;
+}
+
+struct numeral table_number(struct number number)
+{
+    if (number.kind == NUMBER_INTEGER)
+        return terminal_integer((long long)number.value);
     struct numeral numeral = {""};
-    double value = json_real_value(number), size = fabs(value);
+    double value = (double)number.value, size = fabs(value);
     if (size >= 0.01)
         return terminal_real(value, size >= 1000 ? 0 : size >= 10 ? 1 : size >= 1 ? 2 : 3);
-    if (json_is_real(number))
+    if (number.kind == NUMBER_REAL)
         snprintf(numeral.text, sizeof numeral.text, "%.2g", value);
     return numeral;
 }

@@ -1,44 +1,94 @@
-/* A number with its label, as it stands in every JSON result: an object with `name`, `value`,
- * `unit`, `provenance` (one word) and `flags` (an array of words). */
+/* A number with its name, unit and origin, and the other parts that all results are made of. Every
+ * string here is interned. */
 #ifndef RESULTS_MEASUREMENT_H
 #define RESULTS_MEASUREMENT_H
 
-#include <jansson.h>
-#include <papillon.h>
-#include <stdbool.h>
+#include <math.h>
 
-/* Beside PAPILLON_'s flags. */
-#define QUANTITY_INCOMPLETE 0x100U /* some of the command's work is missing from the number */
-#define QUANTITY_SHARED     0x200U /* other processes' work is in it too */
-#define QUANTITY_GREATEST   0x400U /* it is the greatest of a level's readings */
-#define QUANTITY_AT_LEAST   0x800U /* several counted it, and only the greatest count is used */
+#include "papillon/results/origin.h"
+#include "papillon/support/intern.h"
 
-/* Takes over `value`. */
-json_t *quantity_make(const char *name, json_t *value, const char *unit, papillon_origin_t origin);
+/* What metrics' formulas may use beside events. */
+#define MEASUREMENT_ELAPSED_TIME "elapsed time"
+#define MEASUREMENT_PEAK_MEMORY  "peak memory"
 
-/* Sets, or reads, just `provenance` and `flags` of any object. An unknown provenance is 0. */
-void quantity_set_origin(json_t *object, papillon_origin_t origin);
-papillon_origin_t quantity_origin(const json_t *object);
-
-/* The origin of what is worked out from both. */
-papillon_origin_t quantity_merge(papillon_origin_t a, papillon_origin_t b);
-
-struct origin_words {
-    char text[128];
+/* Counts are shown in full, and other numbers are rounded. Zeroed, it is absent. */
+struct number {
+    long double value; /* which holds every 64-bit count exactly */
+    enum { NUMBER_ABSENT, NUMBER_INTEGER, NUMBER_REAL } kind;
 };
 
-/* Such as "estimated, perturbed". */
-struct origin_words quantity_words(papillon_origin_t origin);
-
-/* The same without the provenance: "perturbed", or "". */
-struct origin_words quantity_flag_words(papillon_origin_t origin);
-
-static inline bool quantity_is_engines(papillon_provenance_t provenance)
+static inline struct number number_integer(long long value)
 {
-    return provenance == PAPILLON_COUNTED || provenance == PAPILLON_MODELLED;
+    return (struct number){value, NUMBER_INTEGER};
 }
 
-/* A member that is a string; "" if it is not. */
-const char *quantity_text(const json_t *object, const char *key);
+static inline struct number number_real(double value)
+{
+    return isfinite(value) ? (struct number){value, NUMBER_REAL} : (struct number){0};
+}
+
+/* For what is 0 only where it is unknown. */
+static inline struct number number_unless_zero(long long value)
+{
+    return value ? number_integer(value) : (struct number){0};
+}
+
+/* An integer, if it is whole and fits one. */
+static inline struct number number_of(long double value)
+{
+    bool is_whole = fabsl(value) < 0x1p63L && value == (long long)value;
+    return is_whole ? number_integer((long long)value) : number_real((double)value);
+}
+
+/* Whose work a count is. All threads of a process, or all processes of a node, see the same count
+ * of what they share, so it must not be added up over them. */
+enum scope { SCOPE_THREAD, SCOPE_PROCESS, SCOPE_NODE };
+
+/* Over several runs of a command. */
+struct spread {
+    bool is_known;
+    struct number min, max, deviation;
+};
+
+/* How evenly a value is spread over threads, or over ranks. */
+struct balance {
+    struct number min, mean, max;
+    struct number imbalance; /* max / mean - 1; absent if a value is negative */
+};
+
+struct measurement {
+    const char *name, *unit;
+    struct number number;
+    papillon_origin_t origin;
+    enum scope scope;
+    struct spread spread;
+};
+
+/* What a group's formula has made of measurements. */
+struct metric {
+    struct measurement measurement;
+    const char *formula, *group;
+};
+
+/* Lists start zeroed, and the owner frees `items`. */
+struct measurements {
+    struct measurement *items;
+    size_t count;
+};
+
+struct metrics {
+    struct metric *items;
+    size_t count;
+};
+
+enum { RUN_UNSTATED = -1 };
+
+/* What was measured, and its place in a parallel job. */
+struct run_info {
+    struct strings command;   /* empty in a region report */
+    const char *id, *host;    /* "" if it is not stated; the ranks of a run have one id */
+    long long rank, job_size; /* either may be RUN_UNSTATED */
+};
 
 #endif

@@ -1,33 +1,25 @@
-/* Numbers names, each under a parent, in the order of their first appearance. A parent's number is
- * below its children's. With TREE_TOP as every parent it is a plain index of names. */
+/* The call paths of regions: each is a name under a parent. They are numbered in the order of their
+ * first appearance, so a parent's number is below its children's. */
 #ifndef RESULTS_PATH_TREE_H
 #define RESULTS_PATH_TREE_H
 
-#include <jansson.h>
-#include <stdint.h>
+#include "papillon/support/containers.h"
 
-#define TREE_TOP SIZE_MAX
-
-struct tree_node {
-    json_t *name;
-    size_t parent, depth;
-    json_t *children; /* their numbers, by name */
+struct path {
+    struct {
+        size_t parent; /* or TREE_TOP */
+        const char *name;
+    } key;
+    size_t depth;
 };
 
-/* Starts zeroed. */
-struct tree {
-    struct tree_node *nodes;
-    size_t count;
-    json_t *tops;
-};
+/* Starts zeroed, and is freed with MAP_FREE. */
+typedef MAP_OF(struct path) path_tree;
 
-/* Adds the node if it is new. `name` is valid UTF-8. */
-size_t tree_find(struct tree *tree, size_t parent, const char *name);
-const char *tree_name(const struct tree *tree, size_t node);
+/* Adds the path if it is new. `name` is interned. */
+size_t path_tree_find(path_tree *tree, size_t parent, const char *name);
 
 /* A new array of all the numbers, depth first. */
-size_t *tree_order(const struct tree *tree);
-
-void tree_free(struct tree *tree);
+size_t *path_tree_order(const path_tree *tree);
 
 #endif

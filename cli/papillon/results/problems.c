@@ -1,51 +1,81 @@
 #include "papillon/results/problems.h"
 
-#include "papillon/support/containers.h"
-#include "papillon/support/output.h"
 #include "papillon/support/terminal.h"
 
-struct problem *problems_add(struct problems *problems, char *text)
+void rank_set_add(struct rank_set *ranks, long long first, long long last)
 {
-    json_t *valid = output_text(text);
-    size_t known = problems->texts.count;
-    size_t number = tree_find(&problems->texts, TREE_TOP, json_string_value(valid));
-    json_decref(valid);
-    free(text);
-    return number == known ? ARRAY_ADD(problems->all, known) : &problems->all[number];
+    if (first > last)
+        return;
+    if (ranks->count && ranks->ranges[ranks->count - 1].last + 1 >= first)
+        ranks->ranges[ranks->count - 1].last = last;
+    else
+        *ARRAY_ADD(ranks->ranges, ranks->count) = (struct rank_range){first, last};
 }
 
-struct problem *problems_add_for_rank(struct problems *problems, long long rank, char *text)
+char *rank_set_text(const struct rank_set *ranks)
 {
-    struct problem *problem = problems_add(problems, text);
-    ranks_add(&problem->ranks, rank, rank);
+    char *text;
+    size_t size;
+    FILE *stream = tool_open_string(&text, &size);
+    bool is_one = ranks->count == 1 && ranks->ranges[0].first == ranks->ranges[0].last;
+    fputs(is_one ? "rank" : "ranks", stream);
+    for (size_t i = 0; i < ranks->count; i++) {
+        fprintf(stream, "%s %lld", i ? "," : "", ranks->ranges[i].first);
+        if (ranks->ranges[i].last > ranks->ranges[i].first)
+            fprintf(stream, "-%lld", ranks->ranges[i].last);
+    }
+    tool_close_string(stream);
+    return text;
+}
+
+struct problem *problems_add(struct problems *problems, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const char *text = intern_print_list(format, arguments);
+    va_end(arguments);
+    return MAP_ITEM(problems->all, text, text);
+}
+
+struct problem *problems_add_for_rank(struct problems *problems, long long rank, const char *format,
+                                      ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const char *text = intern_print_list(format, arguments);
+    va_end(arguments);
+    struct problem *problem = MAP_ITEM(problems->all, text, text);
+    rank_set_add(&problem->ranks, rank, rank);
     return problem;
 }
 
-json_t *problems_finish(struct problems *problems, bool names_ranks)
+void problems_free(struct problems *problems)
 {
-    json_t *lines = json_array();
-    for (size_t i = 0; i < problems->texts.count; i++) {
-        const struct problem *problem = &problems->all[i];
-        char *ranks = names_ranks && problem->ranks.count ? ranks_text(&problem->ranks) : NULL;
+    for (size_t i = 0; i < problems->all.count; i++)
+        free(problems->all.items[i].ranks.ranges);
+    MAP_FREE(problems->all);
+}
+
+struct strings problems_lines(const struct problems *problems, bool names_ranks)
+{
+    struct strings lines = {0};
+    for (size_t i = 0; i < problems->all.count; i++) {
+        const struct problem *problem = &problems->all.items[i];
+        char *ranks = names_ranks && problem->ranks.count ? rank_set_text(&problem->ranks) : NULL;
         char calls[80] = "";
         if (problem->calls > 0)
             snprintf(calls, sizeof calls, " (%s call%s)",
                      terminal_real((double)problem->calls, 0).text, problem->calls > 1 ? "s" : "");
-        json_array_append_new(lines, json_sprintf("%s%s%s%s", ranks ? ranks : "", ranks ? ": " : "",
-                                                  tree_name(&problems->texts, i), calls));
+        strings_add(&lines, intern_print("%s%s%s%s", ranks ? ranks : "", ranks ? ": " : "",
+                                         problem->text, calls));
         free(ranks);
-        free(problem->ranks.ranges);
     }
-    tree_free(&problems->texts);
-    free(problems->all);
     return lines;
 }
 
-void problems_print(const json_t *report, const char *prefix)
+void problems_print(struct strings lines, const char *prefix)
 {
-    const json_t *lines = json_object_get(report, "problems");
     fflush(stdout);
-    for (size_t i = 0; i < json_array_size(lines); i++)
-        terminal_print(stderr, STYLE_WARNING, "%s: %s\n", prefix,
-                       json_string_value(json_array_get(lines, i)));
+    for (size_t i = 0; i < lines.count; i++)
+        terminal_print(stderr, STYLE_WARNING, "%s: %s\n", prefix, lines.items[i]);
 }

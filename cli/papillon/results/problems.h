@@ -2,30 +2,45 @@
 #ifndef RESULTS_PROBLEMS_H
 #define RESULTS_PROBLEMS_H
 
-#include <stdbool.h>
+#include "papillon/support/containers.h"
+#include "papillon/support/intern.h"
 
-#include "papillon/results/path_tree.h"
-#include "papillon/results/rank_set.h"
+/* Starts zeroed. The owner frees `ranges`. */
+struct rank_set {
+    struct rank_range {
+        long long first, last;
+    } * ranges;
+    size_t count;
+};
+
+/* In ascending order; a rank may come again at once. An empty range adds nothing. */
+void rank_set_add(struct rank_set *ranks, long long first, long long last);
+
+/* A new string such as "rank 3" or "ranks 0-2, 7". */
+char *rank_set_text(const struct rank_set *ranks);
 
 struct problem {
-    struct ranks ranks;
-    long double calls;
+    const char *text;
+    struct rank_set ranks;
+    long double calls; /* of regions, that it concerns; or 0 */
 };
 
 /* Starts zeroed. */
 struct problems {
-    struct tree texts;
-    struct problem *all;
+    MAP_OF(struct problem) all;
 };
 
-/* Takes over `text`, which may hold any bytes. The problem is valid until the next call. */
-struct problem *problems_add(struct problems *problems, char *text);
-struct problem *problems_add_for_rank(struct problems *problems, long long rank, char *text);
+/* Both return the problem with that text, which is valid until the next call. */
+struct problem *problems_add(struct problems *problems, const char *format, ...) TOOL_FORMAT(2);
+struct problem *problems_add_for_rank(struct problems *problems, long long rank, const char *format,
+                                      ...) TOOL_FORMAT(3);
 
-/* A new array of strings. Frees the problems. */
-json_t *problems_finish(struct problems *problems, bool names_ranks);
+void problems_free(struct problems *problems);
 
-/* Writes a report's problems to stderr, each after `prefix`. */
-void problems_print(const json_t *report, const char *prefix);
+/* A new list, with a line for each. */
+struct strings problems_lines(const struct problems *problems, bool names_ranks);
+
+/* Writes such lines to stderr, each after `prefix`. */
+void problems_print(struct strings lines, const char *prefix);
 
 #endif

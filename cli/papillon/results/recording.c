@@ -2,12 +2,11 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "agent/record/entries.h"
-#include "papillon/results/format.h"
-#include "papillon/results/measurement.h"
-#include "papillon/support/containers.h"
+#include "papillon/results/fields.h"
 #include "papillon/support/terminal.h"
 
 static const char opening[] = "{\"format\":\"" RECORDING_FORMAT "\"";
@@ -51,18 +50,19 @@ static bool add_to(long long *sum, long long amount)
 
 static struct recorded_thread *find_thread(struct recording *recording, long long id)
 {
-    size_t known = recording->thread_ids.count;
-    size_t number = pairs_find(&recording->thread_ids, (uint64_t)id, 0);
-    return number == known ? ARRAY_ADD(recording->threads, known) : &recording->threads[number];
+    return MAP_ITEM(recording->threads, id, id);
 }
 
 static bool take_module(struct recording *recording, json_t *row)
 {
     const char *path, *build_id;
     json_int_t size, modified_ns;
-    return json_unpack(row, "{ss ss sI sI}", "path", &path, "build_id", &build_id, "size", &size,
-                       "modified_ns", &modified_ns) == 0 &&
-           json_array_append(recording->modules, row) == 0;
+    if (json_unpack(row, "{ss ss sI sI}", "path", &path, "build_id", &build_id, "size", &size,
+                    "modified_ns", &modified_ns) != 0)
+        return false;
+    *ARRAY_ADD(recording->modules, recording->module_count) =
+        (struct recorded_module){intern(path), intern(build_id), size, modified_ns};
+    return true;
 }
 
 static bool take_frame(struct recording *recording, json_t *row)
@@ -72,16 +72,16 @@ static bool take_frame(struct recording *recording, json_t *row)
     if (!unpack_row(row, fields, FIELDS))
         return false;
     struct recorded_frame frame = {(size_t)fields[CALLER], (size_t)fields[MODULE],
-                                   (uint64_t)fields[ADDRESS], 0, 0};
-    if (frame.caller > recording->frame_count ||
-        frame.module > json_array_size(recording->modules) ||
+                                   (uint64_t)fields[ADDRESS]};
+    if (frame.caller > recording->stack_count || frame.module > recording->module_count ||
         (frame.module ? frame_address(frame.address) != frame.address
                       : frame.address >= STACK_ENDS))
         return false;
-    frame.depth = frame.caller ? recording->frames[frame.caller - 1].depth + 1 : 0;
-    if (frame.depth > MOST_FRAMES)
+    size_t depth = frame.caller ? recording->stacks[frame.caller - 1].depth + 1 : 0;
+    if (depth > MOST_FRAMES)
         return false;
-    *ARRAY_ADD(recording->frames, recording->frame_count) = frame;
+    *ARRAY_ADD(recording->stacks, recording->stack_count) =
+        (struct recorded_stack){frame, depth, 0};
     return true;
 }
 
@@ -89,15 +89,13 @@ static bool take_thread(struct recording *recording, json_t *row)
 {
     json_int_t id, counted;
     int pid, tid;
-    json_t *name;
-    if (json_unpack(row, "[IiioI!]", &id, &pid, &tid, &name, &counted) != 0 ||
-        !json_is_string(name) || counted < 0)
+    const char *name;
+    if (json_unpack(row, "[IiisI!]", &id, &pid, &tid, &name, &counted) != 0 || counted < 0)
         return false;
     struct recorded_thread *thread = find_thread(recording, id);
     if (!add_to(&recording->sum, counted - thread->counted))
         return false;
-    json_decref(thread->name);
-    thread->name = json_incref(name);
+    thread->name = intern(name);
     thread->pid = pid;
     thread->tid = tid;
     thread->counted = counted;
@@ -109,12 +107,12 @@ static bool take_samples(struct recording *recording, json_t *row)
     enum { THREAD, FRAME, SAMPLES, PERIODS, FIELDS };
     long long fields[FIELDS], value;
     if (!unpack_row(row, fields, FIELDS) || fields[FRAME] == 0 ||
-        (size_t)fields[FRAME] > recording->frame_count || fields[SAMPLES] > fields[PERIODS] ||
-        __builtin_mul_overflow(fields[PERIODS], recording->period, &value) ||
+        (size_t)fields[FRAME] > recording->stack_count || fields[SAMPLES] > fields[PERIODS] ||
+        __builtin_mul_overflow(fields[PERIODS], recording->head.period, &value) ||
         !add_to(&recording->sum, value))
         return false;
     recording->samples += fields[SAMPLES];
-    recording->frames[fields[FRAME] - 1].value += value;
+    recording->stacks[fields[FRAME] - 1].value += value;
     find_thread(recording, fields[THREAD])->sampled += value;
     return true;
 }
@@ -136,11 +134,12 @@ static bool take_memory(struct recording *recording, json_t *row)
 static bool take_end(struct recording *recording, json_t *end)
 {
     json_t *problems;
-    if (json_unpack(end, "{sI sI so}", "exit_status", &recording->exit_status, "peak_memory",
-                    &recording->peak_memory, "problems", &problems) != 0 ||
+    if (json_unpack(end, "{sI sI so}", "exit_status", &recording->end.exit_status, "peak_memory",
+                    &recording->end.peak_memory, "problems", &problems) != 0 ||
         !is_list_of_strings(problems))
         return false;
-    recording->problems = json_incref(problems);
+    recording->end.problems = fields_read_strings(problems);
+    recording->has_end = true;
     return true;
 }
 
@@ -172,53 +171,56 @@ static const char *take_batch(struct recording *recording, json_t *batch)
     recording->elapsed_ms = ms;
     recording->lost = lost;
     recording->is_polled = is_polled;
-    recording->origin = quantity_merge(recording->origin, quantity_origin(batch));
+    recording->head.origin = origin_merge(recording->head.origin, fields_read_origin(batch));
     return end && !take_end(recording, end) ? "end" : NULL;
 }
 
-static long long stated(const json_t *head, const char *key)
+static char *unpack_head(struct recording_head *head, json_t *object)
 {
-    const json_t *number = json_object_get(head, key);
-    long long value = json_integer_value(number);
-    return json_is_integer(number) && value >= 0 && value <= INT_MAX ? value : -1;
-}
-
-static char *take_head(struct recording *recording, const char *line, size_t length)
-{
-    if (strncmp(line, opening, length < strlen(opening) ? length : strlen(opening)) != 0)
-        return tool_print("it is not a recording of Papillon's");
-    if (!(recording->head = json_loadb(line, length, 0, NULL)))
-        return tool_print("its first line is %s",
-                          line[length - 1] == '\n' ? "damaged" : "cut short");
-    long long version = stated(recording->head, "format_version");
-    if (version > RECORDING_VERSION)
+    long long version = json_integer_value(json_object_get(object, "format_version"));
+    if (version > RECORDING_VERSION && version <= INT_MAX)
         return tool_print("it has format version %lld, and this papillon reads up to %d", version,
                           RECORDING_VERSION);
+    const char *run, *event, *unit;
     int uses_engine;
-    if (version < 1 ||
-        json_unpack(recording->head, "{ss sb s{ss ss sI}}", "run", &recording->run, "uses_engine",
-                    &uses_engine, "event", "name", &recording->event, "unit", &recording->unit,
-                    "period", &recording->period) != 0 ||
-        recording->period < 1 || !is_list_of_strings(json_object_get(recording->head, "command")))
+    if (version != RECORDING_VERSION ||
+        json_unpack(object, "{ss sb s{ss ss sI}}", "run", &run, "uses_engine", &uses_engine,
+                    "event", "name", &event, "unit", &unit, "period", &head->period) != 0 ||
+        head->period < 1 || !is_list_of_strings(json_object_get(object, "command")))
         return tool_print("its first line is damaged");
-    recording->uses_engine = uses_engine;
-    recording->rank = stated(recording->head, "rank");
-    recording->job_size = stated(recording->head, "ranks");
-    recording->origin = quantity_origin(json_object_get(recording->head, "event"));
+    head->run = fields_read_run(object);
+    head->event = intern(event);
+    head->unit = intern(unit);
+    head->origin = fields_read_origin(json_object_get(object, "event"));
+    head->uses_engine = uses_engine;
     return NULL;
 }
 
-/* Returns the damage, or NULL. */
-static char *take_line(struct recording *recording, const char *line, size_t length, size_t number)
+static char *take_head(struct recording_head *head, const char *line, size_t length)
 {
-    if (recording->problems)
-        return tool_print("has more after its end, in line %zu", number);
+    if (strncmp(line, opening, length < strlen(opening) ? length : strlen(opening)) != 0)
+        return tool_print("it is not a recording of Papillon's");
+    json_t *object = json_loadb(line, length, 0, NULL);
+    if (!object)
+        return tool_print("its first line is %s",
+                          line[length - 1] == '\n' ? "damaged" : "cut short");
+    char *failure = unpack_head(head, object);
+    json_decref(object);
+    return failure;
+}
+
+/* Returns the damage, or NULL. */
+static const char *take_line(struct recording *recording, const char *line, size_t length,
+                             size_t number)
+{
+    if (recording->has_end)
+        return intern_print("has more after its end, in line %zu", number);
     json_t *batch = json_loadb(line, length, 0, NULL);
     const char *fault = batch ? take_batch(recording, batch) : "JSON";
     json_decref(batch);
     if (fault && line[length - 1] != '\n')
-        return tool_print("is cut short in line %zu", number);
-    return fault ? tool_print("is damaged in the %s of line %zu", fault, number) : NULL;
+        return intern_print("is cut short in line %zu", number);
+    return fault ? intern_print("is damaged in the %s of line %zu", fault, number) : NULL;
 }
 
 static void show_progress(FILE *file)
@@ -232,11 +234,11 @@ static void show_progress(FILE *file)
 
 char *recording_read(struct recording *recording, FILE *file)
 {
-    *recording = (struct recording){.modules = json_array()};
+    *recording = (struct recording){0};
     char *line = NULL;
     size_t room;
     ssize_t length = getline(&line, &room, file);
-    char *failure = length > 0 ? take_head(recording, line, (size_t)length)
+    char *failure = length > 0 ? take_head(&recording->head, line, (size_t)length)
                                : tool_print("%s", ferror(file) ? strerror(errno) : "it is empty");
     for (size_t number = 2;
          !failure && !recording->damage && (length = getline(&line, &room, file)) > 0; number++) {
@@ -244,25 +246,21 @@ char *recording_read(struct recording *recording, FILE *file)
         show_progress(file);
     }
     if (!failure && !recording->damage && ferror(file))
-        recording->damage = tool_print("cannot be read to its end (%s)", strerror(errno));
-    else if (!failure && !recording->damage && !recording->problems)
-        recording->damage = tool_print(
-            "has no end: it is cut short, or `papillon record` was killed or is still running");
+        recording->damage = intern_print("cannot be read to its end (%s)", strerror(errno));
+    else if (!failure && !recording->damage && !recording->has_end)
+        recording->damage =
+            "has no end: it is cut short, or `papillon record` was killed or is still running";
     free(line);
     return failure;
 }
 
 void recording_free(struct recording *recording)
 {
-    for (size_t i = 0; i < recording->thread_ids.count; i++) {
-        json_decref(recording->threads[i].name);
-        free(recording->threads[i].points);
-    }
-    free(recording->threads);
-    pairs_free(&recording->thread_ids);
-    free(recording->frames);
-    free(recording->damage);
-    json_decref(recording->modules);
-    json_decref(recording->problems);
-    json_decref(recording->head);
+    for (size_t i = 0; i < recording->threads.count; i++)
+        free(recording->threads.items[i].points);
+    MAP_FREE(recording->threads);
+    free(recording->stacks);
+    free(recording->modules);
+    free(recording->end.problems.items);
+    free(recording->head.run.command.items);
 }

@@ -1,49 +1,73 @@
-/* Reads one recording, summing its samples as it goes. */
+/* A recording of `papillon record`, and its reader. The file is a line of JSON for the head, and
+ * one for each batch of samples; the reader adds the batches up as it goes. */
 #ifndef RESULTS_RECORDING_H
 #define RESULTS_RECORDING_H
 
-#include <jansson.h>
-#include <papillon.h>
-#include <stdbool.h>
-#include <stdio.h>
+#include "papillon/results/measurement.h"
+#include "papillon/support/containers.h"
 
-#include "papillon/support/pairs.h"
+#define RECORDING_FORMAT    "papillon-recording"
+#define RECORDING_EXTENSION "rec"
+enum { RECORDING_VERSION = 1 };
 
+struct recording_head {
+    struct run_info run;
+    const char *event, *unit;
+    long long period;
+    papillon_origin_t origin;
+    bool uses_engine;
+};
+
+struct recording_end {
+    long long exit_status, peak_memory;
+    struct strings problems;
+};
+
+/* A program or a library. Its size and time tell it from others if its build ID is "". */
+struct recorded_module {
+    const char *path, *build_id;
+    long long size, modified_ns;
+};
+
+/* With no module, the address is an enum stack_end. */
 struct recorded_frame {
     size_t caller, module; /* each numbered from 1; 0 is none */
     uint64_t address;
-    size_t depth;
-    long long value; /* of the stacks that end in it */
+};
+
+struct memory_point {
+    long long ms, bytes;
 };
 
 struct recorded_thread {
+    long long id; /* unique in the recording, as a tid need not be */
     int pid, tid;
-    json_t *name;
+    const char *name; /* NULL if the recording was cut short before it */
     long long counted, sampled;
-    struct memory_point {
-        long long ms, bytes;
-    } * points; /* of its process, if it is the first thread */
+    struct memory_point *points; /* of its process, if it is the first thread */
     size_t point_count;
+};
+
+/* A frame, with the samples of the stacks that end in it. */
+struct recorded_stack {
+    struct recorded_frame frame;
+    size_t depth;
+    long long value;
 };
 
 /* Every value is in the event's unit, and `counted` plus `sampled` over all threads fits. */
 struct recording {
-    json_t *head; /* the next three are in it */
-    const char *event, *unit, *run;
-    long long period, rank, job_size; /* the last two are -1 if they are not stated */
-    bool uses_engine, is_polled;
-    papillon_origin_t origin;
-
-    json_t *modules;
-    struct recorded_frame *frames;
-    size_t frame_count;
-    struct pairs thread_ids;
-    struct recorded_thread *threads; /* one for each id */
+    struct recording_head head; /* its origin is merged with every batch's */
+    bool is_polled;
+    struct recorded_module *modules;
+    size_t module_count;
+    struct recorded_stack *stacks; /* by the number of the frame */
+    size_t stack_count;
+    MAP_OF(struct recorded_thread) threads;
     long long samples, lost, elapsed_ms, sum;
-
-    json_t *problems; /* NULL if the end is missing, and then the next two are unknown */
-    long long exit_status, peak_memory;
-    char *damage; /* why the rest of the file could not be read, or NULL */
+    bool has_end;
+    struct recording_end end;
+    const char *damage; /* why the rest of the file could not be read, or NULL */
 };
 
 /* Whether it is a regular file that starts as a recording does. */

@@ -1,72 +1,202 @@
-/* A result of `papillon stat`, as one call of a region that is named after the command. */
-#include <math.h>
+#include "papillon/results/stat_result.h"
 
-#include "papillon/results/formats.h"
-#include "papillon/results/measurement.h"
-#include "papillon/support/containers.h"
-
-static size_t add_path(struct result *result)
+void uncounted_events_add(struct uncounted_events *list, const char *name, const char *reason)
 {
-    const json_t *words = json_object_get(result->head, "command");
-    char *line = NULL;
-    size_t size = 0;
-    FILE *stream = open_memstream(&line, &size);
-    for (size_t i = 0; stream && i < json_array_size(words); i++)
-        if (json_is_string(json_array_get(words, i)))
-            fprintf(stream, "%s%s", i ? " " : "", json_string_value(json_array_get(words, i)));
-    if (!stream || fclose(stream) != 0)
-        tool_fail("out of memory");
-    size_t path = tree_find(&result->paths, TREE_TOP, size ? line : "command");
-    free(line);
-    return path;
+    struct uncounted_event event = {intern(name), intern(reason)};
+    for (size_t i = 0; i < list->count; i++)
+        if (list->items[i].name == event.name && list->items[i].reason == event.reason)
+            return;
+    *ARRAY_ADD(list->items, list->count) = event;
 }
 
-static void take_quantities(struct result *result, struct scanner *scanner, struct row *row,
-                            const json_t *holder, const char *key)
+static void write_measurements(struct json_stream *json, const char *key, struct measurements list)
 {
-    const json_t *quantities = json_object_get(holder, key);
-    for (size_t i = 0; i < json_array_size(quantities); i++) {
-        const json_t *quantity = json_array_get(quantities, i);
-        const char *name = quantity_text(quantity, "name");
-        long double value;
-        if (!*name || !result_number(json_object_get(quantity, "value"), &value) || isnan(value)) {
+    json_stream_open_array(json, key);
+    for (size_t i = 0; i < list.count; i++) {
+        json_stream_open(json, NULL);
+        fields_write_measurement(json, &list.items[i]);
+        fields_write_scope(json, list.items[i].scope);
+        fields_write_spread(json, &list.items[i].spread);
+        json_stream_close(json);
+    }
+    json_stream_close_array(json);
+}
+
+static void write_threads(struct json_stream *json, const struct stat_breakdown *breakdown)
+{
+    json_stream_open_array(json, "threads");
+    for (size_t i = 0; i < breakdown->thread_count; i++) {
+        const struct stat_thread *thread = &breakdown->threads[i];
+        json_stream_open(json, NULL);
+        json_stream_integer(json, "pid", thread->pid);
+        json_stream_integer(json, "tid", thread->tid);
+        json_stream_string(json, "name", thread->name);
+        write_measurements(json, "events", thread->events);
+        fields_write_metrics(json, thread->metrics);
+        json_stream_close(json);
+    }
+    json_stream_close_array(json);
+}
+
+static void write_intervals(struct json_stream *json, const struct stat_breakdown *breakdown)
+{
+    json_stream_open_array(json, "intervals");
+    for (size_t i = 0; i < breakdown->interval_count; i++) {
+        json_stream_open(json, NULL);
+        json_stream_integer(json, "end_ns", breakdown->intervals[i].end_ns);
+        write_measurements(json, "events", breakdown->intervals[i].events);
+        json_stream_close(json);
+    }
+    json_stream_close_array(json);
+}
+
+static void write_uncounted(struct json_stream *json, struct uncounted_events list)
+{
+    json_stream_open_array(json, "unavailable");
+    for (size_t i = 0; i < list.count; i++) {
+        json_stream_open(json, NULL);
+        json_stream_string(json, "name", list.items[i].name);
+        json_stream_string(json, "reason", list.items[i].reason);
+        json_stream_close(json);
+    }
+    json_stream_close_array(json);
+}
+
+void stat_result_write(const struct stat_result *result, struct json_stream *json)
+{
+    json_stream_open(json, NULL);
+    fields_write_format(json, STAT_FORMAT, STAT_VERSION);
+    fields_write_run(json, &result->run);
+    json_stream_integer(json, "runs", result->runs);
+    json_stream_integer(json, "exit_status", result->exit_status);
+    write_measurements(json, "events", result->events);
+    write_measurements(json, "resources", result->resources);
+    fields_write_metrics(json, result->metrics);
+    if (result->breakdown.has_threads)
+        write_threads(json, &result->breakdown);
+    if (result->breakdown.has_intervals)
+        write_intervals(json, &result->breakdown);
+    write_uncounted(json, result->uncounted);
+    fields_write_strings(json, "problems", result->problems);
+    json_stream_close(json);
+}
+
+static struct measurements read_measurements(const json_t *holder, const char *key,
+                                             struct scanner *scanner)
+{
+    struct measurements list = {0};
+    const json_t *entries = json_object_get(holder, key);
+    for (size_t i = 0; i < json_array_size(entries); i++) {
+        const json_t *entry = json_array_get(entries, i);
+        struct measurement read = {.name = fields_read_text(entry, "name"),
+                                   .unit = fields_read_text(entry, "unit"),
+                                   .number = fields_read_number(json_object_get(entry, "value")),
+                                   .origin = fields_read_origin(entry),
+                                   .scope = fields_read_scope(entry),
+                                   .spread = fields_read_spread(entry)};
+        if (!*read.name || !read.number.kind || isnan(read.number.value))
             scanner_fail(scanner, "entry %zu of its %s lacks a name or a number", i + 1, key);
-            return;
-        }
-        size_t known = result->names.count, column = tree_find(&result->names, TREE_TOP, name);
-        if (column == known)
-            *ARRAY_ADD(result->columns, known) = (struct column){
-                quantity_text(quantity, "unit"), quantity_origin(quantity),
-                .is_peak = strcmp(key, "resources") == 0 ||
-                           (quantity_origin(quantity).flags & QUANTITY_GREATEST),
-                .sharing = result_sharing(quantity), .spread = json_object_get(quantity, "spread")};
-        if (column >= row->width || !row->cells[column].calls) /* it may have been named twice */
-            result_add_value(row, column, value, 1);
+        *ARRAY_ADD(list.items, list.count) = read;
+    }
+    return list;
+}
+
+static void read_threads(struct stat_breakdown *breakdown, const json_t *threads,
+                         struct scanner *scanner)
+{
+    breakdown->has_threads = json_is_array(threads);
+    for (size_t i = 0; i < json_array_size(threads); i++) {
+        const json_t *thread = json_array_get(threads, i);
+        *ARRAY_ADD(breakdown->threads, breakdown->thread_count) =
+            (struct stat_thread){.pid = (int)fields_read_whole(thread, "pid", 0),
+                                 .tid = (int)fields_read_whole(thread, "tid", 0),
+                                 .name = fields_read_text(thread, "name"),
+                                 .events = read_measurements(thread, "events", scanner)};
     }
 }
 
-void totals_take(struct result *result, struct scanner *scanner)
+void stat_result_read(struct stat_result *result, const json_t *object, struct scanner *scanner)
 {
-    const json_t *head = result->head;
-    if (!json_is_array(json_object_get(head, "events")))
+    if (!json_is_array(json_object_get(object, "events")))
         scanner_fail(scanner, "it has no array of events");
-    size_t path = add_path(result);
-    struct row *row = result_add_row(result, path);
-    row->is_process = true;
-    row->calls = 1;
-    take_quantities(result, scanner, row, head, "events");
-    take_quantities(result, scanner, row, head, "resources");
+    result->run = fields_read_run(object);
+    result->runs = fields_read_whole(object, "runs", 1);
+    result->exit_status = fields_read_whole(object, "exit_status", 0);
+    result->events = read_measurements(object, "events", scanner);
+    result->resources = read_measurements(object, "resources", scanner);
+    read_threads(&result->breakdown, json_object_get(object, "threads"), scanner);
+    const json_t *uncounted = json_object_get(object, "unavailable");
+    for (size_t i = 0; i < json_array_size(uncounted); i++)
+        *ARRAY_ADD(result->uncounted.items, result->uncounted.count) =
+            (struct uncounted_event){fields_read_text(json_array_get(uncounted, i), "name"),
+                                     fields_read_text(json_array_get(uncounted, i), "reason")};
+    result->problems = fields_read_strings(json_object_get(object, "problems"));
+}
 
-    const json_t *threads = json_object_get(head, "threads");
-    for (size_t i = 0; i < json_array_size(threads); i++)
-        take_quantities(result, scanner, result_add_row(result, path), json_array_get(threads, i),
-                        "events");
-    const json_t *unavailable = json_object_get(head, "unavailable");
-    for (size_t i = 0; i < json_array_size(unavailable); i++)
-        result_note_uncounted(result, json_array_get(unavailable, i));
-    const json_t *problems = json_object_get(head, "problems");
-    for (size_t i = 0; i < json_array_size(problems); i++)
-        if (json_is_string(json_array_get(problems, i)))
-            result_note(result, tool_print("%s", json_string_value(json_array_get(problems, i))),
-                        0);
+static void add_to_row(struct region_report *report, struct region_row *row,
+                       struct measurements list, bool are_peaks)
+{
+    for (size_t i = 0; i < list.count; i++) {
+        const struct measurement *each = &list.items[i];
+        size_t event = MAP_NUMBER(report->events, name, each->name);
+        if (!report->events.items[event].unit)
+            report->events.items[event] = (struct region_event){
+                .name = each->name,
+                .unit = each->unit,
+                .origin = each->origin,
+                .scope = each->scope,
+                .is_peak = are_peaks || (each->origin.flags & ORIGIN_GREATEST),
+                .spread = each->spread};
+        if (event >= row->width || !row->cells[event].calls) /* it may have been named twice */
+            region_report_add_value(report, row, event, each->number.value, 1);
+    }
+}
+
+struct region_report stat_result_as_regions(const struct stat_result *result)
+{
+    struct region_report report = {.run = result->run, .exit_status = result->exit_status};
+    report.run.command = (struct strings){0};
+    char *command = strings_join(result->run.command, " ");
+    size_t path = path_tree_find(&report.paths, TREE_TOP, intern(*command ? command : "command"));
+    free(command);
+
+    struct region_row *totals = region_report_add_row(&report, path);
+    totals->is_process = true;
+    totals->calls = 1;
+    add_to_row(&report, totals, result->events, false);
+    add_to_row(&report, totals, result->resources, true);
+    for (size_t i = 0; i < result->breakdown.thread_count; i++)
+        add_to_row(&report, region_report_add_row(&report, path),
+                   result->breakdown.threads[i].events, false);
+
+    for (size_t i = 0; i < result->uncounted.count; i++)
+        region_report_add_uncounted(&report, result->uncounted.items[i].name,
+                                    result->uncounted.items[i].reason);
+    for (size_t i = 0; i < result->problems.count; i++)
+        problems_add(&report.problems, "%s", result->problems.items[i]);
+    return report;
+}
+
+void stat_breakdown_free(struct stat_breakdown *breakdown)
+{
+    for (size_t i = 0; i < breakdown->thread_count; i++) {
+        free(breakdown->threads[i].events.items);
+        free(breakdown->threads[i].metrics.items);
+    }
+    for (size_t i = 0; i < breakdown->interval_count; i++)
+        free(breakdown->intervals[i].events.items);
+    free(breakdown->threads);
+    free(breakdown->intervals);
+    *breakdown = (struct stat_breakdown){0};
+}
+
+void stat_result_free(struct stat_result *result)
+{
+    free(result->run.command.items);
+    free(result->events.items);
+    free(result->resources.items);
+    free(result->metrics.items);
+    stat_breakdown_free(&result->breakdown);
+    free(result->uncounted.items);
+    free(result->problems.items);
 }

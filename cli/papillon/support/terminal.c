@@ -18,6 +18,21 @@ static bool is_capable(FILE *stream)
     return isatty(fileno(stream)) && !(kind && strcmp(kind, "dumb") == 0);
 }
 
+/* A table may have millions of cells, so each standard stream is asked once. */
+static bool takes_colour(FILE *stream)
+{
+    static bool is_known[2], answers[2];
+    if (stream != stdout && stream != stderr)
+        return false;
+    size_t which = stream == stderr;
+    if (!is_known[which]) {
+        const char *no_colour = getenv("NO_COLOR");
+        answers[which] = !(no_colour && *no_colour) && is_capable(stream);
+        is_known[which] = true;
+    }
+    return answers[which];
+}
+
 static size_t count_newlines(const char *text, const char *end)
 {
     size_t count = 0;
@@ -46,12 +61,20 @@ void terminal_print(FILE *stream, enum style style, const char *format, ...)
         else if (text[i] == '\xC2' && (text[i + 1] & 0xE0) == 0x80) /* U+0080 to U+009F */
             text[i] = text[i + 1] = '?';
     }
-    const char *no_colour = getenv("NO_COLOR");
-    if (style != STYLE_PLAIN && !(no_colour && *no_colour) && is_capable(stream))
+    if (style != STYLE_PLAIN && takes_colour(stream))
         fprintf(stream, "\033[%sm%s\033[0m", codes[style], text);
     else
         fputs(text, stream);
     free(text);
+}
+
+char *terminal_shorten(const char *name)
+{
+    enum { LONGEST_NAME = 120 };
+    size_t length = strnlen(name, LONGEST_NAME);
+    while (length && (name[length] & 0xC0) == 0x80)
+        length--;
+    return tool_print("%.*s%s", (int)length, name, name[length] ? "..." : "");
 }
 
 static struct numeral grouped(const char *plain)

@@ -32,7 +32,7 @@ static bool is_of_module(const char *symbol)
     return strncmp(symbol, "__", 2) == 0 && strstr(symbol + 2, in_module);
 }
 
-bool names_is_mangled(const char *symbol)
+bool demangle_is_needed(const char *symbol)
 {
     return is_of_cpp(symbol) || is_of_module(symbol);
 }
@@ -51,9 +51,9 @@ static char *demangle_stem(const char *stem)
 
 /* A version follows an @, and the mark of a compiler's clone a dot. Only the body of an OpenMP
  * construct is a function of its own to the reader. */
-char *names_demangle(const char *symbol)
+char *demangle(const char *symbol)
 {
-    int length = (int)strcspn(symbol, names_is_mangled(symbol) ? ".@" : "@");
+    int length = (int)strcspn(symbol, demangle_is_needed(symbol) ? ".@" : "@");
     char *stem = tool_print("%.*s", length, symbol), *plain = demangle_stem(stem);
     if (!plain)
         return stem;
@@ -62,13 +62,4 @@ char *names_demangle(const char *symbol)
     free(plain);
     free(stem);
     return name;
-}
-
-char *names_shorten(const char *name)
-{
-    enum { LONGEST_NAME = 120 };
-    size_t length = strnlen(name, LONGEST_NAME);
-    while (length && (name[length] & 0xC0) == 0x80)
-        length--;
-    return tool_print("%.*s%s", (int)length, name, name[length] ? "..." : "");
 }

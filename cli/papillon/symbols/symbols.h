@@ -3,8 +3,9 @@
 #ifndef SYMBOLS_SYMBOLS_H
 #define SYMBOLS_SYMBOLS_H
 
-#include <jansson.h>
 #include <stdint.h>
+
+#include "papillon/results/recording.h"
 
 enum { MOST_INLINED = 48 };
 
@@ -24,9 +25,10 @@ struct location {
 
 struct symbols;
 
-/* `module` is as a recording has it. If its file has gone or changed, one of the same name in
+/* If the module's file has gone or changed, one of the same name in
  * `folder` is tried. On failure it gives NULL, and in `problem` a new string. */
-struct symbols *symbols_open(const json_t *module, const char *folder, char **problem);
+struct symbols *symbols_open(const struct recorded_module *module, const char *folder,
+                             char **problem);
 
 /* `location` comes with one function, which has no name and starts at the address. */
 void symbols_locate(struct symbols *symbols, uint64_t address, struct location *location);

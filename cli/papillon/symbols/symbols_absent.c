@@ -1,7 +1,8 @@
 #include "common/tool.h"
 #include "papillon/symbols/symbols.h"
 
-struct symbols *symbols_open(const json_t *module, const char *folder, char **problem)
+struct symbols *symbols_open(const struct recorded_module *module, const char *folder,
+                             char **problem)
 {
     (void)module, (void)folder;
     *problem =

@@ -1,19 +1,26 @@
 /* papillon doctor: the machine, what is missing on it, why, and the cure. */
-#include <string.h>
-
-#include "base/settings.h"
 #include "common/events.h"
 #include "papillon/commands/commands.h"
-#include "papillon/commands/doctor/checks.h"
+#include "papillon/commands/doctor/findings.h"
+#include "papillon/commands/doctor/machine.h"
 #include "papillon/groups/groups.h"
-#include "papillon/results/measurement.h"
-#include "papillon/support/output.h"
-#include "papillon/support/terminal.h"
+#include "papillon/render/output.h"
+#include "papillon/results/fields.h"
+#include "util/text.h"
+
+enum { DOCTOR_VERSION = 1 };
 
 static bool wants_json;
 
+/* The library has started, so the variable holds nothing that it refuses. */
+static bool is_source_chosen(const char *source)
+{
+    const char *typed = secure_getenv("PAPILLON_SOURCE");
+    return typed && text_is(text_trim(text_of(typed)), source);
+}
+
 /* With the settings as the user has them. */
-static void check_presets(json_t *findings, enum source_choice source)
+static void check_presets(struct findings *findings)
 {
     int counts[PAPILLON_REPORTED + 1] = {0}, total = 0, available = 0;
     for (struct walk walk = walk_presets(); walk_next(&walk); total++) {
@@ -29,40 +36,38 @@ static void check_presets(json_t *findings, enum source_choice source)
         available += counts[each];
     }
     bool counts_work = counts[PAPILLON_HARDWARE] || counts[PAPILLON_COUNTED];
-    enum verdict verdict = counts_work ? WORKS : available ? LIMITED : MISSING;
-    finding_add(findings, "presets", verdict, "%d of %d%s%s", available, total, kinds,
-                source == SOURCE_AUTO       ? ""
-                : source == SOURCE_HARDWARE ? "; PAPILLON_SOURCE is hardware"
-                                            : "; PAPILLON_SOURCE is software");
+    enum finding_status status = counts_work ? WORKS : available ? LIMITED : MISSING;
+    findings_add(findings, "presets", status, "%d of %d%s%s", available, total, kinds,
+                 is_source_chosen("hardware")   ? "; PAPILLON_SOURCE is hardware"
+                 : is_source_chosen("software") ? "; PAPILLON_SOURCE is software"
+                                                : "");
     if (!counts_work)
-        finding_cure(findings, "%s",
-                     source == SOURCE_HARDWARE
-                         ? "unset PAPILLON_SOURCE, so that software may count them"
-                         : "Get the PMU or the engine to work, as below");
+        findings_cure(findings, "%s",
+                      is_source_chosen("hardware")
+                          ? "unset PAPILLON_SOURCE, so that software may count them"
+                          : "Get the PMU or the engine to work, as below");
 }
 
-static void check_groups(json_t *findings)
+static void check_groups(struct findings *findings)
 {
     for (const struct group *group = groups_first(); group; group = group->next) {
         if (group->fault) {
-            finding_add(findings, "metric group", MISSING, "%s", group->fault);
-            finding_cure(findings, "Mend the file, or remove it");
+            findings_add(findings, "metric group", MISSING, "%s", group->fault);
+            findings_cure(findings, "Mend the file, or remove it");
         }
     }
 }
 
-static void print_finding(const json_t *finding)
+static void write_json(const struct machine *machine, const struct findings *findings)
 {
-    static const enum style styles[] = {
-        [WORKS] = STYLE_GOOD, [LIMITED] = STYLE_WARNING, [MISSING] = STYLE_BAD};
-    const char *status = quantity_text(finding, "status"), *cure = quantity_text(finding, "cure");
-    terminal_print(stdout, STYLE_PLAIN, "  %-18s ", quantity_text(finding, "name"));
-    for (enum verdict verdict = WORKS; verdict < VERDICT_COUNT; verdict++)
-        if (strcmp(status, finding_verdicts[verdict]) == 0)
-            terminal_print(stdout, styles[verdict], "%-8s", status);
-    terminal_print(stdout, STYLE_PLAIN, " %s\n", quantity_text(finding, "detail"));
-    if (*cure)
-        terminal_print(stdout, STYLE_PLAIN, "%30sCure: %s\n", "", cure);
+    struct json_stream json = output_open_json("-");
+    json_stream_open(&json, NULL);
+    fields_write_format(&json, "papillon-doctor", DOCTOR_VERSION);
+    json_stream_string(&json, "version", papillon_version());
+    machine_write(machine, &json);
+    findings_write(findings, &json);
+    json_stream_close(&json);
+    output_close_json(&json, "-");
 }
 
 static int run(char **operands)
@@ -70,25 +75,20 @@ static int run(char **operands)
     (void)operands;
     /* The findings say all that the library's own notices would. */
     setenv("PAPILLON_QUIET", "1", true);
-    settings_load();
-    enum source_choice source = (enum source_choice)settings_choice(SETTING_SOURCE);
-    json_t *machine = machine_describe(), *findings = json_array();
-    check_presets(findings, source);
-    checks_of_kernel(findings, source == SOURCE_SOFTWARE);
-    checks_of_software(findings);
-    check_groups(findings);
-    json_t *document =
-        json_pack("{ss si ss so so}", "format", "papillon-doctor", "format_version", 1, "version",
-                  papillon_version(), "machine", machine, "findings", findings);
+    struct machine machine = machine_describe();
+    struct findings findings = {0};
+    check_presets(&findings);
+    check_kernel(&findings, is_source_chosen("software"));
+    check_software(&findings);
+    check_groups(&findings);
     if (wants_json) {
-        output_json(document, "-");
+        write_json(&machine, &findings);
     } else {
-        machine_print(machine);
-        terminal_print(stdout, STYLE_HEADING, "\nCounting\n");
-        for (size_t i = 0; i < json_array_size(findings); i++)
-            print_finding(json_array_get(findings, i));
+        machine_print(&machine);
+        findings_print(&findings);
     }
-    json_decref(document);
+    machine_free(&machine);
+    free(findings.items);
     return EXIT_SUCCESS;
 }
 

@@ -1,32 +1,59 @@
-#include <stdarg.h>
+#include "papillon/commands/doctor/findings.h"
 
-#include "papillon/commands/doctor/checks.h"
-#include "papillon/support/output.h"
+#include "papillon/support/containers.h"
+#include "papillon/support/intern.h"
+#include "papillon/support/terminal.h"
 
-const char *const finding_verdicts[VERDICT_COUNT] = {"works", "limited", "missing"};
+static const struct {
+    const char *word;
+    enum style style;
+} statuses[] = {[WORKS] = {"works", STYLE_GOOD},
+                [LIMITED] = {"limited", STYLE_WARNING},
+                [MISSING] = {"missing", STYLE_BAD}};
 
-static json_t *text_from(const char *format, va_list arguments)
-{
-    char text[2 * PAPI_HUGE_STR_LEN];
-    vsnprintf(text, sizeof text, format, arguments);
-    return output_text(text);
-}
-
-void finding_add(json_t *findings, const char *name, enum verdict verdict, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    json_array_append_new(findings, json_pack("{so ss so sn}", "name", output_text(name), "status",
-                                              finding_verdicts[verdict], "detail",
-                                              text_from(format, arguments), "cure"));
-    va_end(arguments);
-}
-
-void finding_cure(json_t *findings, const char *format, ...)
+void findings_add(struct findings *findings, const char *name, enum finding_status status,
+                  const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    json_object_set_new(json_array_get(findings, json_array_size(findings) - 1), "cure",
-                        text_from(format, arguments));
+    *ARRAY_ADD(findings->items, findings->count) =
+        (struct finding){intern(name), intern_print_list(format, arguments), status, NULL};
     va_end(arguments);
+}
+
+void findings_cure(struct findings *findings, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    findings->items[findings->count - 1].cure = intern_print_list(format, arguments);
+    va_end(arguments);
+}
+
+void findings_print(const struct findings *findings)
+{
+    terminal_print(stdout, STYLE_HEADING, "\nCounting\n");
+    for (size_t i = 0; i < findings->count; i++) {
+        const struct finding *finding = &findings->items[i];
+        terminal_print(stdout, STYLE_PLAIN, "  %-18s ", finding->name);
+        terminal_print(stdout, statuses[finding->status].style, "%-8s",
+                       statuses[finding->status].word);
+        terminal_print(stdout, STYLE_PLAIN, " %s\n", finding->detail);
+        if (finding->cure)
+            terminal_print(stdout, STYLE_PLAIN, "%30sCure: %s\n", "", finding->cure);
+    }
+}
+
+void findings_write(const struct findings *findings, struct json_stream *json)
+{
+    json_stream_open_array(json, "findings");
+    for (size_t i = 0; i < findings->count; i++) {
+        const struct finding *finding = &findings->items[i];
+        json_stream_open(json, NULL);
+        json_stream_string(json, "name", finding->name);
+        json_stream_string(json, "status", statuses[finding->status].word);
+        json_stream_string(json, "detail", finding->detail);
+        json_stream_string(json, "cure", finding->cure);
+        json_stream_close(json);
+    }
+    json_stream_close_array(json);
 }

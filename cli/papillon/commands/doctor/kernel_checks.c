@@ -6,9 +6,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "common/banner.h"
-#include "papillon/commands/doctor/checks.h"
+#include "papillon/commands/doctor/findings.h"
+#include "papillon/commands/doctor/machine.h"
 #include "papillon/commands/doctor/probe.h"
 #include "papillon/support/terminal.h"
 
@@ -16,13 +16,13 @@
 enum { FOR_PROCESSORS, FOR_KERNEL_MODE, FOR_USER_MODE };
 
 struct examination {
-    json_t *findings;
+    struct findings *findings;
     int refusal; /* errno of the plainest perf_event_open, or 0 */
     bool has_filter, has_paranoia, has_pmu;
     long long paranoia;
 };
 
-/* The library hides a refusal where it can, by falling back, so this one trial goes around it. */
+/* The library hides a refusal where it can, by falling back, so this one probe goes around it. */
 static int try_system_call(void)
 {
     struct perf_event_attr clock = {.type = PERF_TYPE_SOFTWARE,
@@ -45,22 +45,24 @@ static bool is_filtered(const struct examination *state)
 static void cure_refusal(const struct examination *state, int level)
 {
     if (is_filtered(state))
-        finding_cure(state->findings,
-                     "Allow perf_event_open in the seccomp filter. With Docker: --cap-add PERFMON");
+        findings_cure(
+            state->findings,
+            "Allow perf_event_open in the seccomp filter. With Docker: --cap-add PERFMON");
     else if (state->refusal == ENOSYS)
-        finding_cure(state->findings, "Use a kernel with CONFIG_PERF_EVENTS, outside any emulator");
+        findings_cure(state->findings,
+                      "Use a kernel with CONFIG_PERF_EVENTS, outside any emulator");
     else if (state->has_paranoia && state->paranoia > level)
-        finding_cure(state->findings, "sudo sysctl kernel.perf_event_paranoid=%d, or run with %s",
-                     level, state->paranoia > FOR_USER_MODE ? "CAP_SYS_ADMIN" : "CAP_PERFMON");
+        findings_cure(state->findings, "sudo sysctl kernel.perf_event_paranoid=%d, or run with %s",
+                      level, state->paranoia > FOR_USER_MODE ? "CAP_SYS_ADMIN" : "CAP_PERFMON");
     else
-        finding_cure(state->findings, "Have the security policy (SELinux, AppArmor, lockdown or a "
-                                      "sandbox) allow perf_event_open");
+        findings_cure(state->findings, "Have the security policy (SELinux, AppArmor, lockdown or a "
+                                       "sandbox) allow perf_event_open");
 }
 
 static void cure_if_refused(const struct examination *state, int error, int level)
 {
     if (state->refusal)
-        finding_cure(state->findings, "First get perf_event_open to work, as above");
+        findings_cure(state->findings, "First get perf_event_open to work, as above");
     else if (error == PAPI_EPERM)
         cure_refusal(state, level);
 }
@@ -72,77 +74,77 @@ static void check_system_call(const struct examination *state)
         snprintf(paranoia, sizeof paranoia, "; kernel.perf_event_paranoid is %lld",
                  state->paranoia);
     if (!state->refusal) {
-        finding_add(state->findings, "perf_event_open", WORKS, "a counter opened%s", paranoia);
+        findings_add(state->findings, "perf_event_open", WORKS, "a counter opened%s", paranoia);
         return;
     }
-    finding_add(state->findings, "perf_event_open", MISSING, "%s%s%s", strerror(state->refusal),
-                is_filtered(state) ? ", under a seccomp filter such as a container's" : "",
-                paranoia);
+    findings_add(state->findings, "perf_event_open", MISSING, "%s%s%s", strerror(state->refusal),
+                 is_filtered(state) ? ", under a seccomp filter such as a container's" : "",
+                 paranoia);
     if (state->refusal == EPERM || state->refusal == EACCES || state->refusal == ENOSYS)
         cure_refusal(state, FOR_USER_MODE);
 }
 
-static void report_pmu(json_t *findings, long long counted, bool is_software_chosen)
+static void report_pmu(struct findings *findings, long long counted, bool is_software_chosen)
 {
-    bool is_short = counted < TRIAL_INSTRUCTIONS / 2;
-    finding_add(findings, "PMU", is_software_chosen || is_short ? LIMITED : WORKS,
-                "it counted %s instructions in a loop of %s rounds%s%s",
-                terminal_integer(counted).text, terminal_integer(TRIAL_INSTRUCTIONS / 2).text,
-                is_short ? ", which is too few" : "",
-                is_software_chosen ? "; PAPILLON_SOURCE=software leaves it unused" : "");
+    bool is_short = counted < PROBE_INSTRUCTIONS / 2;
+    findings_add(findings, "PMU", is_software_chosen || is_short ? LIMITED : WORKS,
+                 "it counted %s instructions in a loop of %s rounds%s%s",
+                 terminal_integer(counted).text, terminal_integer(PROBE_INSTRUCTIONS / 2).text,
+                 is_short ? ", which is too few" : "",
+                 is_software_chosen ? "; PAPILLON_SOURCE=software leaves it unused" : "");
     if (is_software_chosen)
-        finding_cure(findings, "unset PAPILLON_SOURCE");
+        findings_cure(findings, "unset PAPILLON_SOURCE");
     else if (is_short)
-        finding_cure(findings, "Count with PAPILLON_SOURCE=software instead");
+        findings_cure(findings, "Count with PAPILLON_SOURCE=software instead");
 }
 
 static void check_pmu(struct examination *state, bool is_software_chosen)
 {
-    struct trial trial = trial_on_thread("perf::INSTRUCTIONS");
-    state->has_pmu = trial.error == PAPI_OK;
+    struct probe probe = probe_on_thread("perf::INSTRUCTIONS");
+    state->has_pmu = probe.error == PAPI_OK;
     if (state->has_pmu) {
-        report_pmu(state->findings, trial.value, is_software_chosen);
+        report_pmu(state->findings, probe.value, is_software_chosen);
         return;
     }
     const PAPI_hw_info_t *machine = banner_hardware();
-    bool is_absent = trial.error == PAPI_ENOEVNT && !state->refusal;
-    const char *cause = strstr(trial.reason, ", but ");
-    finding_add(state->findings, "PMU", MISSING, "%s%s",
-                cause ? cause + strlen(", but ") : trial.reason,
-                is_absent && machine->virtualized ? "; it is a virtual machine" : "");
+    bool is_absent = probe.error == PAPI_ENOEVNT && !state->refusal;
+    const char *cause = strstr(probe.reason, ", but ");
+    findings_add(state->findings, "PMU", MISSING, "%s%s",
+                 cause ? cause + strlen(", but ") : probe.reason,
+                 is_absent && machine->virtualized ? "; it is a virtual machine" : "");
     if (!is_absent)
-        cure_if_refused(state, trial.error, FOR_USER_MODE);
+        cure_if_refused(state, probe.error, FOR_USER_MODE);
     else if (machine->virtualized)
-        finding_cure(state->findings, "Have the host pass its PMU on (QEMU: -cpu host,pmu=on), or "
-                                      "use a bare-metal instance");
+        findings_cure(state->findings, "Have the host pass its PMU on (QEMU: -cpu host,pmu=on), or "
+                                       "use a bare-metal instance");
     else
-        finding_cure(state->findings, "See what `dmesg | grep -i pmu` says; the kernel may be "
-                                      "older than the processor");
+        findings_cure(state->findings, "See what `dmesg | grep -i pmu` says; the kernel may be "
+                                       "older than the processor");
 }
 
 static void check_kernel_events(const struct examination *state)
 {
-    struct trial trial = trial_on_thread("perf::PAGE-FAULTS");
-    if (trial.error == PAPI_OK)
-        trial = trial_on_thread("perf::TASK-CLOCK");
-    if (trial.error != PAPI_OK)
-        finding_add(state->findings, "kernel events", MISSING, "%s", trial.reason);
+    struct probe probe = probe_on_thread("perf::PAGE-FAULTS");
+    if (probe.error == PAPI_OK)
+        probe = probe_on_thread("perf::TASK-CLOCK");
+    if (probe.error != PAPI_OK)
+        findings_add(state->findings, "kernel events", MISSING, "%s", probe.reason);
     else if (state->refusal)
-        finding_add(state->findings, "kernel events", LIMITED,
-                    "the task clock and page faults counted, from clocks and getrusage");
+        findings_add(state->findings, "kernel events", LIMITED,
+                     "the task clock and page faults counted, from clocks and getrusage");
     else
-        finding_add(state->findings, "kernel events", WORKS,
-                    "the task clock and page faults counted");
-    cure_if_refused(state, trial.error, FOR_USER_MODE);
+        findings_add(state->findings, "kernel events", WORKS,
+                     "the task clock and page faults counted");
+    cure_if_refused(state, probe.error, FOR_USER_MODE);
 }
 
-static void report_trial(const struct examination *state, const char *name, struct trial trial,
+static void report_probe(const struct examination *state, const char *name, struct probe probe,
                          const char *success, int level)
 {
-    finding_add(state->findings, name, trial.error ? MISSING : WORKS, "%s",
-                trial.error ? trial.reason : success);
-    if (trial.error)
-        cure_if_refused(state, trial.error, level);
+    findings_add(state->findings, name, probe.error ? MISSING : WORKS, "%s",
+                 probe.error ? probe.reason : success);
+    if (probe.error)
+        cure_if_refused(state, probe.error, level);
 }
 
 /* 0, or why the kernel's list of tracepoints cannot be read. */
@@ -152,9 +154,9 @@ static int try_tracefs(void)
                                          "/sys/kernel/debug/tracing/events"};
     int first_cause = 0;
     for (size_t i = 0; i < LENGTH(places); i++) {
-        int descriptor = file_open(places[i]);
-        if (descriptor >= 0) {
-            file_close(descriptor);
+        FILE *folder = machine_open_file(places[i]);
+        if (folder) {
+            fclose(folder);
             return 0;
         }
         first_cause = i ? first_cause : errno;
@@ -164,31 +166,31 @@ static int try_tracefs(void)
 
 static void check_tracepoints(const struct examination *state)
 {
-    struct trial trial = trial_on_thread("sched:sched_switch");
-    int cause = trial.error ? try_tracefs() : 0;
+    struct probe probe = probe_on_thread("sched:sched_switch");
+    int cause = probe.error ? try_tracefs() : 0;
     if (!cause) {
-        report_trial(state, "tracepoints", trial, "sched:sched_switch counted", FOR_KERNEL_MODE);
+        report_probe(state, "tracepoints", probe, "sched:sched_switch counted", FOR_KERNEL_MODE);
         return;
     }
-    finding_add(state->findings, "tracepoints", MISSING, "/sys/kernel/tracing/events: %s",
-                strerror(cause));
-    finding_cure(state->findings, "%s",
-                 cause == ENOENT
-                     ? "sudo mount -t tracefs nodev /sys/kernel/tracing"
-                     : "sudo mount -o remount,mode=750,gid=$(id -g) /sys/kernel/tracing");
+    findings_add(state->findings, "tracepoints", MISSING, "/sys/kernel/tracing/events: %s",
+                 strerror(cause));
+    findings_cure(state->findings, "%s",
+                  cause == ENOENT
+                      ? "sudo mount -t tracefs nodev /sys/kernel/tracing"
+                      : "sudo mount -o remount,mode=750,gid=$(id -g) /sys/kernel/tracing");
 }
 
 static void check_watchdog(const struct examination *state)
 {
     long long is_on;
-    if (!file_read_number("/proc/sys/kernel/nmi_watchdog", &is_on))
-        finding_add(state->findings, "NMI watchdog", WORKS, "the kernel shows none");
+    if (!machine_read_number("/proc/sys/kernel/nmi_watchdog", &is_on))
+        findings_add(state->findings, "NMI watchdog", WORKS, "the kernel shows none");
     else if (!is_on)
-        finding_add(state->findings, "NMI watchdog", WORKS, "off, so it holds no counter");
+        findings_add(state->findings, "NMI watchdog", WORKS, "off, so it holds no counter");
     else {
-        finding_add(state->findings, "NMI watchdog", LIMITED,
-                    "on, so it may hold one of each processor's counters");
-        finding_cure(state->findings, "sudo sysctl kernel.nmi_watchdog=0");
+        findings_add(state->findings, "NMI watchdog", LIMITED,
+                     "on, so it may hold one of each processor's counters");
+        findings_cure(state->findings, "sudo sysctl kernel.nmi_watchdog=0");
     }
 }
 
@@ -203,24 +205,25 @@ static void check_user_reads(const struct examination *state)
         {"/proc/sys/kernel/perf_user_access", "sudo sysctl kernel.perf_user_access=1"},
     };
     if (!state->has_pmu) {
-        finding_add(state->findings, name, MISSING, "there is no PMU to read");
+        findings_add(state->findings, name, MISSING, "there is no PMU to read");
         return;
     }
     if (banner_component(0)->fast_counter_read) {
-        finding_add(state->findings, name, WORKS, "the kernel lets a thread read its own counters");
+        findings_add(state->findings, name, WORKS,
+                     "the kernel lets a thread read its own counters");
         return;
     }
     for (size_t i = 0; i < LENGTH(switches); i++) {
         long long is_on;
-        if (file_read_number(switches[i].path, &is_on) && !is_on) {
-            finding_add(state->findings, name, MISSING, "%s is 0, so each read is a system call",
-                        switches[i].path);
-            finding_cure(state->findings, "%s", switches[i].cure);
+        if (machine_read_number(switches[i].path, &is_on) && !is_on) {
+            findings_add(state->findings, name, MISSING, "%s is 0, so each read is a system call",
+                         switches[i].path);
+            findings_cure(state->findings, "%s", switches[i].cure);
             return;
         }
     }
-    finding_add(state->findings, name, MISSING,
-                "each read is a system call, as on hybrid processors and older Arm kernels");
+    findings_add(state->findings, name, MISSING,
+                 "each read is a system call, as on hybrid processors and older Arm kernels");
 }
 
 /* The library names libpfm in its refusal of an unknown name only if it has none to ask. */
@@ -230,14 +233,14 @@ static void check_libpfm(const struct examination *state)
     PAPI_event_name_to_code("NO_SUCH_EVENT", &code);
     const char *lack = strstr(papillon_last_reason(), "the processor's own events need");
     if (!lack) {
-        finding_add(state->findings, "libpfm", WORKS, "it loaded%s",
-                    state->has_pmu ? "" : ", but its events need a PMU");
+        findings_add(state->findings, "libpfm", WORKS, "it loaded%s",
+                     state->has_pmu ? "" : ", but its events need a PMU");
         return;
     }
-    finding_add(state->findings, "libpfm", MISSING, "%s", lack);
-    finding_cure(state->findings, "%s; presets work without it",
-                 strstr(lack, "a build") ? "Install libpfm4-dev and build Papillon again"
-                                         : "Install libpfm4");
+    findings_add(state->findings, "libpfm", MISSING, "%s", lack);
+    findings_cure(state->findings, "%s; presets work without it",
+                  strstr(lack, "a build") ? "Install libpfm4-dev and build Papillon again"
+                                          : "Install libpfm4");
 }
 
 static void check_components(const struct examination *state)
@@ -245,16 +248,16 @@ static void check_components(const struct examination *state)
     for (int component = 1; component < PAPI_num_components(); component++) {
         const PAPI_component_info_t *info = banner_component(component);
         if (!info->disabled) {
-            finding_add(state->findings, info->name, WORKS, "enabled: %s", info->description);
+            findings_add(state->findings, info->name, WORKS, "enabled: %s", info->description);
             continue;
         }
-        finding_add(state->findings, info->name, MISSING, "%s", info->disabled_reason);
+        findings_add(state->findings, info->name, MISSING, "%s", info->disabled_reason);
         if (strcmp(info->name, "perf_event_uncore") != 0)
             continue; /* the others' reasons are all that is known */
         if (info->disabled == PAPI_EPERM || info->disabled == PAPI_ENOSUPP)
             cure_if_refused(state, info->disabled, FOR_PROCESSORS);
         else
-            finding_cure(
+            findings_cure(
                 state->findings, "%s",
                 banner_hardware()->virtualized
                     ? "Use a bare-metal machine"
@@ -262,20 +265,21 @@ static void check_components(const struct examination *state)
     }
 }
 
-void checks_of_kernel(json_t *findings, bool is_software_chosen)
+void check_kernel(struct findings *findings, bool is_software_chosen)
 {
-    trial_use_source("auto");
+    probe_use_source("auto");
     struct examination state = {.findings = findings,
                                 .refusal = try_system_call(),
                                 .has_filter = prctl(PR_GET_SECCOMP) > 0};
-    state.has_paranoia = file_read_number("/proc/sys/kernel/perf_event_paranoid", &state.paranoia);
+    state.has_paranoia =
+        machine_read_number("/proc/sys/kernel/perf_event_paranoid", &state.paranoia);
     check_system_call(&state);
     check_pmu(&state, is_software_chosen);
     check_kernel_events(&state);
     /* Migrations happen only in the kernel, and nothing else can stand in for their counter. */
-    report_trial(&state, "kernel mode", trial_on_thread("perf::CPU-MIGRATIONS"),
+    report_probe(&state, "kernel mode", probe_on_thread("perf::CPU-MIGRATIONS"),
                  "an event inside the kernel counted", FOR_KERNEL_MODE);
-    report_trial(&state, "whole processors", trial_on_processor("perf::PAGE-FAULTS"),
+    report_probe(&state, "whole processors", probe_on_processor("perf::PAGE-FAULTS"),
                  "a processor's page faults counted", FOR_PROCESSORS);
     check_tracepoints(&state);
     check_watchdog(&state);

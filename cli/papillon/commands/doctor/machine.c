@@ -1,13 +1,41 @@
-/* The machine, as the library sees it. */
-#include <limits.h>
-#include <sys/utsname.h>
+#include "papillon/commands/doctor/machine.h"
 
-#include "base/settings.h"
+#include <errno.h>
+#include <limits.h>
+
 #include "common/banner.h"
-#include "papillon/commands/doctor/checks.h"
-#include "papillon/results/measurement.h"
-#include "papillon/support/output.h"
+#include "papillon/support/containers.h"
+#include "papillon/support/intern.h"
 #include "papillon/support/terminal.h"
+
+/* NULL if it is unset or empty. */
+static const char *sysroot(void)
+{
+    const char *root = secure_getenv("PAPILLON_SYSROOT");
+    return root && *root ? root : NULL;
+}
+
+FILE *machine_open_file(const char *path)
+{
+    char *whole = tool_print("%s%s", sysroot() ? sysroot() : "", path);
+    FILE *file = fopen(whole, "re");
+    int cause = errno;
+    free(whole);
+    errno = cause;
+    return file;
+}
+
+bool machine_read_number(const char *path, long long *number)
+{
+    char text[32] = "", *end;
+    FILE *file = machine_open_file(path);
+    if (!file)
+        return false;
+    text[fread(text, 1, sizeof text - 1, file)] = '\0';
+    fclose(file);
+    *number = strtoll(text, &end, 10);
+    return end != text;
+}
 
 static const char *type_name(int type)
 {
@@ -16,7 +44,7 @@ static const char *type_name(int type)
     return PAPI_MH_CACHE_TYPE(type) == PAPI_MH_TYPE_INST ? "code" : "data";
 }
 
-static void describe_level(const PAPI_mh_level_t *level, int number, json_t *caches, json_t *tlbs)
+static void describe_level(const PAPI_mh_level_t *level, int number, struct machine *machine)
 {
     for (size_t i = 0; i < PAPI_MH_MAX_LEVELS; i++) {
         const PAPI_mh_cache_info_t *cache = &level->cache[i];
@@ -24,57 +52,43 @@ static void describe_level(const PAPI_mh_level_t *level, int number, json_t *cac
         int cache_ways = cache->associativity == SHRT_MAX ? cache->num_lines : cache->associativity;
         int tlb_ways = tlb->associativity == SHRT_MAX ? tlb->num_entries : tlb->associativity;
         if (PAPI_MH_CACHE_TYPE(cache->type))
-            json_array_append_new(caches,
-                                  json_pack("{si ss si si si}", "level", number, "type",
-                                            type_name(cache->type), "bytes", cache->size,
-                                            "line_bytes", cache->line_size, "ways", cache_ways));
+            *ARRAY_ADD(machine->caches, machine->cache_count) = (struct machine_cache){
+                number, cache_ways, type_name(cache->type), cache->size, cache->line_size};
         if (PAPI_MH_CACHE_TYPE(tlb->type))
-            json_array_append_new(tlbs, json_pack("{si ss si si si}", "level", number, "type",
-                                                  type_name(tlb->type), "entries", tlb->num_entries,
-                                                  "page_bytes", tlb->page_size, "ways", tlb_ways));
+            *ARRAY_ADD(machine->tlbs, machine->tlb_count) = (struct machine_cache){
+                number, tlb_ways, type_name(tlb->type), tlb->num_entries, tlb->page_size};
     }
 }
 
-json_t *machine_describe(void)
+struct machine machine_describe(void)
 {
-    const PAPI_hw_info_t *info = banner_hardware();
-    json_t *caches = json_array(), *tlbs = json_array();
-    for (int level = 0; level < info->mem_hierarchy.levels; level++)
-        describe_level(&info->mem_hierarchy.level[level], level + 1, caches, tlbs);
-    struct utsname system = {0};
-    uname(&system);
-    const char *sysroot = settings_text(SETTING_SYSROOT);
-    return json_pack("{so so si si si si si sb so so ss so so so}", "vendor",
-                     output_text(info->vendor_string), "model", output_text(info->model_string),
-                     "processors", info->totalcpus, "sockets", info->sockets, "cores_per_socket",
-                     info->cores, "threads_per_core", info->threads, "numa_nodes", info->nnodes,
-                     "virtual", info->virtualized, "hypervisor",
-                     output_text(info->virtual_vendor_string), "kernel",
-                     output_text(system.release), "architecture", system.machine, "sysroot",
-                     sysroot ? output_text(sysroot) : json_null(), "caches", caches, "tlbs", tlbs);
+    struct machine machine = {.info = *banner_hardware(), .sysroot = intern(sysroot())};
+    for (int level = 0; level < machine.info.mem_hierarchy.levels; level++)
+        describe_level(&machine.info.mem_hierarchy.level[level], level + 1, &machine);
+    uname(&machine.system);
+    return machine;
 }
 
-static long long number(const json_t *object, const char *key)
+void machine_free(struct machine *machine)
 {
-    return json_integer_value(json_object_get(object, key));
+    free(machine->caches);
+    free(machine->tlbs);
 }
 
-/* The library gives 0 for what nothing tells. */
-static struct numeral count_of(const json_t *object, const char *key)
+static struct numeral count_of(int count)
 {
-    return number(object, key) > 0 ? terminal_integer(number(object, key)) : (struct numeral){"?"};
+    return count > 0 ? terminal_integer(count) : (struct numeral){"?"};
 }
 
-static struct numeral size_of(const json_t *object, const char *key)
+static struct numeral size_of(int size)
 {
     static const char *const units[] = {"B", "KB", "MB", "GB"};
     struct numeral numeral = {"?"};
-    long long size = number(object, key);
     size_t unit = 0;
     for (; size > 0 && size % 1024 == 0 && unit + 1 < LENGTH(units); unit++)
         size /= 1024;
     if (size > 0)
-        snprintf(numeral.text, sizeof numeral.text, "%lld %s", size, units[unit]);
+        snprintf(numeral.text, sizeof numeral.text, "%d %s", size, units[unit]);
     return numeral;
 }
 
@@ -83,59 +97,97 @@ static void print_label(const char *label)
     printf("  %-19s", label);
 }
 
-static void print_level_label(const json_t *part, const char *what)
+static void print_level_label(const struct machine_cache *cache, const char *what)
 {
     char label[64];
-    snprintf(label, sizeof label, "L%lld %s %s", number(part, "level"), quantity_text(part, "type"),
-             what);
+    snprintf(label, sizeof label, "L%d %s %s", cache->level, cache->type, what);
     print_label(label);
 }
 
-static void print_hierarchy(const json_t *caches, const json_t *tlbs)
+static void print_hierarchy(const struct machine *machine)
 {
-    for (size_t i = 0; i < json_array_size(caches); i++) {
-        const json_t *cache = json_array_get(caches, i);
+    for (size_t i = 0; i < machine->cache_count; i++) {
+        const struct machine_cache *cache = &machine->caches[i];
         print_level_label(cache, "cache");
-        printf("%s, %s ways, lines of %s\n", size_of(cache, "bytes").text,
-               count_of(cache, "ways").text, size_of(cache, "line_bytes").text);
+        printf("%s, %s ways, lines of %s\n", size_of(cache->size).text, count_of(cache->ways).text,
+               size_of(cache->entry_bytes).text);
     }
-    if (json_array_size(caches) == 0) {
+    if (machine->cache_count == 0) {
         print_label("caches");
         puts("not described by the kernel");
     }
-    for (size_t i = 0; i < json_array_size(tlbs); i++) {
-        const json_t *tlb = json_array_get(tlbs, i);
+    for (size_t i = 0; i < machine->tlb_count; i++) {
+        const struct machine_cache *tlb = &machine->tlbs[i];
         print_level_label(tlb, "TLB");
-        printf("%s pages of %s, %s ways\n", count_of(tlb, "entries").text,
-               size_of(tlb, "page_bytes").text, count_of(tlb, "ways").text);
+        printf("%s pages of %s, %s ways\n", count_of(tlb->size).text,
+               size_of(tlb->entry_bytes).text, count_of(tlb->ways).text);
     }
-    if (json_array_size(tlbs) == 0) {
+    if (machine->tlb_count == 0) {
         print_label("TLBs");
         puts("not described by the processor");
     }
 }
 
-void machine_print(const json_t *machine)
+void machine_print(const struct machine *machine)
 {
-    const char *model = quantity_text(machine, "model"), *root = quantity_text(machine, "sysroot");
+    const PAPI_hw_info_t *info = &machine->info;
     terminal_print(stdout, STYLE_HEADING, "Machine\n");
-    if (*root)
+    if (machine->sysroot)
         terminal_print(stdout, STYLE_WARNING,
                        "  PAPILLON_SYSROOT is set: files are read under %s, but trials run here\n",
-                       root);
+                       machine->sysroot);
     print_label("processor");
-    terminal_print(stdout, STYLE_PLAIN, "%s\n", *model ? model : "unknown");
+    terminal_print(stdout, STYLE_PLAIN, "%s\n",
+                   *info->model_string ? intern(info->model_string) : "unknown");
     print_label("topology");
     printf("processors: %s, sockets: %s, cores each: %s, threads each: %s, NUMA nodes: %s\n",
-           count_of(machine, "processors").text, count_of(machine, "sockets").text,
-           count_of(machine, "cores_per_socket").text, count_of(machine, "threads_per_core").text,
-           count_of(machine, "numa_nodes").text);
+           count_of(info->totalcpus).text, count_of(info->sockets).text, count_of(info->cores).text,
+           count_of(info->threads).text, count_of(info->nnodes).text);
     print_label("system");
-    terminal_print(stdout, STYLE_PLAIN, "Linux %s on %s", quantity_text(machine, "kernel"),
-                   quantity_text(machine, "architecture"));
-    if (json_is_true(json_object_get(machine, "virtual")))
+    terminal_print(stdout, STYLE_PLAIN, "Linux %s on %s", intern(machine->system.release),
+                   machine->system.machine);
+    if (info->virtualized)
         terminal_print(stdout, STYLE_PLAIN, ", in a virtual machine (%s)",
-                       quantity_text(machine, "hypervisor"));
+                       intern(info->virtual_vendor_string));
     putchar('\n');
-    print_hierarchy(json_object_get(machine, "caches"), json_object_get(machine, "tlbs"));
+    print_hierarchy(machine);
+}
+
+static void write_cache(struct json_stream *json, const struct machine_cache *cache,
+                        const char *size_key, const char *entry_key)
+{
+    json_stream_open(json, NULL);
+    json_stream_integer(json, "level", cache->level);
+    json_stream_string(json, "type", cache->type);
+    json_stream_integer(json, size_key, cache->size);
+    json_stream_integer(json, entry_key, cache->entry_bytes);
+    json_stream_integer(json, "ways", cache->ways);
+    json_stream_close(json);
+}
+
+void machine_write(const struct machine *machine, struct json_stream *json)
+{
+    const PAPI_hw_info_t *info = &machine->info;
+    json_stream_open(json, "machine");
+    json_stream_string(json, "vendor", info->vendor_string);
+    json_stream_string(json, "model", info->model_string);
+    json_stream_integer(json, "processors", info->totalcpus);
+    json_stream_integer(json, "sockets", info->sockets);
+    json_stream_integer(json, "cores_per_socket", info->cores);
+    json_stream_integer(json, "threads_per_core", info->threads);
+    json_stream_integer(json, "numa_nodes", info->nnodes);
+    json_stream_boolean(json, "virtual", info->virtualized);
+    json_stream_string(json, "hypervisor", info->virtual_vendor_string);
+    json_stream_string(json, "kernel", machine->system.release);
+    json_stream_string(json, "architecture", machine->system.machine);
+    json_stream_string(json, "sysroot", machine->sysroot);
+    json_stream_open_array(json, "caches");
+    for (size_t i = 0; i < machine->cache_count; i++)
+        write_cache(json, &machine->caches[i], "bytes", "line_bytes");
+    json_stream_close_array(json);
+    json_stream_open_array(json, "tlbs");
+    for (size_t i = 0; i < machine->tlb_count; i++)
+        write_cache(json, &machine->tlbs[i], "entries", "page_bytes");
+    json_stream_close_array(json);
+    json_stream_close(json);
 }

@@ -31,37 +31,37 @@ static int attach_to_processor(int set)
     return result == PAPI_OK ? PAPI_set_opt(PAPI_CPU_ATTACH, &option) : result;
 }
 
-static struct trial try_event(const char *event, bool on_processor)
+static struct probe try_event(const char *event, bool on_processor)
 {
     /* The first run takes the cost of binding functions. */
-    static const long rounds[] = {1, 1, 1 + TRIAL_INSTRUCTIONS / 2};
+    static const long rounds[] = {1, 1, 1 + PROBE_INSTRUCTIONS / 2};
     long long values[LENGTH(rounds)] = {0};
     int set = set_of(NULL);
-    struct trial trial = {.error = on_processor ? attach_to_processor(set) : PAPI_OK};
-    if (trial.error == PAPI_OK)
-        trial.error = PAPI_add_named_event(set, event);
-    for (size_t i = 0; i < LENGTH(rounds) && trial.error == PAPI_OK; i++)
-        trial.error = count_loop(set, rounds[i], &values[i]);
-    if (trial.error == PAPI_OK)
-        trial.error = papillon_value_origin(set, 0, &trial.origin);
-    if (trial.error != PAPI_OK)
-        text_copy(trial.reason, sizeof trial.reason, papillon_last_reason());
-    trial.value = values[2] - values[1];
+    struct probe probe = {.error = on_processor ? attach_to_processor(set) : PAPI_OK};
+    if (probe.error == PAPI_OK)
+        probe.error = PAPI_add_named_event(set, event);
+    for (size_t i = 0; i < LENGTH(rounds) && probe.error == PAPI_OK; i++)
+        probe.error = count_loop(set, rounds[i], &values[i]);
+    if (probe.error == PAPI_OK)
+        probe.error = papillon_value_origin(set, 0, &probe.origin);
+    if (probe.error != PAPI_OK)
+        text_copy(probe.reason, sizeof probe.reason, papillon_last_reason());
+    probe.value = values[2] - values[1];
     set_discard(set);
-    return trial;
+    return probe;
 }
 
-struct trial trial_on_thread(const char *event)
+struct probe probe_on_thread(const char *event)
 {
     return try_event(event, false);
 }
 
-struct trial trial_on_processor(const char *event)
+struct probe probe_on_processor(const char *event)
 {
     return try_event(event, true);
 }
 
-void trial_use_source(const char *source)
+void probe_use_source(const char *source)
 {
     PAPI_shutdown();
     setenv("PAPILLON_SOURCE", source, true);

@@ -4,44 +4,32 @@
 
 #include "common/banner.h"
 #include "common/events.h"
-#include "papillon/groups/generic_names.h"
+#include "papillon/groups/event_names.h"
 #include "papillon/groups/groups.h"
-#include "papillon/groups/patterns.h"
-#include "papillon/results/measurement.h"
-#include "papillon/support/output.h"
+#include "papillon/results/fields.h"
+#include "papillon/support/containers.h"
+
+enum { LIST_VERSION = 1 };
 
 struct search {
-    const char *word;
-    bool with_unavailable;
-    json_t *events;
+    struct inventory_query query;
+    struct inventory *inventory;
 };
 
-static void set_text(json_t *object, const char *key, const char *text)
-{
-    json_object_set_new(object, key, text ? output_text(text) : json_null());
-}
-
-/* Has the provenance, or the reason why there is none. */
-static json_t *try_event(const char *name)
+/* A pattern is as its first match. */
+static struct availability try_event(const char *name)
 {
     int code;
-    const char *reason = NULL;
-    const json_t *matches = patterns_is_one(name) ? patterns_expand(name, &reason) : NULL;
-    const char *first = matches ? json_string_value(json_array_get(matches, 0)) : name;
+    const char *reason = NULL, *first = name;
+    if (patterns_is_one(name)) {
+        struct strings matches = patterns_expand(name, &reason);
+        first = matches.count ? matches.items[0] : NULL;
+    }
     const char *provenance =
         first && PAPI_event_name_to_code(first, &code) == PAPI_OK ? event_provenance(code) : NULL;
-    json_t *event =
-        json_pack("{so sb}", "name", output_text(name), "available", provenance != NULL);
-    set_text(event, provenance ? "provenance" : "reason",
-             provenance ? provenance
-             : reason   ? reason
-                        : papillon_last_reason());
-    return event;
-}
-
-static bool is_available(const json_t *object)
-{
-    return json_is_true(json_object_get(object, "available"));
+    return (struct availability){intern(name), intern(provenance),
+                                 provenance ? NULL
+                                            : intern(reason ? reason : papillon_last_reason())};
 }
 
 static bool is_alias(const char *name)
@@ -50,29 +38,29 @@ static bool is_alias(const char *name)
     return usual && !text_is(generic_names_bare(name), usual->name);
 }
 
-static json_t *aliases_of(const char *name)
+static struct strings aliases_of(const char *name)
 {
-    json_t *aliases = json_array();
+    struct strings aliases = {0};
     const struct generic_name *usual = generic_names_usual(name);
     for (const struct generic_name *row = usual; row && row->name; row++)
         if (row != usual && strcmp(row->meaning, usual->meaning) == 0)
-            json_array_append_new(aliases, json_sprintf("perf::%s", row->name));
+            strings_add(&aliases, intern_print("perf::%s", row->name));
     return aliases;
 }
 
-static bool any_holds(const json_t *texts, const char *word)
+static bool any_holds(struct strings texts, const char *word)
 {
-    for (size_t i = 0; i < json_array_size(texts); i++)
-        if (strcasestr(json_string_value(json_array_get(texts, i)), word))
+    for (size_t i = 0; i < texts.count; i++)
+        if (strcasestr(texts.items[i], word))
             return true;
     return false;
 }
 
-static const char *kind_of(const PAPI_event_info_t *info)
+static enum event_kind kind_of(const PAPI_event_info_t *info)
 {
     if (!IS_NATIVE(info->event_code))
-        return IS_USER_DEFINED(info->event_code) ? "user" : "preset";
-    return generic_names_usual(info->symbol) ? "generic" : "native";
+        return IS_USER_DEFINED(info->event_code) ? KIND_USER : KIND_PRESET;
+    return generic_names_usual(info->symbol) ? KIND_GENERIC : KIND_NATIVE;
 }
 
 /* A note is "provenance: method", and a native event's method starts with its own name. */
@@ -88,23 +76,25 @@ static const char *method_of(const PAPI_event_info_t *info)
 
 static void consider(struct search *search, const PAPI_event_info_t *info)
 {
-    json_t *aliases = aliases_of(info->symbol);
+    struct strings aliases = aliases_of(info->symbol);
     const char *component = banner_component(info->component_index)->name;
-    bool matches = text_is(text_of(search->word), component) ||
-                   strcasestr(info->symbol, search->word) || any_holds(aliases, search->word) ||
-                   strcasestr(info->long_descr, search->word);
-    json_t *event = matches ? try_event(info->symbol) : NULL;
-    if (event && (is_available(event) || search->with_unavailable)) {
-        set_text(event, "kind", kind_of(info));
-        set_text(event, "component", component);
-        set_text(event, "unit", info->units);
-        set_text(event, "description", qualifier_description(info));
-        set_text(event, "method", is_available(event) ? method_of(info) : NULL);
-        json_object_set(event, "aliases", aliases);
-        json_array_append(search->events, event);
+    bool matches = text_is(text_of(search->query.word), component) ||
+                   strcasestr(info->symbol, search->query.word) ||
+                   any_holds(aliases, search->query.word) ||
+                   strcasestr(info->long_descr, search->query.word);
+    struct availability tried = matches ? try_event(info->symbol) : (struct availability){0};
+    if (!matches || (!tried.provenance && !search->query.with_unavailable)) {
+        free(aliases.items);
+        return;
     }
-    json_decref(event);
-    json_decref(aliases);
+    *ARRAY_ADD(search->inventory->events, search->inventory->event_count) =
+        (struct inventory_event){.availability = tried,
+                                 .kind = kind_of(info),
+                                 .component = intern(component),
+                                 .unit = intern(info->units),
+                                 .description = intern(qualifier_description(info)),
+                                 .method = tried.provenance ? intern(method_of(info)) : NULL,
+                                 .aliases = aliases};
 }
 
 static void consider_all(struct search *search, struct walk walk)
@@ -129,8 +119,8 @@ static void consider_natives(struct search *search, int component)
 
 static bool is_listed(const struct search *search, const char *name)
 {
-    for (size_t i = 0; i < json_array_size(search->events); i++)
-        if (strcmp(quantity_text(json_array_get(search->events, i), "name"), name) == 0)
+    for (size_t i = 0; i < search->inventory->event_count; i++)
+        if (strcmp(search->inventory->events[i].availability.name, name) == 0)
             return true;
     return false;
 }
@@ -155,62 +145,149 @@ static void consider_word(struct search *search)
 {
     static PAPI_event_info_t info;
     int code;
-    if (PAPI_event_name_to_code(search->word, &code) == PAPI_OK &&
+    if (PAPI_event_name_to_code(search->query.word, &code) == PAPI_OK &&
         PAPI_get_event_info(code, &info) == PAPI_OK)
-        consider(&(struct search){"", true, search->events}, &info);
+        consider(&(struct search){{"", .with_unavailable = true}, search->inventory}, &info);
 }
 
-static json_t *describe_group(const struct group *group)
+static void take_events(struct search *search)
 {
-    json_t *events = json_array(), *metrics = json_array();
-    for (size_t i = 0; i < group->event_count; i++)
-        json_array_append_new(events, try_event(group->events[i]));
-    for (size_t i = 0; i < group->formula_count; i++) {
-        json_t *metric = json_object();
-        set_text(metric, "name", group->formulas[i].name);
-        set_text(metric, "unit", group->formulas[i].unit);
-        set_text(metric, "formula", group->formulas[i].text);
-        json_array_append_new(metrics, metric);
-    }
-    json_t *object = json_object();
-    set_text(object, "name", group->name);
-    set_text(object, "description", group->description);
-    set_text(object, "file", group->path);
-    set_text(object, "fault", group->fault);
-    json_object_set_new(object, "events", events);
-    json_object_set_new(object, "metrics", metrics);
-    set_text(object, "explanation", group->explanation);
-    return object;
+    consider_all(search, walk_presets());
+    consider_all(search, walk_user_events());
+    for (int component = 0; component < PAPI_num_components(); component++)
+        if (!banner_component(component)->disabled)
+            consider_natives(search, component);
+    if (search->query.with_unavailable)
+        consider_refused_generics(search);
+    if (search->inventory->event_count == 0)
+        consider_word(search);
 }
 
-static json_t *take_groups(const char *word)
+static void take_disabled_components(struct inventory *inventory, const char *word)
 {
-    json_t *groups = json_array();
-    for (const struct group *group = groups_first(); group; group = group->next)
-        if (strcasestr(group->name, word) || strcasestr(group->description, word))
-            json_array_append_new(groups, describe_group(group));
-    return groups;
-}
-
-json_t *inventory_take(const char *word, bool with_unavailable)
-{
-    struct search search = {word, with_unavailable, json_array()};
-    json_t *disabled = json_array();
-    consider_all(&search, walk_presets());
-    consider_all(&search, walk_user_events());
     for (int component = 0; component < PAPI_num_components(); component++) {
         const PAPI_component_info_t *info = banner_component(component);
-        if (!info->disabled)
-            consider_natives(&search, component);
-        else if (with_unavailable && strcasestr(info->name, word))
-            json_array_append_new(disabled, json_pack("{ss so}", "name", info->name, "reason",
-                                                      output_text(info->disabled_reason)));
+        if (info->disabled && strcasestr(info->name, word))
+            *ARRAY_ADD(inventory->disabled_components, inventory->disabled_count) =
+                (struct availability){intern(info->name), NULL, intern(info->disabled_reason)};
     }
-    if (with_unavailable)
-        consider_refused_generics(&search);
-    if (json_array_size(search.events) == 0)
-        consider_word(&search);
-    return json_pack("{ss si ss so so so}", "format", "papillon-list", "format_version", 1,
-                     "version", papillon_version(), "events", search.events, "groups",
-                     take_groups(word), "disabled_components", disabled);
+}
+
+static void take_groups(struct inventory *inventory, const char *word)
+{
+    for (const struct group *group = groups_first(); group; group = group->next) {
+        if (!strcasestr(group->name, word) && !strcasestr(group->description, word))
+            continue;
+        struct availability *events = tool_allocate(group->event_count, sizeof *events);
+        for (size_t i = 0; i < group->event_count; i++)
+            events[i] = try_event(group->events[i]);
+        *ARRAY_ADD(inventory->groups, inventory->group_count) =
+            (struct inventory_group){group, events};
+    }
+}
+
+struct inventory inventory_take(struct inventory_query query)
+{
+    struct inventory inventory = {0};
+    if (query.with_events)
+        take_events(&(struct search){query, &inventory});
+    if (query.with_unavailable)
+        take_disabled_components(&inventory, query.word);
+    take_groups(&inventory, query.word);
+    return inventory;
+}
+
+void inventory_free(struct inventory *inventory)
+{
+    for (size_t i = 0; i < inventory->event_count; i++)
+        free(inventory->events[i].aliases.items);
+    for (size_t i = 0; i < inventory->group_count; i++)
+        free(inventory->groups[i].events);
+    free(inventory->events);
+    free(inventory->groups);
+    free(inventory->disabled_components);
+}
+
+static void write_availability(struct json_stream *json, const struct availability *event)
+{
+    json_stream_string(json, "name", event->name);
+    json_stream_boolean(json, "available", event->provenance);
+    if (event->provenance)
+        json_stream_string(json, "provenance", event->provenance);
+    else
+        json_stream_string(json, "reason", event->reason);
+}
+
+static void write_event(struct json_stream *json, const struct inventory_event *event)
+{
+    static const char *const kinds[] = {[KIND_PRESET] = "preset",
+                                        [KIND_USER] = "user",
+                                        [KIND_GENERIC] = "generic",
+                                        [KIND_NATIVE] = "native"};
+    json_stream_open(json, NULL);
+    write_availability(json, &event->availability);
+    json_stream_string(json, "kind", kinds[event->kind]);
+    json_stream_string(json, "component", event->component);
+    json_stream_string(json, "unit", event->unit);
+    json_stream_string(json, "description", event->description);
+    json_stream_string(json, "method", event->method);
+    fields_write_strings(json, "aliases", event->aliases);
+    json_stream_close(json);
+}
+
+static void write_formulas(struct json_stream *json, const struct group *group)
+{
+    json_stream_open_array(json, "metrics");
+    for (size_t i = 0; i < group->formula_count; i++) {
+        json_stream_open(json, NULL);
+        json_stream_string(json, "name", group->formulas[i].name);
+        json_stream_string(json, "unit", group->formulas[i].unit);
+        json_stream_string(json, "formula", group->formulas[i].text);
+        json_stream_close(json);
+    }
+    json_stream_close_array(json);
+}
+
+static void write_group(struct json_stream *json, const struct inventory_group *listed)
+{
+    const struct group *group = listed->group;
+    json_stream_open(json, NULL);
+    json_stream_string(json, "name", group->name);
+    json_stream_string(json, "description", group->description);
+    json_stream_string(json, "file", group->path);
+    json_stream_string(json, "fault", group->fault);
+    json_stream_open_array(json, "events");
+    for (size_t i = 0; i < group->event_count; i++) {
+        json_stream_open(json, NULL);
+        write_availability(json, &listed->events[i]);
+        json_stream_close(json);
+    }
+    json_stream_close_array(json);
+    write_formulas(json, group);
+    json_stream_string(json, "explanation", group->explanation);
+    json_stream_close(json);
+}
+
+void inventory_write(const struct inventory *inventory, struct json_stream *json)
+{
+    json_stream_open(json, NULL);
+    fields_write_format(json, "papillon-list", LIST_VERSION);
+    json_stream_string(json, "version", papillon_version());
+    json_stream_open_array(json, "events");
+    for (size_t i = 0; i < inventory->event_count; i++)
+        write_event(json, &inventory->events[i]);
+    json_stream_close_array(json);
+    json_stream_open_array(json, "groups");
+    for (size_t i = 0; i < inventory->group_count; i++)
+        write_group(json, &inventory->groups[i]);
+    json_stream_close_array(json);
+    json_stream_open_array(json, "disabled_components");
+    for (size_t i = 0; i < inventory->disabled_count; i++) {
+        json_stream_open(json, NULL);
+        json_stream_string(json, "name", inventory->disabled_components[i].name);
+        json_stream_string(json, "reason", inventory->disabled_components[i].reason);
+        json_stream_close(json);
+    }
+    json_stream_close_array(json);
+    json_stream_close(json);
 }

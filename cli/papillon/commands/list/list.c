@@ -5,10 +5,9 @@
 #include "common/banner.h"
 #include "papillon/commands/commands.h"
 #include "papillon/commands/list/inventory.h"
-#include "papillon/groups/group_file.h"
-#include "papillon/groups/nearest.h"
-#include "papillon/results/measurement.h"
-#include "papillon/support/output.h"
+#include "papillon/groups/groups.h"
+#include "papillon/groups/suggestions.h"
+#include "papillon/render/output.h"
 #include "papillon/support/terminal.h"
 
 /* A PMU has hundreds of events of its own. */
@@ -20,19 +19,15 @@ static struct {
 
 /* The events under one heading. */
 struct section {
-    const char *kind, *component; /* NULL for any component */
+    enum event_kind kind;
+    const char *component; /* NULL for any */
     const char *heading;
 };
 
-static bool is_in(const json_t *event, const struct section *section)
+static bool is_in(const struct inventory_event *event, const struct section *section)
 {
-    return strcmp(quantity_text(event, "kind"), section->kind) == 0 &&
-           (!section->component || !strcmp(quantity_text(event, "component"), section->component));
-}
-
-static bool is_available(const json_t *event)
-{
-    return json_is_true(json_object_get(event, "available"));
+    return event->kind == section->kind &&
+           (!section->component || strcmp(event->component, section->component) == 0);
 }
 
 static void print_heading(const char *heading)
@@ -43,25 +38,28 @@ static void print_heading(const char *heading)
     is_later = true;
 }
 
-static void print_event(const json_t *event, int width, bool with_method)
+static void print_event(const struct inventory_event *event, int width, bool with_method)
 {
-    const char *unit = quantity_text(event, "unit");
-    terminal_print(stdout, STYLE_PLAIN, "  %-*s  ", width, quantity_text(event, "name"));
-    terminal_print(stdout, is_available(event) ? STYLE_GOOD : STYLE_BAD, "%-11s",
-                   is_available(event) ? quantity_text(event, "provenance") : "unavailable");
-    terminal_print(stdout, STYLE_PLAIN, "  %s%s%s%s\n", quantity_text(event, "description"),
-                   *unit ? " [" : "", unit, *unit ? "]" : "");
-    const char *more = quantity_text(event, is_available(event) ? "method" : "reason");
-    if (*more && (with_method || !is_available(event)))
+    const char *provenance = event->availability.provenance, *unit = event->unit;
+    terminal_print(stdout, STYLE_PLAIN, "  %-*s  ", width, event->availability.name);
+    terminal_print(stdout, provenance ? STYLE_GOOD : STYLE_BAD, "%-11s",
+                   provenance ? provenance : "unavailable");
+    terminal_print(stdout, STYLE_PLAIN, "  %s%s%s%s\n", event->description, *unit ? " [" : "", unit,
+                   *unit ? "]" : "");
+    const char *more = !provenance   ? event->availability.reason
+                       : with_method ? event->method
+                                     : NULL;
+    if (more && *more)
         terminal_print(stdout, STYLE_FAINT, "  %*s  %s\n", width + 13, "", more);
 }
 
-static void print_section(const json_t *events, const struct section *section, const char *word)
+static void print_section(const struct inventory *inventory, const struct section *section,
+                          const char *word)
 {
     size_t count = 0, width = 0;
-    for (size_t i = 0; i < json_array_size(events); i++) {
-        size_t length = strlen(quantity_text(json_array_get(events, i), "name"));
-        if (is_in(json_array_get(events, i), section)) {
+    for (size_t i = 0; i < inventory->event_count; i++) {
+        size_t length = strlen(inventory->events[i].availability.name);
+        if (is_in(&inventory->events[i], section)) {
             count++;
             width = length > width && length <= WIDEST_NAME ? length : width;
         }
@@ -72,42 +70,44 @@ static void print_section(const json_t *events, const struct section *section, c
         printf("  There are %zu. `papillon list %s` shows them.\n", count, section->component);
         return;
     }
-    for (size_t i = 0; i < json_array_size(events); i++)
-        if (is_in(json_array_get(events, i), section))
-            print_event(json_array_get(events, i), (int)width, *word);
+    for (size_t i = 0; i < inventory->event_count; i++)
+        if (is_in(&inventory->events[i], section))
+            print_event(&inventory->events[i], (int)width, *word);
 }
 
-static void print_events(const json_t *events, const char *word)
+static void print_events(const struct inventory *inventory, const char *word)
 {
-    static const struct section sections[] = {{"preset", NULL, "Presets"},
-                                              {"user", NULL, "User-defined events"},
-                                              {"generic", NULL, "The kernel's events"}};
+    static const struct section sections[] = {{KIND_PRESET, NULL, "Presets"},
+                                              {KIND_USER, NULL, "User-defined events"},
+                                              {KIND_GENERIC, NULL, "The kernel's events"}};
     for (size_t i = 0; i < LENGTH(sections); i++)
-        print_section(events, &sections[i], word);
+        print_section(inventory, &sections[i], word);
     for (int component = 0; component < PAPI_num_components(); component++) {
         const char *name = banner_component(component)->name;
         char *heading = tool_print("Native events of the component %s", name);
-        print_section(events, &(struct section){"native", name, heading}, word);
+        print_section(inventory, &(struct section){KIND_NATIVE, name, heading}, word);
         free(heading);
     }
 }
 
-static void print_group(const json_t *group)
+/* A group's file may hold any bytes, so its texts are interned to be shown. */
+static void print_group(const struct inventory_group *listed)
 {
-    const char *fault = quantity_text(group, "fault"), *file = quantity_text(group, "file");
-    terminal_print(stdout, STYLE_PLAIN, "  %-10s  ", quantity_text(group, "name"));
-    if (*fault)
-        terminal_print(stdout, STYLE_BAD, "broken: %s\n", fault);
+    const struct group *group = listed->group;
+    terminal_print(stdout, STYLE_PLAIN, "  %-10s  ", intern(group->name));
+    if (group->fault)
+        terminal_print(stdout, STYLE_BAD, "broken: %s\n", intern(group->fault));
+    else if (group->path)
+        terminal_print(stdout, STYLE_PLAIN, "%s (%s)\n", intern(group->description),
+                       intern(group->path));
     else
-        terminal_print(stdout, STYLE_PLAIN, "%s%s%s%s\n", quantity_text(group, "description"),
-                       *file ? " (" : "", file, *file ? ")" : "");
-    const json_t *events = json_object_get(group, "events");
+        terminal_print(stdout, STYLE_PLAIN, "%s\n", group->description);
     size_t missing = 0;
-    for (size_t i = 0; i < json_array_size(events); i++)
-        if (!is_available(json_array_get(events, i)))
-            terminal_print(stdout, STYLE_WARNING, "%s%s",
-                           missing++ ? ", " : "              missing here: ",
-                           quantity_text(json_array_get(events, i), "name"));
+    for (size_t i = 0; i < group->event_count; i++)
+        if (!listed->events[i].provenance)
+            terminal_print(
+                stdout, STYLE_WARNING, "%s%s",
+                missing++ ? ", " : "              missing here: ", listed->events[i].name);
     fputs(missing ? "\n" : "", stdout);
 }
 
@@ -116,32 +116,31 @@ static void suggest_for_unknown(const char *event)
     int code;
     struct nearest near = {.wanted = event};
     if (PAPI_event_name_to_code(event, &code) != PAPI_OK)
-        nearest_offer_events(&near);
+        suggestions_offer_events(&near);
     printf("%*s", near.count ? 28 : 0, "");
     nearest_print(&near, stdout);
 }
 
-static void print_group_in_full(const json_t *group)
+static void print_group_in_full(const struct inventory_group *listed)
 {
-    const json_t *events = json_object_get(group, "events");
-    const json_t *metrics = json_object_get(group, "metrics");
+    const struct group *group = listed->group;
     print_heading("Events of the group");
-    for (size_t i = 0; i < json_array_size(events); i++) {
-        const json_t *event = json_array_get(events, i);
-        terminal_print(stdout, STYLE_PLAIN, "  %-24s  %s%s\n", quantity_text(event, "name"),
-                       is_available(event) ? "" : "unavailable: ",
-                       quantity_text(event, is_available(event) ? "provenance" : "reason"));
-        suggest_for_unknown(quantity_text(event, "name"));
+    for (size_t i = 0; i < group->event_count; i++) {
+        const struct availability *event = &listed->events[i];
+        terminal_print(stdout, STYLE_PLAIN, "  %-24s  %s%s\n", event->name,
+                       event->provenance ? "" : "unavailable: ",
+                       event->provenance ? event->provenance : event->reason);
+        suggest_for_unknown(event->name);
     }
-    if (json_array_size(metrics))
+    if (group->formula_count)
         print_heading("Metrics");
-    for (size_t i = 0; i < json_array_size(metrics); i++) {
-        const json_t *metric = json_array_get(metrics, i);
-        const char *unit = quantity_text(metric, "unit");
-        terminal_print(stdout, STYLE_PLAIN, "  %s%s%s%s = %s\n", quantity_text(metric, "name"),
-                       *unit ? " [" : "", unit, *unit ? "]" : "", quantity_text(metric, "formula"));
+    for (size_t i = 0; i < group->formula_count; i++) {
+        const struct group_formula *formula = &group->formulas[i];
+        const char *unit = intern(formula->unit);
+        terminal_print(stdout, STYLE_PLAIN, "  %s%s%s%s = %s\n", intern(formula->name),
+                       *unit ? " [" : "", unit, *unit ? "]" : "", intern(formula->text));
     }
-    struct text rest = text_of(quantity_text(group, "explanation"));
+    struct text rest = text_of(intern(group->explanation));
     if (rest.length)
         print_heading("Explanation");
     while (rest.length) {
@@ -151,24 +150,22 @@ static void print_group_in_full(const json_t *group)
     }
 }
 
-static void print_inventory(const json_t *inventory, const char *word)
+static void print_inventory(const struct inventory *inventory, const char *word)
 {
-    print_events(json_object_get(inventory, "events"), word);
-    const json_t *disabled = json_object_get(inventory, "disabled_components");
-    if (json_array_size(disabled))
+    print_events(inventory, word);
+    if (inventory->disabled_count)
         print_heading("Disabled components");
-    for (size_t i = 0; i < json_array_size(disabled); i++)
-        terminal_print(stdout, STYLE_PLAIN, "  %s: %s\n",
-                       quantity_text(json_array_get(disabled, i), "name"),
-                       quantity_text(json_array_get(disabled, i), "reason"));
-    const json_t *groups = json_object_get(inventory, "groups"), *named = NULL;
-    if (json_array_size(groups))
+    for (size_t i = 0; i < inventory->disabled_count; i++)
+        terminal_print(stdout, STYLE_PLAIN, "  %s: %s\n", inventory->disabled_components[i].name,
+                       inventory->disabled_components[i].reason);
+    const struct inventory_group *named = NULL;
+    if (inventory->group_count)
         print_heading("Groups, for `papillon stat -g`");
-    for (size_t i = 0; i < json_array_size(groups); i++) {
-        const json_t *group = json_array_get(groups, i);
-        print_group(group);
-        if (text_is(text_of(word), quantity_text(group, "name")) && !*quantity_text(group, "fault"))
-            named = group;
+    for (size_t i = 0; i < inventory->group_count; i++) {
+        const struct inventory_group *listed = &inventory->groups[i];
+        print_group(listed);
+        if (text_is(text_of(word), listed->group->name) && !listed->group->fault)
+            named = listed;
     }
     if (named)
         print_group_in_full(named);
@@ -177,20 +174,13 @@ static void print_inventory(const json_t *inventory, const char *word)
                        "\n--all adds what cannot be counted here; `papillon doctor` has cures.\n");
 }
 
-static bool is_empty(const json_t *inventory)
-{
-    return !json_array_size(json_object_get(inventory, "events")) &&
-           !json_array_size(json_object_get(inventory, "groups")) &&
-           !json_array_size(json_object_get(inventory, "disabled_components"));
-}
-
 static void suggest(const char *word)
 {
     tool_complain("nothing %smatches \"%s\"", options.all ? "" : "that can be counted here ", word);
     struct nearest near = {.wanted = word};
     for (const struct group *group = groups_first(); group; group = group->next)
         nearest_offer(&near, group->name, group->name, true);
-    nearest_offer_events(&near);
+    suggestions_offer_events(&near);
     nearest_print(&near, stderr);
 }
 
@@ -213,17 +203,19 @@ static int run(char **operands)
     bool is_file = is_group_file(typed);
     struct text trimmed = text_trim(text_of(is_file ? groups_find(typed)->name : typed));
     char *word = tool_print("%.*s", TEXT_ARGUMENT(trimmed));
-    json_t *inventory = inventory_take(word, options.all);
-    if (is_file)
-        json_array_clear(json_object_get(inventory, "events"));
-    if (options.json)
-        output_json(inventory, "-");
-    else
-        print_inventory(inventory, word);
-    bool has_failed = is_empty(inventory);
+    struct inventory inventory = inventory_take(
+        (struct inventory_query){word, .with_events = !is_file, .with_unavailable = options.all});
+    if (options.json) {
+        struct json_stream json = output_open_json("-");
+        inventory_write(&inventory, &json);
+        output_close_json(&json, "-");
+    } else {
+        print_inventory(&inventory, word);
+    }
+    bool has_failed = !inventory.event_count && !inventory.group_count && !inventory.disabled_count;
     if (has_failed)
         suggest(word);
-    json_decref(inventory);
+    inventory_free(&inventory);
     free(word);
     return has_failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }

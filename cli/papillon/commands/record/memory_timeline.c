@@ -1,10 +1,9 @@
 #include "papillon/commands/record/memory_timeline.h"
 
+#include <string.h>
 #include <unistd.h>
 
-#include "papillon/commands/record/batch.h"
 #include "papillon/launch/shared_counts.h"
-#include "papillon/support/containers.h"
 
 static FILE *open_entry(int pid, const char *name)
 {
@@ -26,73 +25,75 @@ static long long resident_bytes(int pid)
 }
 
 /* The id may have gone to another process by now, or be that of another namespace. */
-static bool has_agent(int pid, const struct board *board)
+static bool has_agent(int pid, const struct board *shared)
 {
     char line[2 * PATH_MAX];
     bool is_found = false;
     FILE *file = open_entry(pid, "maps");
     while (file && !is_found && fgets(line, sizeof line, file))
-        is_found = strstr(line, board->job);
+        is_found = strstr(line, shared->job);
     if (file)
         fclose(file);
     return is_found;
 }
 
-static void write_point(struct watched_process *process, json_t *batch)
+static void add_point(struct followed_process *process, struct recording_batch *batch)
 {
     if (process->bytes && !process->is_written)
-        batch_add(batch, "memory",
-                  json_pack("[III]", (json_int_t)process->slot, process->seen_ms, process->bytes));
+        *ARRAY_ADD(batch->memory, batch->memory_count) =
+            (struct memory_reading){process->slot, {process->seen_ms, process->bytes}};
     process->is_written = true;
 }
 
-static void forget(struct memory_watch *watch, size_t position, json_t *batch)
+static void forget(struct memory_timeline *timeline, size_t position, struct recording_batch *batch)
 {
-    write_point(&watch->processes[position], batch);
-    watch->processes[position] = watch->processes[--watch->count];
+    add_point(&timeline->processes[position], batch);
+    timeline->processes[position] = timeline->processes[--timeline->count];
 }
 
 /* A process that runs a new program starts a new series. */
-static void find_new_processes(struct memory_watch *watch, struct board *board, json_t *batch)
+static void find_new_processes(struct memory_timeline *timeline, struct board *shared,
+                               struct recording_batch *batch)
 {
-    size_t settled = watch->slots_taken;
-    watch->slots_taken = boards_slot_count(board);
-    for (; watch->slots_seen < watch->slots_taken; watch->slots_seen++) {
-        const struct slot *slot = board_slot(board, watch->slots_seen);
-        if (slot->state == SLOT_UNUSED && watch->slots_seen >= settled)
+    size_t settled = timeline->slots_taken;
+    timeline->slots_taken = shared_counts_slots(shared);
+    for (; timeline->slots_seen < timeline->slots_taken; timeline->slots_seen++) {
+        const struct slot *slot = board_slot(shared, timeline->slots_seen);
+        if (slot->state == SLOT_UNUSED && timeline->slots_seen >= settled)
             break; /* it may yet be filled in */
-        if (!boards_is_thread(slot) || slot->tid != slot->pid)
+        if (!shared_counts_thread(shared, timeline->slots_seen) || slot->tid != slot->pid)
             continue;
-        for (size_t i = watch->count; i-- > 0;)
-            if (watch->processes[i].pid == slot->pid)
-                forget(watch, i, batch);
-        if (has_agent(slot->pid, board))
-            *ARRAY_ADD(watch->processes, watch->count) =
-                (struct watched_process){.slot = watch->slots_seen, .pid = slot->pid};
+        for (size_t i = timeline->count; i-- > 0;)
+            if (timeline->processes[i].pid == slot->pid)
+                forget(timeline, i, batch);
+        if (has_agent(slot->pid, shared))
+            *ARRAY_ADD(timeline->processes, timeline->count) =
+                (struct followed_process){.slot = timeline->slots_seen, .pid = slot->pid};
     }
 }
 
-void memory_look(struct memory_watch *watch, struct board *board, long long now_ms, json_t *batch)
+void memory_timeline_poll(struct memory_timeline *timeline, struct board *shared, long long now_ms,
+                          struct recording_batch *batch)
 {
-    find_new_processes(watch, board, batch);
-    for (size_t i = watch->count; i-- > 0;) {
-        struct watched_process *process = &watch->processes[i];
+    find_new_processes(timeline, shared, batch);
+    for (size_t i = timeline->count; i-- > 0;) {
+        struct followed_process *process = &timeline->processes[i];
         long long bytes = resident_bytes(process->pid);
         if (!bytes) {
-            forget(watch, i, batch);
+            forget(timeline, i, batch);
             continue;
         }
         bool has_changed = bytes != process->bytes;
         if (has_changed)
-            write_point(process, batch);
-        *process = (struct watched_process){process->slot, process->pid, bytes, now_ms, false};
+            add_point(process, batch);
+        *process = (struct followed_process){process->slot, process->pid, bytes, now_ms, false};
         if (has_changed)
-            write_point(process, batch);
+            add_point(process, batch);
     }
 }
 
-void memory_close_batch(struct memory_watch *watch, json_t *batch)
+void memory_timeline_close_batch(struct memory_timeline *timeline, struct recording_batch *batch)
 {
-    for (size_t i = 0; i < watch->count; i++)
-        write_point(&watch->processes[i], batch);
+    for (size_t i = 0; i < timeline->count; i++)
+        add_point(&timeline->processes[i], batch);
 }

@@ -2,14 +2,13 @@
 #ifndef RECORD_MEMORY_TIMELINE_H
 #define RECORD_MEMORY_TIMELINE_H
 
-#include <jansson.h>
-
 #include "agent/board.h"
+#include "papillon/results/recording_writer.h"
 
 /* Starts zeroed. The owner frees `processes`. */
-struct memory_watch {
+struct memory_timeline {
     size_t slots_seen, slots_taken;
-    struct watched_process {
+    struct followed_process {
         size_t slot; /* of its first thread */
         int pid;
         long long bytes, seen_ms; /* the latest reading */
@@ -19,9 +18,10 @@ struct memory_watch {
 };
 
 /* Adds a point for each process whose memory has changed, or which has ended. */
-void memory_look(struct memory_watch *watch, struct board *board, long long now_ms, json_t *batch);
+void memory_timeline_poll(struct memory_timeline *timeline, struct board *shared, long long now_ms,
+                          struct recording_batch *batch);
 
 /* Adds the readings that were held back as unchanged. */
-void memory_close_batch(struct memory_watch *watch, json_t *batch);
+void memory_timeline_close_batch(struct memory_timeline *timeline, struct recording_batch *batch);
 
 #endif

@@ -2,44 +2,36 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/mman.h>
 
-#include "papillon/commands/record/batch.h"
 #include "papillon/commands/record/memory_timeline.h"
 #include "papillon/commands/record/sample_buffer.h"
 #include "papillon/launch/ranks.h"
 #include "papillon/launch/shared_counts.h"
-#include "papillon/results/format.h"
-#include "papillon/results/measurement.h"
-#include "papillon/support/containers.h"
-#include "papillon/support/output.h"
 #include "papillon/support/terminal.h"
 
-/* A chore comes round after a fraction of the time so far: a short run is seen in detail, and a
+/* Each task comes round after a fraction of the time so far: a short run is seen in detail, and a
  * long one stays small. */
 struct pace {
     long long fraction, least_ms, most_ms;
 };
 
-static const struct pace collecting = {50, 10, 50}, looking = {100, 10, 250},
+static const struct pace collecting = {50, 10, 50}, polling = {100, 10, 250},
                          writing = {20, 100, 5000};
 
 struct recorder {
     const struct sampled_event *event;
-    struct board *board;
+    struct board *shared;
     struct launch launch;
-    struct stacks stacks;
-    struct memory_watch memory;
-    struct written_thread {
-        bool is_written;
-        long long count;
-        char name[BOARD_NAME_SIZE + 1];
-    } * threads; /* one for each slot */
+    struct sample_buffer samples;
+    struct memory_timeline memory;
+    struct recorded_thread *threads; /* as last written, one for each slot */
     size_t thread_count;
     papillon_origin_t origin;
     FILE *file;
-    json_t *batch;
-    struct outcome outcome;
+    struct recording_batch batch;
+    struct recorder_outcome outcome;
 };
 
 static long long next_time(struct pace pace, long long now_ms)
@@ -50,79 +42,66 @@ static long long next_time(struct pace pace, long long now_ms)
                                            : wait);
 }
 
-/* A full disk must not cost the command its run. Takes over `line`. */
-static void write_line(struct recorder *recorder, json_t *line)
-{
-    FILE *file = recorder->file;
-    if (!recorder->outcome.write_error && (json_dumpf(line, file, JSON_COMPACT) != 0 ||
-                                           fputc('\n', file) == EOF || fflush(file) != 0))
-        recorder->outcome.write_error = errno ? errno : EIO;
-    json_decref(line);
-}
-
+/* A full disk must not cost the command its run, so after an error nothing more is written. */
 static void write_head(struct recorder *recorder)
 {
     const struct sampled_event *event = recorder->event;
-    json_t *head =
-        json_pack("{ss si}", "format", RECORDING_FORMAT, "format_version", RECORDING_VERSION);
-    ranks_describe(head, recorder->launch.command);
-    json_t *described = json_pack("{so so si}", "name", output_text(event->info.symbol), "unit",
-                                  output_text(event->info.units), "period", event->period);
-    quantity_set_origin(described, recorder->origin);
-    json_object_set_new(head, "event", described);
-    json_object_set_new(head, "uses_engine", json_boolean(event->needs_engine));
-    write_line(recorder, head);
+    struct recording_head head = {.run = ranks_describe_run(recorder->launch.command),
+                                  .event = intern(event->info.symbol),
+                                  .unit = intern(event->info.units),
+                                  .period = event->period,
+                                  .origin = recorder->origin,
+                                  .uses_engine = event->needs_engine};
+    if (!recorder->outcome.write_error)
+        recorder->outcome.write_error = recording_write_head(recorder->file, &head);
+    free(head.run.command.items);
 }
 
-static void note_thread(struct recorder *recorder, size_t index)
+static void note_thread(struct recorder *recorder, size_t index, const struct slot *slot)
 {
-    const struct slot *slot = board_slot(recorder->board, index);
-    struct written_thread *written = &recorder->threads[index],
-                          now = {true, slot->counts[0].value, ""};
-    memcpy(now.name, slot->name, BOARD_NAME_SIZE);
+    struct recorded_thread *written = &recorder->threads[index];
+    struct recorded_thread now = {(long long)index, slot->pid, slot->tid, shared_counts_name(slot),
+                                  .counted = slot->counts[0].value};
     if (slot->counts[0].provenance)
         recorder->origin =
-            quantity_merge(recorder->origin,
-                           (papillon_origin_t){slot->counts[0].provenance, slot->counts[0].flags});
-    if (written->is_written && written->count == now.count && strcmp(written->name, now.name) == 0)
-        return;
-    *written = now;
-    batch_add(recorder->batch, "threads",
-              json_pack("[IiioI]", (json_int_t)index, slot->pid, slot->tid, output_text(now.name),
-                        now.count));
+            origin_merge(recorder->origin,
+                         (papillon_origin_t){slot->counts[0].provenance, slot->counts[0].flags});
+    if (written->name != now.name || written->counted != now.counted)
+        *ARRAY_ADD(recorder->batch.threads, recorder->batch.thread_count) = *written = now;
 }
 
 static void write_batch(struct recorder *recorder, long long now_ms)
 {
-    json_t *batch = recorder->batch;
-    while (recorder->thread_count < boards_slot_count(recorder->board))
+    struct recording_batch *batch = &recorder->batch;
+    while (recorder->thread_count < shared_counts_slots(recorder->shared))
         (void)ARRAY_ADD(recorder->threads, recorder->thread_count);
-    for (size_t i = 0; i < recorder->thread_count; i++)
-        if (boards_is_thread(board_slot(recorder->board, i)))
-            note_thread(recorder, i);
-    for (size_t i = 0; i < recorder->stacks.places.count; i++)
-        recorder->outcome.samples += (long long)recorder->stacks.sums[i].samples;
-    stacks_close_batch(&recorder->stacks, batch);
-    memory_close_batch(&recorder->memory, batch);
-    const struct spool *spool = recorder->stacks.spool;
-    json_object_update_new(batch, json_pack("{sI sI sb}", "ms", now_ms, "lost",
-                                            (json_int_t)spool->lost_samples, "polled",
-                                            (int)spool->is_polled));
-    quantity_set_origin(batch, recorder->origin);
-    write_line(recorder, batch);
-    recorder->batch = json_object();
+    for (size_t i = 0; i < recorder->thread_count; i++) {
+        const struct slot *slot = shared_counts_thread(recorder->shared, i);
+        if (slot)
+            note_thread(recorder, i, slot);
+    }
+    for (size_t i = 0; i < batch->sums.count; i++)
+        recorder->outcome.samples += (long long)batch->sums.items[i].samples;
+    memory_timeline_close_batch(&recorder->memory, batch);
+    batch->elapsed_ms = now_ms;
+    batch->lost = (long long)recorder->samples.file->lost_samples;
+    batch->is_polled = recorder->samples.file->is_polled;
+    batch->origin = recorder->origin;
+    if (!recorder->outcome.write_error)
+        recorder->outcome.write_error = recording_write_batch(recorder->file, batch);
+    recording_batch_free(batch);
 }
 
 static void follow(struct recorder *recorder)
 {
-    long long collect_ms = 1, look_ms = 0, write_ms = writing.least_ms;
+    long long collect_ms = 1, poll_ms = 0, write_ms = writing.least_ms;
     while (!launch_wait(&recorder->launch, collect_ms * NS_PER_MS)) {
         long long now_ms = recorder->launch.elapsed_ns / NS_PER_MS;
-        bool is_busy = stacks_collect(&recorder->stacks, recorder->batch);
+        bool is_busy = sample_buffer_collect(&recorder->samples, &recorder->batch);
         collect_ms = is_busy ? now_ms + 1 : next_time(collecting, now_ms);
-        if (now_ms >= look_ms) {
-            memory_look(&recorder->memory, recorder->board, now_ms, recorder->batch);
-            look_ms = next_time(looking, now_ms);
+        if (now_ms >= poll_ms) {
+            memory_timeline_poll(&recorder->memory, recorder->shared, now_ms, &recorder->batch);
+            poll_ms = next_time(polling, now_ms);
         }
         if (now_ms >= write_ms) {
             write_batch(recorder, now_ms);
@@ -133,27 +112,25 @@ static void follow(struct recorder *recorder)
 
 static void finish(struct recorder *recorder)
 {
-    struct board *board = recorder->board;
+    struct board *shared = recorder->shared;
     const struct launch *launch = &recorder->launch;
-    json_t *problems = recorder->outcome.problems = json_array();
-    stacks_collect(&recorder->stacks, recorder->batch);
-    if (boards_was_entered(board) || *board->failure)
-        boards_explain_gaps(board, launch, board->event_count - 1, problems);
+    struct strings *problems = &recorder->outcome.problems;
+    sample_buffer_collect(&recorder->samples, &recorder->batch);
+    if (shared_counts_agent_ran(shared) || *shared->failure)
+        shared_counts_explain_gaps(shared, launch, shared->event_count - 1, problems);
     else
-        json_array_append_new(
-            problems, json_string("the command did not load the agent, so nothing was sampled"));
-    json_object_set_new(recorder->batch, "end",
-                        json_pack("{si sI so}", "exit_status", launch_exit_status(launch->status),
-                                  "peak_memory", launch->usage.ru_maxrss * (json_int_t)1024,
-                                  "problems", json_deep_copy(problems)));
+        strings_add(problems, "the command did not load the agent, so nothing was sampled");
+    struct recording_end end = {launch_exit_status(launch->status),
+                                launch->usage.ru_maxrss * 1024LL, *problems};
+    recorder->batch.end = &end;
     write_batch(recorder, launch->elapsed_ns / NS_PER_MS);
     if (recorder->file && fclose(recorder->file) != 0 && !recorder->outcome.write_error)
         recorder->outcome.write_error = errno;
-    if (recorder->stacks.spool->lost_samples)
-        json_array_append_new(
+    if (recorder->samples.file->lost_samples)
+        strings_add(
             problems,
-            json_sprintf("%s samples came too fast and were lost; try a longer --period",
-                         terminal_integer((long long)recorder->stacks.spool->lost_samples).text));
+            intern_print("%s samples came too fast and were lost; try a longer --period",
+                         terminal_integer((long long)recorder->samples.file->lost_samples).text));
     recorder->outcome.status = launch->status;
 }
 
@@ -162,10 +139,10 @@ static void finish(struct recorder *recorder)
 static void start(struct recorder *recorder, char **command, const char *path)
 {
     const char *names[] = {recorder->event->info.symbol, TASK_CLOCK};
-    recorder->board = boards_create("record.so", names, strcmp(names[0], TASK_CLOCK) ? 2 : 1, false,
-                                    recorder->event->period);
-    recorder->stacks.spool = boards_add_job_file(recorder->board, sizeof(struct spool));
-    recorder->launch = launch_prepare(command, recorder->board);
+    recorder->shared = shared_counts_create(
+        "record.so", names, strcmp(names[0], TASK_CLOCK) ? 2 : 1, false, recorder->event->period);
+    recorder->samples.file = shared_counts_add_file(recorder->shared, sizeof(struct spool));
+    recorder->launch = launch_prepare(command, recorder->shared);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     launch_release(&recorder->launch);
@@ -174,18 +151,17 @@ static void start(struct recorder *recorder, char **command, const char *path)
     write_head(recorder);
 }
 
-struct outcome recorder_run(char **command, const struct sampled_event *event, const char *path)
+struct recorder_outcome recorder_run(char **command, const struct sampled_event *event,
+                                     const char *path)
 {
-    struct recorder recorder = {
-        .event = event, .origin = {event->provenance, 0}, .batch = json_object()};
+    struct recorder recorder = {.event = event, .origin = {event->provenance, 0}};
     start(&recorder, command, path);
     follow(&recorder);
     finish(&recorder);
-    munmap(recorder.stacks.spool, sizeof(struct spool));
-    boards_destroy(recorder.board);
-    stacks_free(&recorder.stacks);
+    munmap(recorder.samples.file, sizeof(struct spool));
+    shared_counts_destroy(recorder.shared);
+    sample_buffer_free(&recorder.samples);
     free(recorder.memory.processes);
     free(recorder.threads);
-    json_decref(recorder.batch);
     return recorder.outcome;
 }

@@ -3,17 +3,23 @@
 #ifndef RECORD_RECORDER_H
 #define RECORD_RECORDER_H
 
-#include <jansson.h>
+#include "papillon/support/intern.h"
 
-#include "papillon/commands/record/sampled_event.h"
-
-struct outcome {
-    int status; /* as from wait */
-    long long samples;
-    int write_error;  /* an errno, or 0 */
-    json_t *problems; /* strings; the caller's to free */
+struct sampled_event {
+    PAPI_event_info_t info;
+    papillon_provenance_t provenance;
+    bool needs_engine;
+    int period;
 };
 
-struct outcome recorder_run(char **command, const struct sampled_event *event, const char *path);
+struct recorder_outcome {
+    int status; /* as from wait */
+    long long samples;
+    int write_error;         /* an errno, or 0 */
+    struct strings problems; /* the caller's to free */
+};
+
+struct recorder_outcome recorder_run(char **command, const struct sampled_event *event,
+                                     const char *path);
 
 #endif

@@ -1,10 +1,9 @@
-/* The measured program can write over the spool, so no length in it is trusted. */
+/* The measured program can write over the buffer, so no length in it is trusted. */
 #include "papillon/commands/record/sample_buffer.h"
 
+#include <string.h>
+
 #include "agent/record/entries.h"
-#include "papillon/commands/record/batch.h"
-#include "papillon/support/containers.h"
-#include "papillon/support/output.h"
 
 enum { BUSY_BYTES = SPOOL_PAGES * SPOOL_PAGE_BYTES / 16 };
 
@@ -15,12 +14,12 @@ struct reading {
     size_t next, count;
 };
 
-static void begin_reading(const struct stacks *stacks, size_t page, uint64_t state,
+static void begin_reading(const struct sample_buffer *buffer, size_t page, uint64_t state,
                           struct reading *reading)
 {
-    size_t start = stacks->bytes_read[page], end = state & PAGE_BYTES_MASK;
+    size_t start = buffer->bytes_read[page], end = state & PAGE_BYTES_MASK;
     size_t size = start < end && end <= SPOOL_PAGE_BYTES ? end - start : 0;
-    memcpy(reading->words, (const char *)stacks->spool->pages[page] + (size ? start : 0), size);
+    memcpy(reading->words, (const char *)buffer->file->pages[page] + (size ? start : 0), size);
     reading->next = 0;
     reading->count = size / sizeof(uint64_t);
     reading->words[reading->count] = 0;
@@ -41,114 +40,91 @@ static const void *next_entry(struct reading *reading, enum entry_kind kind, siz
     return NULL;
 }
 
-static void take_module(struct stacks *stacks, const struct module_entry *entry, json_t *batch)
+static void take_module(struct sample_buffer *buffer, const struct module_entry *entry,
+                        struct recording_batch *batch)
 {
     if (entry->id > MOST_MODULE_ID)
         return;
-    while (stacks->module_count <= entry->id)
-        (void)ARRAY_ADD(stacks->modules, stacks->module_count);
+    while (buffer->id_count <= entry->id)
+        (void)ARRAY_ADD(buffer->module_numbers, buffer->id_count);
     const char *build_id = entry->texts, *path = build_id + strlen(build_id) + 1;
-    json_t *module =
-        json_pack("{so so sI sI}", "path", output_text(path), "build_id", output_text(build_id),
-                  "size", (json_int_t)entry->size, "modified_ns", (json_int_t)entry->modified_ns);
-    char *key = json_dumps(module, JSON_COMPACT);
-    if (!key)
-        tool_fail("out of memory");
-    if (!json_object_get(stacks->files, key)) {
-        json_object_set_new(stacks->files, key,
-                            json_integer((json_int_t)json_object_size(stacks->files) + 1));
-        batch_add(batch, "modules", json_incref(module));
-    }
-    stacks->modules[entry->id] = (size_t)json_integer_value(json_object_get(stacks->files, key));
-    json_decref(module);
-    free(key);
+    size_t known = buffer->modules.count;
+    size_t number = MAP_NUMBER(buffer->modules, key, intern(path), intern(build_id),
+                               (long long)entry->size, (long long)entry->modified_ns);
+    if (number == known)
+        *ARRAY_ADD(batch->modules, batch->module_count) = buffer->modules.items[number].key;
+    buffer->module_numbers[entry->id] = number + 1;
 }
 
 /* Frames are numbered from 1, and 0 is no caller. */
-static size_t find_frame(struct stacks *stacks, size_t caller, size_t module, uint64_t address,
-                         json_t *batch)
+static size_t find_frame(struct sample_buffer *buffer, size_t caller, size_t module,
+                         uint64_t address, struct recording_batch *batch)
 {
-    size_t known = stacks->frames.count;
-    size_t number = pairs_find(&stacks->frames, caller, frame_make(module, address));
+    size_t known = buffer->frames.count;
+    size_t number = MAP_NUMBER(buffer->frames, key, caller, module, address);
     if (number == known)
-        batch_add(batch, "frames",
-                  json_pack("[III]", (json_int_t)caller, (json_int_t)module, (json_int_t)address));
+        *ARRAY_ADD(batch->frames, batch->frame_count) = buffer->frames.items[number].key;
     return number + 1;
 }
 
-static void take_sample(struct stacks *stacks, const struct sample_entry *entry, uint64_t slot,
-                        json_t *batch)
+static void take_sample(struct sample_buffer *buffer, const struct sample_entry *entry,
+                        uint64_t slot, struct recording_batch *batch)
 {
     size_t depth = entry->entry.words - 1, frame = 0;
     if (depth > MOST_FRAMES || entry->entry.stack_end >= STACK_ENDS)
         return;
     if (entry->entry.stack_end != STACK_WHOLE || depth == 0)
-        frame = find_frame(stacks, 0, 0, entry->entry.stack_end, batch);
+        frame = find_frame(buffer, 0, 0, entry->entry.stack_end, batch);
     while (depth--) {
         uint64_t id = frame_module(entry->frames[depth]);
-        size_t module = id < stacks->module_count ? stacks->modules[id] : 0;
-        frame = find_frame(stacks, frame, module, module ? frame_address(entry->frames[depth]) : 0,
+        size_t module = id < buffer->id_count ? buffer->module_numbers[id] : 0;
+        frame = find_frame(buffer, frame, module, module ? frame_address(entry->frames[depth]) : 0,
                            batch);
     }
-    size_t known = stacks->places.count, place = pairs_find(&stacks->places, slot, frame);
-    struct sum *sum = place == known ? ARRAY_ADD(stacks->sums, known) : &stacks->sums[place];
+    struct sample_sum *sum = MAP_ITEM(batch->sums, key, slot, frame);
     sum->samples += entry->entry.stack_end != STACK_IN_KERNEL;
     sum->periods += entry->periods;
 }
 
 /* Returns how many bytes were new. */
-static size_t take_samples(struct stacks *stacks, size_t page, uint64_t state, json_t *batch)
+static size_t take_samples(struct sample_buffer *buffer, size_t page, uint64_t state,
+                           struct recording_batch *batch)
 {
     struct reading reading;
-    begin_reading(stacks, page, state, &reading);
+    begin_reading(buffer, page, state, &reading);
     for (const void *entry;
          (entry = next_entry(&reading, ENTRY_SAMPLE, sizeof(struct sample_entry)));)
-        take_sample(stacks, entry, (state >> PAGE_OWNER_SHIFT) - 1, batch);
+        take_sample(buffer, entry, (state >> PAGE_OWNER_SHIFT) - 1, batch);
     uint64_t idle = state & ~(uint64_t)PAGE_WRITING;
-    bool is_freed = atomic_compare_exchange_strong(&stacks->spool->states[page], &idle, 0);
-    stacks->bytes_read[page] = is_freed ? 0 : state & PAGE_BYTES_MASK;
+    bool is_freed = atomic_compare_exchange_strong(&buffer->file->states[page], &idle, 0);
+    buffer->bytes_read[page] = is_freed ? 0 : state & PAGE_BYTES_MASK;
     return reading.count * sizeof(uint64_t);
 }
 
 /* A module is announced before any sample names it, but perhaps in another page. So the samples are
  * those that were complete before the search for modules began. */
-bool stacks_collect(struct stacks *stacks, json_t *batch)
+bool sample_buffer_collect(struct sample_buffer *buffer, struct recording_batch *batch)
 {
     uint64_t states[SPOOL_PAGES];
     size_t bytes = 0;
-    if (!stacks->files)
-        stacks->files = json_object();
     for (size_t page = 0; page < SPOOL_PAGES; page++)
-        states[page] = stacks->spool->states[page];
+        states[page] = buffer->file->states[page];
     for (size_t page = 0; page < SPOOL_PAGES; page++) {
         struct reading reading;
-        begin_reading(stacks, page, stacks->spool->states[page], &reading);
+        begin_reading(buffer, page, buffer->file->states[page], &reading);
         for (const void *entry;
              (entry = next_entry(&reading, ENTRY_MODULE, sizeof(struct module_entry) + 1));)
-            take_module(stacks, entry, batch);
+            take_module(buffer, entry, batch);
     }
     for (size_t page = 0; page < SPOOL_PAGES; page++)
         if (states[page])
-            bytes += take_samples(stacks, page, states[page], batch);
+            bytes += take_samples(buffer, page, states[page], batch);
     return bytes > BUSY_BYTES;
 }
 
-void stacks_close_batch(struct stacks *stacks, json_t *batch)
+void sample_buffer_free(struct sample_buffer *buffer)
 {
-    for (size_t i = 0; i < stacks->places.count; i++)
-        batch_add(batch, "samples",
-                  json_pack("[IIII]", (json_int_t)stacks->places.all[i].first,
-                            (json_int_t)stacks->places.all[i].second,
-                            (json_int_t)stacks->sums[i].samples,
-                            (json_int_t)stacks->sums[i].periods));
-    pairs_free(&stacks->places);
-    free(stacks->sums);
-    stacks->sums = NULL;
-}
-
-void stacks_free(struct stacks *stacks)
-{
-    json_decref(stacks->files);
-    free(stacks->modules);
-    pairs_free(&stacks->frames);
+    MAP_FREE(buffer->modules);
+    MAP_FREE(buffer->frames);
+    free(buffer->module_numbers);
 }

@@ -1,33 +1,35 @@
-/* Empties the spool. A recording has each module and each chain of callers once, and sums of the
- * samples that share a thread and a stack. */
+/* Empties the sample buffer: the file through which the agents hand over their samples.
+ * agent/record/spool.h has its layout, `struct spool`. A recording has each module and each chain
+ * of callers once, and sums of the samples that share a thread and a stack. */
 #ifndef RECORD_SAMPLE_BUFFER_H
 #define RECORD_SAMPLE_BUFFER_H
 
-#include <jansson.h>
-
 #include "agent/record/spool.h"
-#include "papillon/support/pairs.h"
+#include "papillon/results/recording_writer.h"
 
-/* Starts with only its spool. */
-struct stacks {
-    struct spool *spool;
-    uint32_t bytes_read[SPOOL_PAGES];
-    json_t *files;   /* the recording's number of each module, by what tells it from others */
-    size_t *modules; /* the same, by the id that a process gave it */
-    size_t module_count;
-    struct pairs frames; /* of caller and frame */
-    struct pairs places; /* of slot and frame, since the last batch */
-    struct sum {
-        uint64_t samples, periods;
-    } * sums; /* one for each place */
+struct written_module {
+    struct recorded_module key;
 };
 
-/* Adds the new modules and frames to `batch`. True if the spool was filling up. */
-bool stacks_collect(struct stacks *stacks, json_t *batch);
+struct written_frame {
+    struct recorded_frame key;
+};
 
-/* Adds the sums, and starts them again. */
-void stacks_close_batch(struct stacks *stacks, json_t *batch);
+/* Starts with only its file. */
+struct sample_buffer {
+    struct spool *file;
+    uint32_t bytes_read[SPOOL_PAGES];
+    MAP_OF(struct written_module) modules;
+    MAP_OF(struct written_frame) frames;
+    size_t *module_numbers; /* in the recording, by the id that a process gave the module */
+    size_t id_count;
+};
 
-void stacks_free(struct stacks *stacks);
+/* Adds the samples, and any new modules and frames, to `batch`. True if the buffer was filling up.
+ */
+bool sample_buffer_collect(struct sample_buffer *buffer, struct recording_batch *batch);
+
+/* All but its file. */
+void sample_buffer_free(struct sample_buffer *buffer);
 
 #endif

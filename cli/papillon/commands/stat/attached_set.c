@@ -15,7 +15,7 @@ static int add_quietly(int set, int code)
     return result;
 }
 
-static int set_on(pid_t command)
+static int make_attached(pid_t command)
 {
     int set = set_of((char *[]){NULL});
     PAPI_option_t inherit = {.inherit = {set, PAPI_INHERIT_ALL}};
@@ -25,48 +25,49 @@ static int set_on(pid_t command)
     return set;
 }
 
-int outside_start_clock(pid_t command)
+int attached_start_clock(pid_t command)
 {
-    int set = set_on(command);
+    int set = make_attached(command);
     if (PAPI_add_named_event(set, TASK_CLOCK) != PAPI_OK || PAPI_start(set) != PAPI_OK)
-        outside_discard(&set);
+        attached_discard(&set);
     return set;
 }
 
-void outside_start(struct outside *outside, const struct choice *choice, const bool *wanted,
-                   pid_t command)
+void attached_set_start(struct attached_set *attached, const struct event_list *list,
+                        const bool *wanted, pid_t command)
 {
-    int set = outside->set = set_on(command), count = 0;
-    if (choice->is_multiplexed)
+    int set = attached->set = make_attached(command), count = 0;
+    if (list->is_multiplexed)
         tool_need(PAPI_set_multiplex(set), "multiplex the events");
-    for (int i = 0; i < choice->count; i++) {
+    for (int i = 0; i < list->count; i++) {
         bool is_added =
-            wanted[i] && add_quietly(set, (int)choice->events[i].info.event_code) == PAPI_OK;
-        outside->positions[i] = is_added ? count++ : -1;
-        snprintf(outside->reasons[i], sizeof *outside->reasons, "%s",
+            wanted[i] && add_quietly(set, (int)list->events[i].info.event_code) == PAPI_OK;
+        attached->positions[i] = is_added ? count++ : -1;
+        snprintf(attached->reasons[i], sizeof *attached->reasons, "%s",
                  wanted[i] && !is_added ? papillon_last_reason() : "");
     }
     if (count)
         tool_need(PAPI_start(set), "start counting");
 }
 
-void outside_read(struct outside *outside, const struct choice *choice, struct count *counts)
+void attached_set_read(struct attached_set *attached, const struct event_list *list,
+                       struct count *counts)
 {
-    long long values[MOST_CHOSEN];
-    bool is_read = PAPI_read(outside->set, values) == PAPI_OK;
-    for (int i = 0; i < choice->count; i++) {
-        int position = outside->positions[i];
+    long long values[MOST_EVENTS];
+    bool is_read = PAPI_read(attached->set, values) == PAPI_OK;
+    for (int i = 0; i < list->count; i++) {
+        int position = attached->positions[i];
         if (position < 0)
             continue;
         counts[i] = (struct count){.is_known = is_read, .value = is_read ? values[position] : 0};
         if (is_read)
-            papillon_value_origin(outside->set, position, &counts[i].origin);
+            papillon_value_origin(attached->set, position, &counts[i].origin);
         else
-            snprintf(outside->reasons[i], sizeof *outside->reasons, "%s", papillon_last_reason());
+            snprintf(attached->reasons[i], sizeof *attached->reasons, "%s", papillon_last_reason());
     }
 }
 
-void outside_discard(int *set)
+void attached_discard(int *set)
 {
     if (*set == PAPI_NULL)
         return;
@@ -80,12 +81,12 @@ static long long nanoseconds_of(struct timeval time)
     return time.tv_sec * 1000000000LL + time.tv_usec * 1000LL;
 }
 
-long long outside_processor_ns(const struct rusage *usage)
+long long usage_processor_ns(const struct rusage *usage)
 {
     return nanoseconds_of(usage->ru_utime) + nanoseconds_of(usage->ru_stime);
 }
 
-struct count outside_usage(const struct chosen *event, const struct rusage *usage)
+struct count usage_count(const struct listed_event *event, const struct rusage *usage)
 {
     long long user = nanoseconds_of(usage->ru_utime), system = nanoseconds_of(usage->ru_stime);
     const struct {

@@ -6,35 +6,30 @@
 #include "papillon/commands/stat/event_list.h"
 #include "papillon/launch/launch.h"
 
-struct count {
-    bool is_known;
-    long long value;
-    papillon_origin_t origin;
-};
-
 enum { REASON_SIZE = 256 };
 
-struct outside {
+struct attached_set {
     int set;
-    int positions[MOST_CHOSEN]; /* in the set; -1 for an event that is not */
-    char reasons[MOST_CHOSEN][REASON_SIZE];
+    int positions[MOST_EVENTS]; /* in the set; -1 for an event that is not */
+    char reasons[MOST_EVENTS][REASON_SIZE];
 };
 
 /* Before the command is released. It takes each of the events that is `wanted`, if it can. */
-void outside_start(struct outside *outside, const struct choice *choice, const bool *wanted,
-                   pid_t command);
+void attached_set_start(struct attached_set *attached, const struct event_list *list,
+                        const bool *wanted, pid_t command);
 
 /* Sets the counts of the events that it has. */
-void outside_read(struct outside *outside, const struct choice *choice, struct count *counts);
+void attached_set_read(struct attached_set *attached, const struct event_list *list,
+                       struct count *counts);
 
 /* A running set of the task clock alone; PAPI_NULL if there can be none. */
-int outside_start_clock(pid_t command);
+int attached_start_clock(pid_t command);
 
 /* Stops and destroys a set, unless it is PAPI_NULL already. */
-void outside_discard(int *set);
+void attached_discard(int *set);
 
-/* Of a command that has ended. */
-long long outside_processor_ns(const struct rusage *usage);
-struct count outside_usage(const struct chosen *event, const struct rusage *usage);
+/* From the resource usage of a command that has ended. */
+long long usage_processor_ns(const struct rusage *usage);
+struct count usage_count(const struct listed_event *event, const struct rusage *usage);
 
 #endif

@@ -2,45 +2,47 @@
 #ifndef STAT_EVENT_LIST_H
 #define STAT_EVENT_LIST_H
 
-#include <jansson.h>
-
 #include "agent/board.h"
+#include "papillon/results/stat_result.h"
 
 /* The agent also needs room for a clock. */
-enum { MOST_CHOSEN = BOARD_EVENTS - 1 };
+enum { MOST_EVENTS = BOARD_EVENTS - 1 };
 
-/* Whose doing a count is. */
-enum scope { SCOPE_THREAD, SCOPE_PROCESS, SCOPE_NODE };
+/* What was counted of one event. */
+struct count {
+    bool is_known;
+    long long value;
+    papillon_origin_t origin;
+};
 
-struct chosen {
+struct listed_event {
     PAPI_event_info_t info;
     papillon_provenance_t provenance;
     enum scope scope;
-    bool is_level; /* else a running total */
-    bool is_spare; /* it is shown only if the engine cannot enter the command */
+    bool is_level;    /* else a running total */
+    bool is_fallback; /* it is shown only if the engine cannot enter the command */
 };
 
-struct choice {
-    struct chosen events[MOST_CHOSEN];
+struct event_list {
+    struct listed_event events[MOST_EVENTS];
     int count;
     bool is_multiplexed;
-    json_t *unavailable; /* of name and reason */
+    struct uncounted_events uncounted; /* of the groups */
 };
 
 /* These two end the command if a name is wrong, and the first if an event cannot be counted. */
-void choice_add_events(struct choice *choice, const char *list);
-void choice_add_group(struct choice *choice, const char *name);
+void event_list_add_events(struct event_list *list, const char *names);
+void event_list_add_group(struct event_list *list, const char *name);
 
-/* Adds the spare events, and sees whether the PMU can hold the rest at once. */
-void choice_settle(struct choice *choice);
+/* Adds the fallback events, and sees whether the PMU can hold the rest at once. */
+void event_list_finish(struct event_list *list);
 
-bool chosen_needs_engine(const struct chosen *event);
-bool choice_needs_engine(const struct choice *choice);
+bool listed_event_needs_engine(const struct listed_event *event);
+bool event_list_needs_engine(const struct event_list *list);
 
 /* It is read from a file of the kernel's, and not counted for a task. */
-bool chosen_is_gauge(const struct chosen *event);
+bool listed_event_is_gauge(const struct listed_event *event);
 
-/* Takes over `value`. */
-json_t *chosen_quantity(const struct chosen *event, json_t *value, papillon_origin_t origin);
+struct measurement listed_event_measurement(const struct listed_event *event, struct count count);
 
 #endif

@@ -9,22 +9,21 @@
 
 #include "common/events.h"
 #include "common/tool.h"
-#include "papillon/results/measurement.h"
 #include "util/clock.h"
 
-/* Looks start quick, for a short command, and take at most a twentieth of the time. */
+/* Polls start quick, for a short command, and take at most a twentieth of the time. */
 enum { FIRST_PAUSE_NS = 250000, LONGEST_PAUSE_NS = 10000000, PAUSE_FOR_EACH_NS = 20 };
-enum { SLOW_LOOK_NS = 5000000, UNACCOUNTED_NS = 20000000, MOST_GENERATIONS = 64 };
+enum { SLOW_POLL_NS = 5000000, UNACCOUNTED_NS = 20000000, MOST_GENERATIONS = 64 };
 
 static void give_up(struct gauges *gauges, int event)
 {
     snprintf(gauges->reasons[event], REASON_SIZE, "%s", papillon_last_reason());
-    outside_discard(&gauges->of[event].set);
-    outside_discard(&gauges->of[event].own_set);
+    attached_discard(&gauges->of[event].set);
+    attached_discard(&gauges->of[event].own_set);
 }
 
 /* `task` is 0 for none. */
-static int begin(int *set, const struct chosen *event, pid_t task)
+static int begin(int *set, const struct listed_event *event, pid_t task)
 {
     *set = set_of((char *[]){NULL});
     int result = PAPI_add_event(*set, (int)event->info.event_code);
@@ -33,21 +32,21 @@ static int begin(int *set, const struct chosen *event, pid_t task)
     return result == PAPI_OK ? PAPI_start(*set) : result;
 }
 
-void gauges_start(struct gauges *gauges, const struct choice *choice, struct launch *launch,
+void gauges_start(struct gauges *gauges, const struct event_list *list, struct launch *launch,
                   char (*reasons)[REASON_SIZE])
 {
-    *gauges = (struct gauges){choice,
+    *gauges = (struct gauges){list,
                               reasons,
                               launch,
                               .clock = PAPI_NULL,
                               .pause_ns = FIRST_PAUSE_NS,
-                              .next_look_ns = FIRST_PAUSE_NS};
-    for (int i = 0; i < choice->count; i++) {
-        const struct chosen *event = &choice->events[i];
+                              .next_poll_ns = FIRST_PAUSE_NS};
+    for (int i = 0; i < list->count; i++) {
+        const struct listed_event *event = &list->events[i];
         struct gauge *gauge = &gauges->of[i];
         bool is_process_total = event->scope == SCOPE_PROCESS && !event->is_level;
         gauge->set = gauge->own_set = PAPI_NULL;
-        if (!chosen_is_gauge(event))
+        if (!listed_event_is_gauge(event))
             continue;
         if (event->scope == SCOPE_PROCESS && event->is_level &&
             access("/proc/thread-self/children", R_OK) != 0)
@@ -59,7 +58,7 @@ void gauges_start(struct gauges *gauges, const struct choice *choice, struct lau
         gauges->has_levels |= event->is_level;
         gauges->has_process_levels |= event->is_level && event->scope == SCOPE_PROCESS;
         if (event->scope == SCOPE_PROCESS && gauges->clock == PAPI_NULL)
-            gauges->clock = outside_start_clock(launch->pid);
+            gauges->clock = attached_start_clock(launch->pid);
     }
 }
 
@@ -77,7 +76,7 @@ static void keep_greater(struct count *kept, struct count count)
         *kept = count;
 }
 
-static int look_at_level(struct gauge *gauge, int set)
+static int read_level(struct gauge *gauge, int set)
 {
     long long value = 0;
     int result = PAPI_read(set, &value);
@@ -90,73 +89,73 @@ static int look_at_level(struct gauge *gauge, int set)
 }
 
 /* False if the task has ended, which it may at any moment. */
-static bool look_at_task(struct gauges *gauges, int event, pid_t task)
+static bool poll_task(struct gauges *gauges, int event, pid_t task)
 {
-    int set, result = begin(&set, &gauges->choice->events[event], task);
+    int set, result = begin(&set, &gauges->list->events[event], task);
     if (result == PAPI_OK)
-        result = look_at_level(&gauges->of[event], set);
+        result = read_level(&gauges->of[event], set);
     bool has_ended = result == PAPI_ECLOST || result == PAPI_ENOEVNT ||
                      (result != PAPI_OK && kill(task, 0) != 0 && errno == ESRCH);
     if (result != PAPI_OK && !has_ended) {
         snprintf(gauges->reasons[event], REASON_SIZE, "%s", papillon_last_reason());
-        gauges->of[event].flags |= QUANTITY_INCOMPLETE;
+        gauges->of[event].flags |= ORIGIN_INCOMPLETE;
     }
-    outside_discard(&set);
+    attached_discard(&set);
     return !has_ended;
 }
 
 static bool is_level_of(const struct gauges *gauges, int event, enum scope scope)
 {
-    const struct chosen *chosen = &gauges->choice->events[event];
-    return gauges->of[event].set != PAPI_NULL && chosen->is_level && chosen->scope == scope;
+    const struct listed_event *listed = &gauges->list->events[event];
+    return gauges->of[event].set != PAPI_NULL && listed->is_level && listed->scope == scope;
 }
 
-/* Any thread that lives tells of the whole process. `lists` has a path for each. */
-static void look_at_process(struct gauges *gauges, const glob_t *lists)
+/* Any thread that lives tells of the whole process. `children` has a path for each. */
+static void poll_process(struct gauges *gauges, const glob_t *children)
 {
-    for (int event = 0; event < gauges->choice->count; event++) {
+    for (int event = 0; event < gauges->list->count; event++) {
         bool is_seen = !is_level_of(gauges, event, SCOPE_PROCESS);
-        for (size_t i = 0; !is_seen && i < lists->gl_pathc; i++)
-            is_seen = look_at_task(
+        for (size_t i = 0; !is_seen && i < children->gl_pathc; i++)
+            is_seen = poll_task(
                 gauges, event,
-                (pid_t)strtol(strstr(lists->gl_pathv[i], "task/") + strlen("task/"), NULL, 10));
+                (pid_t)strtol(strstr(children->gl_pathv[i], "task/") + strlen("task/"), NULL, 10));
     }
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): the depth is limited
-static void look_at_family(struct gauges *gauges, pid_t process, int generation)
+static void poll_descendants(struct gauges *gauges, pid_t process, int generation)
 {
-    glob_t lists = {0};
+    glob_t children = {0};
     char pattern[64], *word = NULL;
     size_t size = 0;
     snprintf(pattern, sizeof pattern, "/proc/%d/task/*/children", process);
     if (generation < MOST_GENERATIONS)
-        glob(pattern, GLOB_NOSORT, NULL, &lists);
-    look_at_process(gauges, &lists);
-    for (size_t i = 0; i < lists.gl_pathc; i++) {
-        FILE *list = fopen(lists.gl_pathv[i], "re");
+        glob(pattern, GLOB_NOSORT, NULL, &children);
+    poll_process(gauges, &children);
+    for (size_t i = 0; i < children.gl_pathc; i++) {
+        FILE *list = fopen(children.gl_pathv[i], "re");
         while (list && getdelim(&word, &size, ' ', list) > 0)
-            look_at_family(gauges, (pid_t)strtol(word, NULL, 10), generation + 1);
+            poll_descendants(gauges, (pid_t)strtol(word, NULL, 10), generation + 1);
         if (list)
             fclose(list);
     }
     free(word);
-    globfree(&lists);
+    globfree(&children);
 }
 
-static void look(struct gauges *gauges)
+static void poll_levels(struct gauges *gauges)
 {
     long long began_ns = clock_thread_ns();
     if (!gauges->has_ended && gauges->has_process_levels)
-        look_at_family(gauges, gauges->launch->pid, 0);
-    for (int i = 0; i < gauges->choice->count; i++)
+        poll_descendants(gauges, gauges->launch->pid, 0);
+    for (int i = 0; i < gauges->list->count; i++)
         if (is_level_of(gauges, i, SCOPE_NODE) &&
-            look_at_level(&gauges->of[i], gauges->of[i].set) != PAPI_OK)
+            read_level(&gauges->of[i], gauges->of[i].set) != PAPI_OK)
             give_up(gauges, i);
     long long ended_ns = launch_elapsed_ns(gauges->launch);
     long long busy_ns = clock_thread_ns() - began_ns, owed_ns = busy_ns * PAUSE_FOR_EACH_NS;
-    gauges->has_slow_looks |= busy_ns > SLOW_LOOK_NS;
-    gauges->next_look_ns = ended_ns + (owed_ns > gauges->pause_ns ? owed_ns : gauges->pause_ns);
+    gauges->has_slow_polls |= busy_ns > SLOW_POLL_NS;
+    gauges->next_poll_ns = ended_ns + (owed_ns > gauges->pause_ns ? owed_ns : gauges->pause_ns);
     gauges->pause_ns = llround(fmin(LONGEST_PAUSE_NS, 1.5 * (double)gauges->pause_ns));
 }
 
@@ -164,15 +163,15 @@ static void look(struct gauges *gauges)
  * within launch_wait, so what it gains there is the command's, and all of it. */
 static bool wait_and_inherit(struct gauges *gauges, long long until_ns)
 {
-    for (int i = 0; i < gauges->choice->count; i++)
+    for (int i = 0; i < gauges->list->count; i++)
         if (gauges->of[i].own_set != PAPI_NULL && PAPI_reset(gauges->of[i].own_set) != PAPI_OK)
             give_up(gauges, i);
     gauges->has_ended = launch_wait(gauges->launch, until_ns);
-    for (int i = 0; gauges->has_ended && i < gauges->choice->count; i++) {
+    for (int i = 0; gauges->has_ended && i < gauges->list->count; i++) {
         struct gauge *gauge = &gauges->of[i];
         int set = gauge->own_set != PAPI_NULL ? gauge->own_set : gauge->set;
         long long value = 0;
-        if (set == PAPI_NULL || gauges->choice->events[i].is_level)
+        if (set == PAPI_NULL || gauges->list->events[i].is_level)
             continue;
         int result = PAPI_stop(set, &value);
         gauge->whole = count_of(set, result, value);
@@ -185,7 +184,7 @@ static bool wait_and_inherit(struct gauges *gauges, long long until_ns)
 /* The kernel's clock follows every descendant, but what wait tells is only of those waited for. */
 static void notice_orphans(struct gauges *gauges)
 {
-    long long all_ns, waited_ns = outside_processor_ns(&gauges->launch->usage);
+    long long all_ns, waited_ns = usage_processor_ns(&gauges->launch->usage);
     gauges->has_orphans = gauges->clock != PAPI_NULL &&
                           PAPI_read(gauges->clock, &all_ns) == PAPI_OK &&
                           all_ns > waited_ns + waited_ns / 4 + UNACCOUNTED_NS;
@@ -193,14 +192,14 @@ static void notice_orphans(struct gauges *gauges)
 
 bool gauges_wait(struct gauges *gauges, long long until_ns)
 {
-    while (gauges->has_levels && (until_ns < 0 || gauges->next_look_ns < until_ns) &&
-           !wait_and_inherit(gauges, gauges->next_look_ns))
-        look(gauges);
+    while (gauges->has_levels && (until_ns < 0 || gauges->next_poll_ns < until_ns) &&
+           !wait_and_inherit(gauges, gauges->next_poll_ns))
+        poll_levels(gauges);
     if (!gauges->has_ended)
         wait_and_inherit(gauges, until_ns);
     if (gauges->has_levels &&
-        (gauges->has_ended || gauges->launch->elapsed_ns >= gauges->next_look_ns))
-        look(gauges);
+        (gauges->has_ended || gauges->launch->elapsed_ns >= gauges->next_poll_ns))
+        poll_levels(gauges);
     if (gauges->has_ended)
         notice_orphans(gauges);
     return gauges->has_ended;
@@ -208,12 +207,12 @@ bool gauges_wait(struct gauges *gauges, long long until_ns)
 
 void gauges_read(struct gauges *gauges, struct count *counts, bool since_start)
 {
-    for (int i = 0; i < gauges->choice->count; i++) {
+    for (int i = 0; i < gauges->list->count; i++) {
         struct gauge *gauge = &gauges->of[i];
         long long value = 0;
         if (gauge->set == PAPI_NULL)
             continue;
-        if (gauges->choice->events[i].is_level) {
+        if (gauges->list->events[i].is_level) {
             counts[i] = since_start ? gauge->whole : gauge->recent;
             gauge->recent.is_known = false;
         } else if (gauges->has_ended) {
@@ -230,9 +229,9 @@ void gauges_read(struct gauges *gauges, struct count *counts, bool since_start)
 
 void gauges_end(struct gauges *gauges)
 {
-    outside_discard(&gauges->clock);
-    for (int i = 0; i < gauges->choice->count; i++) {
-        outside_discard(&gauges->of[i].set);
-        outside_discard(&gauges->of[i].own_set);
+    attached_discard(&gauges->clock);
+    for (int i = 0; i < gauges->list->count; i++) {
+        attached_discard(&gauges->of[i].set);
+        attached_discard(&gauges->of[i].own_set);
     }
 }

@@ -13,22 +13,22 @@ struct gauge {
 };
 
 struct gauges {
-    const struct choice *choice;
+    const struct event_list *list;
     char (*reasons)[REASON_SIZE];
     struct launch *launch;
     int clock; /* a set on all the command's descendants, or PAPI_NULL */
     bool has_levels, has_process_levels, has_ended;
-    bool has_slow_looks; /* for which the command may have had to wait */
+    bool has_slow_polls; /* for which the command may have had to wait */
     bool has_orphans;    /* whose I/O and memory are missing */
-    long long pause_ns, next_look_ns;
-    struct gauge of[MOST_CHOSEN];
+    long long pause_ns, next_poll_ns;
+    struct gauge of[MOST_EVENTS];
 };
 
 /* Before the command is released. It writes to `reasons` why an event fails. */
-void gauges_start(struct gauges *gauges, const struct choice *choice, struct launch *launch,
+void gauges_start(struct gauges *gauges, const struct event_list *list, struct launch *launch,
                   char (*reasons)[REASON_SIZE]);
 
-/* As launch_wait. It looks at the levels meanwhile. */
+/* As launch_wait. It polls the levels meanwhile. */
 bool gauges_wait(struct gauges *gauges, long long until_ns);
 
 /* Sets the counts of its events: totals so far, and each level's greatest reading, since the start

@@ -3,173 +3,165 @@
 #include <math.h>
 #include <unistd.h>
 
-#include "papillon/groups/groups.h"
+#include "papillon/groups/metrics.h"
 #include "papillon/launch/ranks.h"
-#include "papillon/results/measurement.h"
+#include "papillon/launch/signals.h"
 #include "papillon/support/terminal.h"
-
-enum { FORMAT_VERSION = 1 };
 
 static const struct {
     const char *name, *unit;
-} resources[RESOURCES] = {{"elapsed time", "ns"}, {"peak memory", "bytes"}};
+} resources[RESOURCES] = {{MEASUREMENT_ELAPSED_TIME, "ns"}, {MEASUREMENT_PEAK_MEMORY, "bytes"}};
 
 /* Of one count, over the runs that gave it. Sums are of differences from the first, and so stay
  * small. */
-struct spread {
+struct running_sums {
     int runs;
     long long first, least, most;
     long double sum, squares;
     papillon_origin_t origin;
 };
 
-static void add_count(struct spread *spread, struct count count)
+static void add_count(struct running_sums *sums, struct count count)
 {
     if (!count.is_known)
         return;
-    if (spread->runs++ == 0)
-        *spread = (struct spread){1, count.value, count.value, count.value, 0, 0, count.origin};
-    long double difference = count.value - spread->first;
-    spread->sum += difference;
-    spread->squares += difference * difference;
-    spread->least = count.value < spread->least ? count.value : spread->least;
-    spread->most = count.value > spread->most ? count.value : spread->most;
-    spread->origin = quantity_merge(spread->origin, count.origin);
+    if (sums->runs++ == 0)
+        *sums = (struct running_sums){1, count.value, count.value, count.value, 0, 0, count.origin};
+    long double difference = count.value - sums->first;
+    sums->sum += difference;
+    sums->squares += difference * difference;
+    sums->least = count.value < sums->least ? count.value : sums->least;
+    sums->most = count.value > sums->most ? count.value : sums->most;
+    sums->origin = origin_merge(sums->origin, count.origin);
 }
 
-static json_t *mean_of(const struct spread *spread)
+static struct count mean_of(const struct running_sums *sums)
 {
-    return json_integer(spread->first + llroundl(spread->sum / spread->runs));
+    return (struct count){true, sums->first + llroundl(sums->sum / sums->runs), sums->origin};
 }
 
-static json_t *with_spread(json_t *quantity, const struct spread *spread)
+static struct spread spread_of(const struct running_sums *sums)
 {
-    long double mean = spread->sum / spread->runs;
-    if (spread->runs > 1)
-        json_object_set_new(quantity, "spread",
-                            json_pack("{sI sI sf}", "min", spread->least, "max", spread->most,
-                                      "deviation",
-                                      (double)sqrtl(fmaxl(0, spread->squares - spread->sum * mean) /
-                                                    (spread->runs - 1))));
-    return quantity;
-}
-
-static void append_new_ones(json_t *all, const json_t *more)
-{
-    for (size_t i = 0; i < json_array_size(more); i++) {
-        size_t j = 0;
-        while (j < json_array_size(all) &&
-               !json_equal(json_array_get(all, j), json_array_get(more, i)))
-            j++;
-        if (j == json_array_size(all))
-            json_array_append(all, json_array_get(more, i));
-    }
+    if (sums->runs < 2)
+        return (struct spread){0};
+    long double mean = sums->sum / sums->runs;
+    long double variance = fmaxl(0, sums->squares - sums->sum * mean) / (sums->runs - 1);
+    return (struct spread){true, number_integer(sums->least), number_integer(sums->most),
+                           number_real((double)sqrtl(variance))};
 }
 
 /* Each run gets the same input, if that is a file. */
-static void run_once(const struct request *request, struct trial *trial)
+static void run_once(const struct run_request *request, struct single_run *run)
 {
     static off_t start = -2;
     if (start == -2)
         start = lseek(STDIN_FILENO, 0, SEEK_CUR);
     else if (start >= 0)
         lseek(STDIN_FILENO, start, SEEK_SET);
-    trial_run(request, trial);
+    single_run_measure(request, run);
 }
 
-static void clean_times(const struct request *request, struct trial *trial)
+static void clean_times(const struct run_request *request, struct single_run *run)
 {
-    struct trial native;
-    run_once(&(struct request){.command = request->command,
-                               .choice = request->choice,
-                               .is_native = true},
+    struct single_run native;
+    run_once(&(struct run_request){.command = request->command,
+                                   .list = request->list,
+                                   .is_native = true},
              &native);
-    for (int i = 0; native.status == trial->status && i < request->choice->count + RESOURCES; i++)
+    for (int i = 0; native.status == run->status && i < request->list->count + RESOURCES; i++)
         if (native.counts[i].is_known)
-            trial->counts[i] = native.counts[i];
-    if (native.status != trial->status)
-        json_array_append_new(
-            trial->problems,
-            json_sprintf("the native run ended with status %d, so its times are not used",
-                         launch_exit_status(native.status)));
-    trial_free(&native);
+            run->counts[i] = native.counts[i];
+    if (native.status != run->status)
+        strings_add(&run->problems,
+                    intern_print("the native run ended with status %d, so its times are not used",
+                                 launch_exit_status(native.status)));
+    single_run_free(&native);
 }
 
-static void add_quantities(json_t *result, const struct choice *choice,
-                           const struct spread *spreads, bool shows_spares)
+static void add_uncounted(struct stat_result *result, struct uncounted_events more)
 {
-    json_t *events = json_array(), *used = json_array();
-    for (int i = 0; i < choice->count; i++)
-        if (spreads[i].runs == spreads[choice->count + RESOURCE_ELAPSED].runs &&
-            (shows_spares || !choice->events[i].is_spare))
-            json_array_append_new(
-                events, with_spread(chosen_quantity(&choice->events[i], mean_of(&spreads[i]),
-                                                    spreads[i].origin),
-                                    &spreads[i]));
+    for (size_t i = 0; i < more.count; i++)
+        uncounted_events_add(&result->uncounted, more.items[i].name, more.items[i].reason);
+}
+
+static void add_run(struct stat_result *result, struct running_sums *sums,
+                    const struct event_list *list, const struct single_run *run)
+{
+    for (int i = 0; i < list->count + RESOURCES; i++)
+        add_count(&sums[i], run->counts[i]);
+    for (size_t i = 0; i < run->problems.count; i++)
+        strings_add_once(&result->problems, run->problems.items[i]);
+    add_uncounted(result, run->uncounted);
+    result->runs++;
+}
+
+/* An event that some run could not count is left out. */
+static void add_means(struct stat_result *result, const struct running_sums *sums,
+                      const struct event_list *list, bool shows_fallbacks)
+{
+    for (int i = 0; i < list->count; i++) {
+        if (sums[i].runs < result->runs || (list->events[i].is_fallback && !shows_fallbacks))
+            continue;
+        struct measurement *event = ARRAY_ADD(result->events.items, result->events.count);
+        *event = listed_event_measurement(&list->events[i], mean_of(&sums[i]));
+        event->spread = spread_of(&sums[i]);
+    }
     for (int i = 0; i < RESOURCES; i++) {
-        const struct spread *spread = &spreads[choice->count + i];
-        json_t *quantity =
-            quantity_make(resources[i].name, mean_of(spread), resources[i].unit, spread->origin);
-        json_array_append_new(used, with_spread(quantity, spread));
-    }
-    json_t *all = json_copy(events);
-    json_array_extend(all, used);
-    json_object_update_new(result, json_pack("{so so so}", "events", events, "resources", used,
-                                             "metrics", groups_metrics_here(all)));
-    json_decref(all);
-}
-
-static void add_metrics_to_each(json_t *rows)
-{
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        json_t *row = json_array_get(rows, i);
-        json_object_set_new(row, "metrics", groups_metrics_here(json_object_get(row, "events")));
+        const struct running_sums *own = &sums[list->count + i];
+        *ARRAY_ADD(result->resources.items, result->resources.count) = (struct measurement){
+            intern(resources[i].name), intern(resources[i].unit),
+            number_integer(mean_of(own).value), own->origin, .spread = spread_of(own)};
     }
 }
 
-json_t *series_run(const struct request *request, int runs, bool cleans_time, int *status)
+static void add_metrics(struct stat_result *result)
 {
-    const struct choice *choice = request->choice;
-    struct spread spreads[MOST_CHOSEN + RESOURCES] = {0};
-    struct trial trial = {0};
-    json_t *problems = json_array(), *unavailable = json_array();
-    int done = 0;
-    append_new_ones(unavailable, choice->unavailable);
+    struct measurements all = {0};
+    for (size_t i = 0; i < result->events.count; i++)
+        *ARRAY_ADD(all.items, all.count) = result->events.items[i];
+    for (size_t i = 0; i < result->resources.count; i++)
+        *ARRAY_ADD(all.items, all.count) = result->resources.items[i];
+    metrics_warn_of_faults();
+    result->metrics = metrics_of_this_machine(all);
+    free(all.items);
+    for (size_t i = 0; i < result->breakdown.thread_count; i++) {
+        struct stat_thread *thread = &result->breakdown.threads[i];
+        thread->metrics = metrics_of_this_machine(thread->events);
+    }
+}
+
+struct stat_result series_run(const struct run_request *request, int runs, bool cleans_time,
+                              int *status)
+{
+    struct running_sums sums[MOST_EVENTS + RESOURCES] = {0};
+    struct stat_result result = {0};
+    struct single_run run = {0};
+    add_uncounted(&result, request->list->uncounted);
     do {
-        trial_free(&trial);
+        single_run_free(&run);
         if (runs > 1)
-            terminal_progress("Runs", (size_t)done, (size_t)runs);
-        run_once(request, &trial);
-        if (cleans_time && trial.used_engine && !launch_was_interrupted())
-            clean_times(request, &trial);
+            terminal_progress("Runs", (size_t)result.runs, (size_t)runs);
+        run_once(request, &run);
+        if (cleans_time && run.used_engine && !signals_asked_to_stop())
+            clean_times(request, &run);
         /* A run that was cut short would spoil the mean of whole ones. */
-        if (done && (trial.status != 0 || launch_was_interrupted())) {
-            json_array_append_new(problems,
-                                  json_sprintf("run %d ended with status %d, and is left out",
-                                               done + 1, launch_exit_status(trial.status)));
+        if (result.runs && (run.status != 0 || signals_asked_to_stop())) {
+            strings_add(&result.problems,
+                        intern_print("run %lld ended with status %d, and is left out",
+                                     result.runs + 1, launch_exit_status(run.status)));
             break;
         }
-        for (int i = 0; i < choice->count + RESOURCES; i++)
-            add_count(&spreads[i], trial.counts[i]);
-        append_new_ones(problems, trial.problems);
-        append_new_ones(unavailable, trial.unavailable);
-    } while (++done < runs && trial.status == 0 && !launch_was_interrupted());
+        add_run(&result, sums, request->list, &run);
+    } while (result.runs < runs && run.status == 0 && !signals_asked_to_stop());
     terminal_end_progress();
 
-    *status = trial.status;
-    json_t *result =
-        json_pack("{ss si}", "format", "papillon-stat", "format_version", FORMAT_VERSION);
-    ranks_describe(result, request->command);
-    json_object_update_new(
-        result, json_pack("{si si}", "runs", done, "exit_status", launch_exit_status(*status)));
-    add_quantities(result, choice, spreads, !trial.used_engine);
-    add_metrics_to_each(trial.threads);
-    if (request->by_thread)
-        json_object_set(result, "threads", trial.threads);
-    if (request->interval_ms)
-        json_object_set(result, "intervals", trial.intervals);
-    json_object_update_new(result,
-                           json_pack("{so so}", "unavailable", unavailable, "problems", problems));
-    trial_free(&trial);
+    *status = run.status;
+    result.run = ranks_describe_run(request->command);
+    result.exit_status = launch_exit_status(run.status);
+    result.breakdown = run.breakdown;
+    run.breakdown = (struct stat_breakdown){0};
+    add_means(&result, sums, request->list, !run.used_engine);
+    add_metrics(&result);
+    single_run_free(&run);
     return result;
 }

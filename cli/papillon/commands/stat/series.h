@@ -5,8 +5,8 @@
 #include "papillon/commands/stat/single_run.h"
 
 /* Stops after a run that fails, or is interrupted. With `cleans_time`, a native run follows each
- * that the engine perturbed. Returns the result as docs/reference/file-formats.md describes it, and
- * the last run's status from wait. */
-json_t *series_run(const struct request *request, int runs, bool cleans_time, int *status);
+ * that the engine perturbed. `status` gets the last run's, as from wait. */
+struct stat_result series_run(const struct run_request *request, int runs, bool cleans_time,
+                              int *status);
 
 #endif

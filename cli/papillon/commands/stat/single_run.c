@@ -5,29 +5,26 @@
 
 #include <string.h>
 
-#include "common/tool.h"
 #include "papillon/commands/stat/gauges.h"
 #include "papillon/launch/program.h"
 #include "papillon/launch/shared_counts.h"
-#include "papillon/results/measurement.h"
-#include "papillon/support/output.h"
 
 enum { LONGEST_TICK_MS = 20, TICKS_IN_AN_INTERVAL = 10 };
 
-struct watch {
-    const struct request *request;
-    const struct choice *choice;
-    enum obstacle obstacle;
+struct counting {
+    const struct run_request *request;
+    const struct event_list *list;
+    enum preloading preloading;
     bool uses_engine;
-    struct board *board;        /* NULL if there is no agent */
-    int places[MOST_CHOSEN];    /* on the board; -1 for an event that is not */
-    bool by_agent[MOST_CHOSEN]; /* its total is the sum of the threads' */
-    struct outside outside;
+    struct board *shared;                /* NULL if there is no agent */
+    int shared_positions[MOST_EVENTS];   /* in the shared counts; -1 for an event that is not */
+    bool is_sum_of_threads[MOST_EVENTS]; /* its total is the sum of the threads' */
+    struct attached_set attached;
     struct gauges gauges;
     struct launch launch;
 };
 
-static bool is_for_threads(const struct chosen *event)
+static bool is_for_threads(const struct listed_event *event)
 {
     return event->scope == SCOPE_THREAD && !strcasestr(event->info.symbol, "duration_time");
 }
@@ -38,243 +35,240 @@ static bool can_attach(void)
 }
 
 /* The first event is the clock on which the agent posts. */
-static void make_board(struct watch *watch, bool counts_everything)
+static void share_counts(struct counting *counting, bool counts_everything)
 {
     const char *names[BOARD_EVENTS] = {TASK_CLOCK};
-    int count = 1, tick_ms = watch->request->interval_ms / TICKS_IN_AN_INTERVAL;
-    for (int i = 0; i < watch->choice->count; i++) {
-        const struct chosen *event = &watch->choice->events[i];
+    int count = 1, tick_ms = counting->request->interval_ms / TICKS_IN_AN_INTERVAL;
+    for (int i = 0; i < counting->list->count; i++) {
+        const struct listed_event *event = &counting->list->events[i];
         /* The agent leaves the engine's own time out of estimated cycles. */
-        bool is_engines = chosen_needs_engine(event) || event->provenance == PAPILLON_ESTIMATED;
-        if (is_engines ? chosen_needs_engine(event) && !watch->uses_engine
+        bool is_engines =
+            listed_event_needs_engine(event) || event->provenance == PAPILLON_ESTIMATED;
+        if (is_engines ? listed_event_needs_engine(event) && !counting->uses_engine
                        : !counts_everything || !is_for_threads(event))
             continue;
         /* The PMU has no room to count an event twice. */
-        watch->by_agent[i] =
-            (is_engines && watch->uses_engine) || event->provenance == PAPILLON_HARDWARE;
-        watch->places[i] = strcmp(event->info.symbol, TASK_CLOCK) == 0 ? 0 : count++;
-        names[watch->places[i]] = event->info.symbol;
+        counting->is_sum_of_threads[i] =
+            (is_engines && counting->uses_engine) || event->provenance == PAPILLON_HARDWARE;
+        counting->shared_positions[i] = strcmp(event->info.symbol, TASK_CLOCK) == 0 ? 0 : count++;
+        names[counting->shared_positions[i]] = event->info.symbol;
     }
-    tick_ms = !watch->request->interval_ms || tick_ms > LONGEST_TICK_MS ? LONGEST_TICK_MS : tick_ms;
-    watch->board = boards_create("stat.so", names, count, watch->choice->is_multiplexed,
-                                 (tick_ms ? tick_ms : 1) * NS_PER_MS);
+    tick_ms =
+        !counting->request->interval_ms || tick_ms > LONGEST_TICK_MS ? LONGEST_TICK_MS : tick_ms;
+    counting->shared = shared_counts_create("stat.so", names, count, counting->list->is_multiplexed,
+                                            (tick_ms ? tick_ms : 1) * NS_PER_MS);
 }
 
-static void start(struct watch *watch)
+static void start(struct counting *counting)
 {
-    const struct request *request = watch->request;
+    const struct run_request *request = counting->request;
     bool counts_everything = request->by_thread || (request->interval_ms && !can_attach()),
-         wanted[MOST_CHOSEN];
-    watch->obstacle = obstacle_of(request->command[0]);
-    watch->uses_engine =
-        !watch->obstacle && !request->is_native && choice_needs_engine(watch->choice);
-    for (int i = 0; i < watch->choice->count; i++)
-        watch->places[i] = -1;
-    if (watch->uses_engine || (counts_everything && !watch->obstacle))
-        make_board(watch, counts_everything);
+         wanted[MOST_EVENTS];
+    counting->preloading = program_preloading(request->command[0]);
+    counting->uses_engine =
+        !counting->preloading && !request->is_native && event_list_needs_engine(counting->list);
+    for (int i = 0; i < counting->list->count; i++)
+        counting->shared_positions[i] = -1;
+    if (counting->uses_engine || (counts_everything && !counting->preloading))
+        share_counts(counting, counts_everything);
     /* The kernel drops the counters of a program that gains privileges. */
-    for (int i = 0; i < watch->choice->count; i++)
-        wanted[i] =
-            !watch->by_agent[i] && !chosen_needs_engine(&watch->choice->events[i]) &&
-            !chosen_is_gauge(&watch->choice->events[i]) &&
-            (watch->obstacle != OBSTACLE_PRIVILEGED || !is_for_threads(&watch->choice->events[i]));
-    watch->launch = launch_prepare(request->command, watch->board);
-    outside_start(&watch->outside, watch->choice, wanted, watch->launch.pid);
-    gauges_start(&watch->gauges, watch->choice, &watch->launch, watch->outside.reasons);
-    launch_release(&watch->launch);
+    for (int i = 0; i < counting->list->count; i++)
+        wanted[i] = !counting->is_sum_of_threads[i] &&
+                    !listed_event_needs_engine(&counting->list->events[i]) &&
+                    !listed_event_is_gauge(&counting->list->events[i]) &&
+                    (counting->preloading != PRELOAD_PRIVILEGED ||
+                     !is_for_threads(&counting->list->events[i]));
+    counting->launch = launch_prepare(request->command, counting->shared);
+    attached_set_start(&counting->attached, counting->list, wanted, counting->launch.pid);
+    gauges_start(&counting->gauges, counting->list, &counting->launch, counting->attached.reasons);
+    launch_release(&counting->launch);
 }
 
-static struct count count_in(const struct watch *watch, const struct slot *slot, int event)
+static struct count count_in(const struct counting *counting, const struct slot *slot, int event)
 {
-    const struct slot_count *count = &slot->counts[watch->places[event]];
+    const struct slot_count *count = &slot->counts[counting->shared_positions[event]];
     int provenance = count->provenance;
     return (struct count){
         true,
         count->value,
-        {provenance ? (papillon_provenance_t)provenance : watch->choice->events[event].provenance,
+        {provenance ? (papillon_provenance_t)provenance : counting->list->events[event].provenance,
          count->flags}};
 }
 
-static struct count sum_of_threads(const struct watch *watch, int event)
+static struct count sum_of_threads(const struct counting *counting, int event)
 {
-    struct count sum = {true, 0, {watch->choice->events[event].provenance, 0}};
-    for (size_t i = 0; i < boards_slot_count(watch->board); i++) {
-        const struct slot *slot = board_slot(watch->board, i);
-        if (boards_is_thread(slot)) {
-            struct count count = count_in(watch, slot, event);
+    struct count sum = {true, 0, {counting->list->events[event].provenance, 0}};
+    for (size_t i = 0; i < shared_counts_slots(counting->shared); i++) {
+        const struct slot *slot = shared_counts_thread(counting->shared, i);
+        if (slot) {
+            struct count count = count_in(counting, slot, event);
             sum.value += count.value;
-            sum.origin = quantity_merge(sum.origin, count.origin);
+            sum.origin = origin_merge(sum.origin, count.origin);
         }
     }
     return sum;
 }
 
-static void read_counts(struct watch *watch, struct count *counts, bool is_final)
+static void read_counts(struct counting *counting, struct count *counts, bool is_final)
 {
-    for (int i = 0; i < watch->choice->count; i++)
-        if (watch->board && watch->places[i] >= 0 && watch->outside.positions[i] < 0)
-            counts[i] = sum_of_threads(watch, i);
-    outside_read(&watch->outside, watch->choice, counts);
-    gauges_read(&watch->gauges, counts, is_final);
+    for (int i = 0; i < counting->list->count; i++)
+        if (counting->shared && counting->shared_positions[i] >= 0 &&
+            counting->attached.positions[i] < 0)
+            counts[i] = sum_of_threads(counting, i);
+    attached_set_read(&counting->attached, counting->list, counts);
+    gauges_read(&counting->gauges, counts, is_final);
 }
 
 /* An agent takes memory and reads files, even if the engine does not run. */
-static void mark_perturbed(const struct watch *watch, struct count *counts, int count)
+static void mark_perturbed(const struct counting *counting, struct count *counts, int count)
 {
-    for (int i = 0; watch->board && i < count; i++) {
-        const struct chosen *event = i < watch->choice->count ? &watch->choice->events[i] : NULL;
-        if (watch->uses_engine ? !event || !chosen_needs_engine(event)
-                               : event && event->scope == SCOPE_PROCESS)
+    for (int i = 0; counting->shared && i < count; i++) {
+        const struct listed_event *event =
+            i < counting->list->count ? &counting->list->events[i] : NULL;
+        if (counting->uses_engine ? !event || !listed_event_needs_engine(event)
+                                  : event && event->scope == SCOPE_PROCESS)
             counts[i].origin.flags |= PAPILLON_PERTURBED;
     }
 }
 
-static json_t *quantities_of(const struct watch *watch, struct count *counts)
+static struct measurements measurements_of(const struct counting *counting, struct count *counts)
 {
-    json_t *quantities = json_array();
-    mark_perturbed(watch, counts, watch->choice->count);
-    for (int i = 0; i < watch->choice->count; i++) {
-        const struct chosen *event = &watch->choice->events[i];
-        if (counts[i].is_known && !event->is_spare)
-            json_array_append_new(quantities, chosen_quantity(event, json_integer(counts[i].value),
-                                                              counts[i].origin));
+    struct measurements measurements = {0};
+    mark_perturbed(counting, counts, counting->list->count);
+    for (int i = 0; i < counting->list->count; i++) {
+        const struct listed_event *event = &counting->list->events[i];
+        if (counts[i].is_known && !event->is_fallback)
+            *ARRAY_ADD(measurements.items, measurements.count) =
+                listed_event_measurement(event, counts[i]);
     }
-    return quantities;
+    return measurements;
 }
 
-static void note_interval(struct watch *watch, struct count *earlier, json_t *intervals)
+static void note_interval(struct counting *counting, struct count *earlier,
+                          struct stat_breakdown *breakdown)
 {
-    struct count counts[MOST_CHOSEN] = {0};
-    read_counts(watch, counts, false);
-    for (int i = 0; i < watch->choice->count; i++) {
+    struct count counts[MOST_EVENTS] = {0};
+    read_counts(counting, counts, false);
+    for (int i = 0; i < counting->list->count; i++) {
         long long total = counts[i].value;
-        counts[i].value -= watch->choice->events[i].is_level ? 0 : earlier[i].value;
+        counts[i].value -= counting->list->events[i].is_level ? 0 : earlier[i].value;
         earlier[i].value = counts[i].is_known ? total : earlier[i].value;
     }
-    json_t *interval = json_pack("{sI so}", "end_ns", watch->launch.elapsed_ns, "events",
-                                 quantities_of(watch, counts));
-    watch->request->on_interval(interval);
-    json_array_append_new(intervals, interval);
+    struct stat_interval interval = {counting->launch.elapsed_ns,
+                                     measurements_of(counting, counts)};
+    counting->request->on_interval(&interval);
+    *ARRAY_ADD(breakdown->intervals, breakdown->interval_count) = interval;
 }
 
-static void follow(struct watch *watch, json_t *intervals)
+static void follow(struct counting *counting, struct stat_breakdown *breakdown)
 {
-    struct count earlier[MOST_CHOSEN] = {0};
-    long long period = (long long)watch->request->interval_ms * NS_PER_MS;
+    struct count earlier[MOST_EVENTS] = {0};
+    long long period = (long long)counting->request->interval_ms * NS_PER_MS;
     for (bool has_ended = false; !has_ended;) {
         has_ended =
-            gauges_wait(&watch->gauges,
-                        period ? (launch_elapsed_ns(&watch->launch) / period + 1) * period : -1);
+            gauges_wait(&counting->gauges,
+                        period ? (launch_elapsed_ns(&counting->launch) / period + 1) * period : -1);
         if (period)
-            note_interval(watch, earlier, intervals);
+            note_interval(counting, earlier, breakdown);
     }
 }
 
-static void list_threads(const struct watch *watch, json_t *threads)
+static void list_threads(const struct counting *counting, struct stat_breakdown *breakdown)
 {
-    for (size_t index = 0; index < boards_slot_count(watch->board); index++) {
-        const struct slot *slot = board_slot(watch->board, index);
-        struct count counts[MOST_CHOSEN] = {0};
-        char name[BOARD_NAME_SIZE + 1] = "";
-        if (!boards_is_thread(slot))
+    for (size_t index = 0; index < shared_counts_slots(counting->shared); index++) {
+        const struct slot *slot = shared_counts_thread(counting->shared, index);
+        struct count counts[MOST_EVENTS] = {0};
+        if (!slot)
             continue;
-        for (int i = 0; i < watch->choice->count; i++) {
-            if (watch->places[i] >= 0)
-                counts[i] = count_in(watch, slot, i);
-            counts[i].origin.flags |= slot->state == SLOT_ENDED ? 0 : QUANTITY_INCOMPLETE;
+        for (int i = 0; i < counting->list->count; i++) {
+            if (counting->shared_positions[i] >= 0)
+                counts[i] = count_in(counting, slot, i);
+            counts[i].origin.flags |= slot->state == SLOT_ENDED ? 0 : ORIGIN_INCOMPLETE;
         }
-        memcpy(name, slot->name, BOARD_NAME_SIZE);
-        json_array_append_new(threads,
-                              json_pack("{si si so so}", "pid", slot->pid, "tid", slot->tid, "name",
-                                        output_text(name), "events", quantities_of(watch, counts)));
+        *ARRAY_ADD(breakdown->threads, breakdown->thread_count) =
+            (struct stat_thread){slot->pid, slot->tid, shared_counts_name(slot),
+                                 .events = measurements_of(counting, counts)};
     }
 }
 
-static char *why_not_entered(const struct watch *watch)
+static char *why_no_agent(const struct counting *counting)
 {
-    if (watch->board && *watch->board->failure)
-        return tool_print("%.*s", (int)sizeof watch->board->failure, watch->board->failure);
-    return tool_print("%s %s, so the engine cannot enter it", watch->request->command[0],
-                      obstacle_text(watch->obstacle));
+    if (counting->shared && *counting->shared->failure)
+        return tool_print("%.*s", (int)sizeof counting->shared->failure, counting->shared->failure);
+    return tool_print("%s %s, so the engine cannot enter it", counting->request->command[0],
+                      program_why_not_preloaded(counting->preloading));
 }
 
-static void total_up(struct watch *watch, struct trial *trial, bool was_entered)
+static void total_up(struct counting *counting, struct single_run *run, bool agent_ran)
 {
-    const struct choice *choice = watch->choice;
-    char *kept_out = why_not_entered(watch);
-    bool has_gaps = json_array_size(trial->problems) > 0;
-    read_counts(watch, trial->counts, true);
-    for (int i = 0; i < choice->count; i++) {
-        struct count *count = &trial->counts[i];
-        struct count usage = outside_usage(&choice->events[i], &watch->launch.usage);
-        bool is_agents = watch->places[i] >= 0 && watch->outside.positions[i] < 0;
-        if (is_agents && was_entered && (watch->by_agent[i] || !usage.is_known))
-            count->origin.flags |= has_gaps ? QUANTITY_INCOMPLETE : 0;
+    const struct event_list *list = counting->list;
+    char *kept_out = why_no_agent(counting);
+    bool has_gaps = run->problems.count > 0;
+    read_counts(counting, run->counts, true);
+    for (int i = 0; i < list->count; i++) {
+        struct count *count = &run->counts[i];
+        struct count usage = usage_count(&list->events[i], &counting->launch.usage);
+        bool is_agents = counting->shared_positions[i] >= 0 && counting->attached.positions[i] < 0;
+        if (is_agents && agent_ran && (counting->is_sum_of_threads[i] || !usage.is_known))
+            count->origin.flags |= has_gaps ? ORIGIN_INCOMPLETE : 0;
         else if (is_agents || !count->is_known ||
-                 (choice->events[i].is_level && usage.is_known && usage.value > count->value))
+                 (list->events[i].is_level && usage.is_known && usage.value > count->value))
             *count = usage;
-        if (choice->events[i].scope == SCOPE_PROCESS && watch->gauges.has_orphans)
-            count->origin.flags |= QUANTITY_INCOMPLETE;
-        if (!count->is_known && !watch->request->is_native)
-            json_array_append_new(
-                trial->unavailable,
-                json_pack("{so so}", "name", output_text(choice->events[i].info.symbol), "reason",
-                          output_text(*watch->outside.reasons[i] ? watch->outside.reasons[i]
-                                                                 : kept_out)));
+        if (list->events[i].scope == SCOPE_PROCESS && counting->gauges.has_orphans)
+            count->origin.flags |= ORIGIN_INCOMPLETE;
+        if (!count->is_known && !counting->request->is_native)
+            uncounted_events_add(&run->uncounted, list->events[i].info.symbol,
+                                 *counting->attached.reasons[i] ? counting->attached.reasons[i]
+                                                                : kept_out);
     }
-    if (!was_entered && !watch->request->is_native &&
-        (choice_needs_engine(choice) || watch->request->by_thread)) {
-        char *problem =
-            tool_print("%s: only what the kernel counts for the whole command is shown", kept_out);
-        json_array_append_new(trial->problems, output_text(problem));
-        free(problem);
-    }
-    if (watch->gauges.has_orphans)
-        json_array_append_new(trial->problems,
-                              json_string("the command left processes that it did not wait for, so "
-                                          "their I/O and memory are missing"));
+    if (!agent_ran && !counting->request->is_native &&
+        (event_list_needs_engine(list) || counting->request->by_thread))
+        strings_add(&run->problems,
+                    intern_print("%s: only what the kernel counts for the whole command is shown",
+                                 kept_out));
+    if (counting->gauges.has_orphans)
+        strings_add(&run->problems, "the command left processes that it did not wait for, so "
+                                    "their I/O and memory are missing");
     free(kept_out);
 }
 
-void trial_run(const struct request *request, struct trial *trial)
+void single_run_measure(const struct run_request *request, struct single_run *run)
 {
-    struct watch *watch = tool_allocate(1, sizeof *watch);
-    *watch = (struct watch){.request = request, .choice = request->choice};
-    *trial = (struct trial){.threads = json_array(),
-                            .intervals = json_array(),
-                            .unavailable = json_array(),
-                            .problems = json_array()};
-    start(watch);
-    follow(watch, trial->intervals);
-    bool was_entered = watch->board && boards_was_entered(watch->board);
-    if (was_entered)
-        boards_explain_gaps(watch->board, &watch->launch, 0, trial->problems);
-    if (was_entered && request->by_thread)
-        list_threads(watch, trial->threads);
-    total_up(watch, trial, was_entered);
+    struct counting *counting = tool_allocate(1, sizeof *counting);
+    *counting = (struct counting){.request = request, .list = request->list};
+    *run = (struct single_run){.breakdown = {.has_threads = request->by_thread,
+                                             .has_intervals = request->interval_ms > 0}};
+    start(counting);
+    follow(counting, &run->breakdown);
+    bool agent_ran = counting->shared && shared_counts_agent_ran(counting->shared);
+    if (agent_ran)
+        shared_counts_explain_gaps(counting->shared, &counting->launch, 0, &run->problems);
+    if (agent_ran && request->by_thread)
+        list_threads(counting, &run->breakdown);
+    total_up(counting, run, agent_ran);
 
-    struct count *resources = trial->counts + watch->choice->count;
+    struct count *resources = run->counts + counting->list->count;
     resources[RESOURCE_ELAPSED] =
         (struct count){true,
-                       watch->launch.elapsed_ns,
-                       {PAPILLON_KERNEL, watch->gauges.has_slow_looks ? PAPILLON_PERTURBED : 0}};
+                       counting->launch.elapsed_ns,
+                       {PAPILLON_KERNEL, counting->gauges.has_slow_polls ? PAPILLON_PERTURBED : 0}};
     resources[RESOURCE_MEMORY] =
-        (struct count){true, watch->launch.usage.ru_maxrss * 1024LL, {PAPILLON_KERNEL, 0}};
-    trial->status = watch->launch.status;
-    trial->used_engine = was_entered && watch->uses_engine;
-    if (was_entered)
-        mark_perturbed(watch, trial->counts, watch->choice->count + RESOURCES);
-    outside_discard(&watch->outside.set);
-    gauges_end(&watch->gauges);
-    if (watch->board)
-        boards_destroy(watch->board);
-    free(watch);
+        (struct count){true, counting->launch.usage.ru_maxrss * 1024LL, {PAPILLON_KERNEL, 0}};
+    run->status = counting->launch.status;
+    run->used_engine = agent_ran && counting->uses_engine;
+    if (agent_ran)
+        mark_perturbed(counting, run->counts, counting->list->count + RESOURCES);
+    attached_discard(&counting->attached.set);
+    gauges_end(&counting->gauges);
+    if (counting->shared)
+        shared_counts_destroy(counting->shared);
+    free(counting);
 }
 
-void trial_free(struct trial *trial)
+void single_run_free(struct single_run *run)
 {
-    json_decref(trial->threads);
-    json_decref(trial->intervals);
-    json_decref(trial->unavailable);
-    json_decref(trial->problems);
+    stat_breakdown_free(&run->breakdown);
+    free(run->uncounted.items);
+    free(run->problems.items);
+    *run = (struct single_run){0};
 }

@@ -4,26 +4,30 @@
 
 #include "papillon/commands/stat/attached_set.h"
 
-/* They follow the chosen events. */
+/* They follow the listed events. */
 enum { RESOURCE_ELAPSED, RESOURCE_MEMORY, RESOURCES };
 
-struct request {
+struct run_request {
     char **command;
-    const struct choice *choice;
+    const struct event_list *list;
     bool is_native; /* the engine is not to run */
     bool by_thread;
     int interval_ms; /* 0 for none */
-    void (*on_interval)(const json_t *interval);
+    void (*on_interval)(const struct stat_interval *interval);
 };
 
-struct trial {
-    struct count counts[MOST_CHOSEN + RESOURCES];
+struct single_run {
+    struct count counts[MOST_EVENTS + RESOURCES];
     int status;
     bool used_engine;
-    json_t *threads, *intervals, *unavailable, *problems;
+    struct stat_breakdown breakdown; /* with no metrics */
+    struct uncounted_events uncounted;
+    struct strings problems;
 };
 
-void trial_run(const struct request *request, struct trial *trial);
-void trial_free(struct trial *trial);
+void single_run_measure(const struct run_request *request, struct single_run *run);
+
+/* Leaves it zeroed. */
+void single_run_free(struct single_run *run);
 
 #endif

@@ -1,17 +1,17 @@
 /* papillon stat: its command line. */
-#include <string.h>
 #include <unistd.h>
 
 #include "papillon/commands/commands.h"
 #include "papillon/commands/stat/series.h"
 #include "papillon/launch/ranks.h"
-#include "papillon/render/print_stat.h"
-#include "papillon/support/output.h"
+#include "papillon/render/csv.h"
+#include "papillon/render/output.h"
+#include "papillon/render/print.h"
 
 enum { PER_THREAD = 256, INTERVAL, CLEAN_TIME, JSON, CSV };
 enum {
     MOST_RUNS = 100000,
-    MOST_WISHES = 256,
+    MOST_SELECTIONS = 256,
     SHORTEST_INTERVAL_MS = 10,
     LONGEST_INTERVAL_MS = 86400000
 };
@@ -21,21 +21,21 @@ static struct {
     struct {
         int option;
         const char *text;
-    } wishes[MOST_WISHES];
-    size_t wish_count;
+    } selections[MOST_SELECTIONS];
+    size_t selection_count;
     int runs;
     bool cleans_time;
     const char *json, *csv;
-    struct request request;
+    struct run_request request;
 } options = {.runs = 1};
 
 static void take_option(int option, const char *argument)
 {
-    if ((option == 'e' || option == 'g') && options.wish_count == MOST_WISHES)
-        tool_refuse("-e and -g may be given at most %d times", MOST_WISHES);
+    if ((option == 'e' || option == 'g') && options.selection_count == MOST_SELECTIONS)
+        tool_refuse("-e and -g may be given at most %d times", MOST_SELECTIONS);
     if (option == 'e' || option == 'g') {
-        options.wishes[options.wish_count].option = option;
-        options.wishes[options.wish_count++].text = argument;
+        options.selections[options.selection_count].option = option;
+        options.selections[options.selection_count++].text = argument;
     } else if (option == 'r') {
         options.runs = tool_number(option, argument, 1, MOST_RUNS);
     } else if (option == INTERVAL) {
@@ -48,53 +48,56 @@ static void take_option(int option, const char *argument)
     }
 }
 
-static void choose(struct choice *choice)
+static void list_events(struct event_list *list)
 {
-    choice->unavailable = json_array();
-    for (size_t i = 0; i < options.wish_count; i++)
-        (options.wishes[i].option == 'e' ? choice_add_events
-                                         : choice_add_group)(choice, options.wishes[i].text);
-    if (options.wish_count == 0)
-        choice_add_group(choice, "summary");
-    choice_settle(choice);
+    for (size_t i = 0; i < options.selection_count; i++)
+        (options.selections[i].option == 'e' ? event_list_add_events : event_list_add_group)(
+            list, options.selections[i].text);
+    if (options.selection_count == 0)
+        event_list_add_group(list, "summary");
+    event_list_finish(list);
 }
 
 /* Each piece of text goes out whole, so that ranks which share a terminal do not mix their lines.
  */
-static void show_and_flush(const json_t *interval)
+static void print_and_flush(const struct stat_interval *interval)
 {
-    show_interval(interval);
+    print_stat_interval(interval);
     fflush(stderr);
 }
 
 static int run(char **command)
 {
-    static struct choice choice;
+    static struct event_list list;
     static char *json_path, *csv_path, buffer[1 << 16];
     if (!*command)
         tool_refuse("name a command to measure, as in: papillon stat -- ./program");
-    choose(&choice);
+    list_events(&list);
     json_path = options.json ? ranks_output_path(options.json, "json") : NULL;
     csv_path = options.csv ? ranks_output_path(options.csv, "csv") : NULL;
     options.request.command = command;
-    options.request.choice = &choice;
-    options.request.on_interval = show_and_flush;
+    options.request.list = &list;
+    options.request.on_interval = print_and_flush;
     setvbuf(stderr, buffer, isatty(STDERR_FILENO) ? _IONBF : _IOFBF, sizeof buffer);
 
     int status;
-    json_t *result = series_run(&options.request, options.runs, options.cleans_time, &status);
+    struct stat_result result =
+        series_run(&options.request, options.runs, options.cleans_time, &status);
     /* Ranks that have files of their own leave it to `papillon report` to speak for them all. */
-    if (!ranks_are_several() || !json_path || strcmp(json_path, "-") == 0)
-        show_text(result);
+    if (!ranks_are_several() || !json_path || output_is_standard(json_path))
+        print_stat(&result);
     fflush(stderr);
-    if (json_path)
-        output_json(result, json_path);
+    if (json_path) {
+        struct json_stream json = output_open_json(json_path);
+        stat_result_write(&result, &json);
+        output_close_json(&json, json_path);
+    }
     if (csv_path) {
         FILE *file = output_open(csv_path);
-        show_csv(result, file);
+        csv_write_stat(&result, file);
         output_close(file, csv_path);
     }
-    json_decref(result);
+    stat_result_free(&result);
     return launch_finish(status);
 }
 

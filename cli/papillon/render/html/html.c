@@ -18,12 +18,15 @@ static const char html_page[] = "";
 static const char placeholder[] = "{REPORT}";
 
 /* Only a `<` can end a script element or change how it is read, and JSON has it only in strings. */
-static int write_inside_script(const char *text, size_t length, void *file)
+static ssize_t write_inside_script(void *file, const char *text, size_t size)
 {
-    for (size_t i = 0; i < length; i++)
-        if ((text[i] == '<' ? fputs("\\u003c", file) : fputc(text[i], file)) == EOF)
-            return -1;
-    return 0;
+    for (const char *end = text + size, *bracket; text < end; text = bracket ? bracket + 1 : end) {
+        bracket = memchr(text, '<', (size_t)(end - text));
+        fwrite(text, 1, (size_t)((bracket ? bracket : end) - text), file);
+        if (bracket)
+            fputs("\\u003c", file);
+    }
+    return (ssize_t)size;
 }
 
 void html_require(void)
@@ -33,12 +36,24 @@ void html_require(void)
                   "libjs-d3, and build Papillon again");
 }
 
-void html_write(const json_t *report, FILE *file)
+static const char *find_placeholder(void)
 {
     html_require();
-    const char *gap = strstr(html_page, placeholder);
-    fwrite(html_page, 1, (size_t)(gap - html_page), file);
-    if (json_dump_callback(report, write_inside_script, file, JSON_COMPACT) != 0 && !ferror(file))
+    return strstr(html_page, placeholder);
+}
+
+struct json_stream html_begin(FILE *file)
+{
+    fwrite(html_page, 1, (size_t)(find_placeholder() - html_page), file);
+    FILE *script = fopencookie(file, "w", (cookie_io_functions_t){.write = write_inside_script});
+    if (!script)
         tool_fail("out of memory");
-    fputs(gap + strlen(placeholder), file);
+    return (struct json_stream){.file = script, .layout = JSON_STREAM_ONE_LINE};
+}
+
+void html_end(const struct json_stream *report, FILE *file)
+{
+    if (fclose(report->file) != 0 || report->has_failed)
+        tool_fail("out of memory");
+    fputs(find_placeholder() + strlen(placeholder), file);
 }

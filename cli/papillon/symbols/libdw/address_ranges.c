@@ -3,37 +3,38 @@
 #include "papillon/support/containers.h"
 
 /* Linkers leave the ranges of discarded code at 0. */
-void spans_add(struct spans *spans, struct span span)
+void address_ranges_add(struct address_ranges *ranges, struct address_range range)
 {
-    if (span.start && span.start < span.end)
-        *ARRAY_ADD(spans->all, spans->count) = span;
+    if (range.start && range.start < range.end)
+        *ARRAY_ADD(ranges->all, ranges->count) = range;
 }
 
 static int compare(const void *first, const void *second)
 {
-    const struct span *a = first, *b = second;
+    const struct address_range *a = first, *b = second;
     if (a->start != b->start)
         return a->start < b->start ? -1 : 1;
-    if (a->merit != b->merit)
-        return a->merit < b->merit ? -1 : 1;
+    if (a->preference != b->preference)
+        return a->preference < b->preference ? -1 : 1;
     return (a->item < b->item) - (a->item > b->item);
 }
 
-void spans_sort(struct spans *spans)
+void address_ranges_sort(struct address_ranges *ranges)
 {
-    if (spans->count)
-        qsort(spans->all, spans->count, sizeof *spans->all, compare);
+    if (ranges->count)
+        qsort(ranges->all, ranges->count, sizeof *ranges->all, compare);
 }
 
-const struct span *spans_find(const struct spans *spans, uint64_t address)
+const struct address_range *address_ranges_find(const struct address_ranges *ranges,
+                                                uint64_t address)
 {
-    size_t low = 0, high = spans->count;
+    size_t low = 0, high = ranges->count;
     while (low < high) {
         size_t middle = (low + high) / 2;
-        if (spans->all[middle].start <= address)
+        if (ranges->all[middle].start <= address)
             low = middle + 1;
         else
             high = middle;
     }
-    return low && address < spans->all[low - 1].end ? &spans->all[low - 1] : NULL;
+    return low && address < ranges->all[low - 1].end ? &ranges->all[low - 1] : NULL;
 }

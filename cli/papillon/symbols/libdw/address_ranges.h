@@ -6,22 +6,23 @@
 #include <stddef.h>
 #include <stdint.h>
 
-struct span {
+struct address_range {
     uint64_t start, end;
     size_t item;
-    size_t merit; /* of those with the same start, the greatest is found */
+    size_t preference; /* of those with the same start, the greatest is found */
 };
 
 /* Starts zeroed. The owner frees `all`. */
-struct spans {
-    struct span *all;
+struct address_ranges {
+    struct address_range *all;
     size_t count;
 };
 
-void spans_add(struct spans *spans, struct span span);
-void spans_sort(struct spans *spans);
+void address_ranges_add(struct address_ranges *ranges, struct address_range range);
+void address_ranges_sort(struct address_ranges *ranges);
 
 /* NULL if none holds the address. */
-const struct span *spans_find(const struct spans *spans, uint64_t address);
+const struct address_range *address_ranges_find(const struct address_ranges *ranges,
+                                                uint64_t address);
 
 #endif

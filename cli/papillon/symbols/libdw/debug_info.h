@@ -8,18 +8,23 @@
 #include "papillon/symbols/libdw/address_ranges.h"
 #include "papillon/symbols/symbols.h"
 
+struct qualified_name {
+    const void *entry; /* that declares the function */
+    const char *name;
+};
+
 /* Starts zeroed. */
 struct debug_info {
-    struct spans spans; /* of the units */
+    struct address_ranges ranges; /* of the units */
     struct unit {
         Dwarf_Die lines, tree; /* they differ if the unit is split */
         bool is_indexed;
-        struct spans spans; /* of the functions */
+        struct address_ranges ranges; /* of the functions */
         Dwarf_Die *functions;
         size_t function_count;
     } * units;
     size_t unit_count;
-    json_t *names; /* for scopes.h */
+    MAP_OF(struct qualified_name) names;
 };
 
 void debug_info_open(struct debug_info *info, Dwarf *dwarf);

@@ -9,14 +9,13 @@
 
 #include "agent/record/cfi.h"
 #include "common/tool.h"
-#include "papillon/results/measurement.h"
 #include "papillon/symbols/libdw/debug_info.h"
 #include "util/clock.h"
 
 struct symbols {
     Dwfl *session;
-    Dwfl_Module *module; /* at the addresses that its file gives */
-    struct spans spans;  /* of its symbols */
+    Dwfl_Module *module;          /* at the addresses that its file gives */
+    struct address_ranges ranges; /* of its symbols */
     struct debug_info debug_info;
     Dwarf_Addr debug_bias;
     struct cfi_table unwinding; /* in the file's image */
@@ -37,19 +36,19 @@ static bool has_build_id(Dwfl_Module *module, const char *wanted)
     return is_same;
 }
 
-static bool is_as_recorded(const json_t *recorded, Dwfl_Module *module, const struct stat *file)
+static bool is_as_recorded(const struct recorded_module *recorded, Dwfl_Module *module,
+                           const struct stat *file)
 {
-    const char *build_id = quantity_text(recorded, "build_id");
-    long long modified_ns = json_integer_value(json_object_get(recorded, "modified_ns"));
-    if (*build_id)
-        return has_build_id(module, build_id);
-    return file->st_size == json_integer_value(json_object_get(recorded, "size")) &&
-           file->st_mtim.tv_sec == modified_ns / NS_PER_SECOND &&
-           file->st_mtim.tv_nsec == modified_ns % NS_PER_SECOND;
+    if (*recorded->build_id)
+        return has_build_id(module, recorded->build_id);
+    return file->st_size == recorded->size &&
+           file->st_mtim.tv_sec == recorded->modified_ns / NS_PER_SECOND &&
+           file->st_mtim.tv_nsec == recorded->modified_ns % NS_PER_SECOND;
 }
 
 /* Returns what is wrong with the file, or NULL. */
-static const char *try_file(struct symbols *symbols, const json_t *recorded, const char *path)
+static const char *try_file(struct symbols *symbols, const struct recorded_module *recorded,
+                            const char *path)
 {
     static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo};
     struct stat file;
@@ -70,7 +69,7 @@ static const char *try_file(struct symbols *symbols, const json_t *recorded, con
 }
 
 /* Of a function's aliases, the public one usually has the fewest underscores and letters. */
-static size_t merit_of(const char *name)
+static size_t preference_for(const char *name)
 {
     enum { UNDERSCORE_COST = 1000 };
     return SIZE_MAX - UNDERSCORE_COST * strspn(name, "_") - strlen(name);
@@ -88,10 +87,11 @@ static void index_symbols(struct symbols *symbols)
             continue;
         int type = GELF_ST_TYPE(symbol.st_info);
         if (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE)
-            spans_add(&symbols->spans,
-                      (struct span){start, start + symbol.st_size, (size_t)i, merit_of(name)});
+            address_ranges_add(&symbols->ranges,
+                               (struct address_range){start, start + symbol.st_size, (size_t)i,
+                                                      preference_for(name)});
     }
-    spans_sort(&symbols->spans);
+    address_ranges_sort(&symbols->ranges);
 }
 
 /* Even a stripped file tells there where each function starts. */
@@ -110,11 +110,12 @@ static void find_unwind_table(struct symbols *symbols)
     }
 }
 
-struct symbols *symbols_open(const json_t *module, const char *folder, char **problem)
+struct symbols *symbols_open(const struct recorded_module *module, const char *folder,
+                             char **problem)
 {
     unsetenv("DEBUGINFOD_URLS"); /* a report must not wait for a network, or tell it what ran */
     struct symbols *symbols = tool_allocate(1, sizeof *symbols);
-    const char *path = quantity_text(module, "path"), *fault = try_file(symbols, module, path);
+    const char *path = module->path, *fault = try_file(symbols, module, path);
     char *beside = tool_print("%s/%s", folder, basename(path));
     bool is_found = !fault || !try_file(symbols, module, beside);
     free(beside);
@@ -133,12 +134,12 @@ struct symbols *symbols_open(const json_t *module, const char *folder, char **pr
 
 void symbols_locate(struct symbols *symbols, uint64_t address, struct location *location)
 {
-    const struct span *span = spans_find(&symbols->spans, address);
+    const struct address_range *range = address_ranges_find(&symbols->ranges, address);
     struct located_function *function = location->functions;
     GElf_Sym symbol;
     uintptr_t start;
-    if (span)
-        function->name = dwfl_module_getsym_info(symbols->module, (int)span->item, &symbol,
+    if (range)
+        function->name = dwfl_module_getsym_info(symbols->module, (int)range->item, &symbol,
                                                  &function->start, NULL, NULL, NULL);
     else if ((start = cfi_function_of(&symbols->unwinding, address + symbols->unwinding_bias)))
         function->start = start - symbols->unwinding_bias;
@@ -148,7 +149,7 @@ void symbols_locate(struct symbols *symbols, uint64_t address, struct location *
 void symbols_close(struct symbols *symbols)
 {
     debug_info_close(&symbols->debug_info);
-    free(symbols->spans.all);
+    free(symbols->ranges.all);
     dwfl_end(symbols->session);
     free(symbols);
 }

@@ -1,7 +1,7 @@
 /* Reads a JSON file a member at a time, so that millions of calls are never in memory at once.
  * Jansson decodes each key and value. After a failure, nothing more is read. */
-#ifndef RESULTS_JSON_SCANNER_H
-#define RESULTS_JSON_SCANNER_H
+#ifndef RESULTS_SCANNER_H
+#define RESULTS_SCANNER_H
 
 #include <jansson.h>
 

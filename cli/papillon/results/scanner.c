@@ -1,4 +1,4 @@
-#include "papillon/results/json_scanner.h"
+#include "papillon/results/scanner.h"
 
 #include <errno.h>
 #include <stdarg.h>

@@ -1,0 +1,101 @@
+#include "papillon/groups/event_names.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "common/events.h"
+#include "papillon/support/containers.h"
+
+const struct generic_name generic_names[] = {
+#define SOFTWARE(name, config, description)                {name, #config, false},
+#define HARDWARE(name, config, description)                {name, #config, true},
+#define CACHE(name, cache, operation, result, description) {name, name, true},
+#define RARE                                               SOFTWARE
+#define TIME                                               SOFTWARE
+#include "generic_events.def"
+    {0}};
+
+const char *event_names_own_part(const char *name)
+{
+    const char *colons = strstr(name, "::");
+    return colons ? colons + strspn(colons, ":") : name;
+}
+
+struct text generic_names_bare(const char *name)
+{
+    struct text bare = text_trim(text_of(name));
+    text_skip_prefix(&bare, "perf_event:::");
+    text_skip_prefix(&bare, "perf::");
+    return bare;
+}
+
+const struct generic_name *generic_names_usual(const char *name)
+{
+    struct text bare = generic_names_bare(name);
+    const struct generic_name *row = generic_names, *usual = generic_names;
+    while (row->name && !text_is(bare, row->name))
+        row++;
+    if (!row->name)
+        return NULL;
+    while (strcmp(usual->meaning, row->meaning) != 0)
+        usual++;
+    return usual;
+}
+
+bool patterns_is_one(const char *name)
+{
+    return strchr(name, '*');
+}
+
+bool patterns_match(const char *pattern, const char *name)
+{
+    return fnmatch(pattern, name, FNM_CASEFOLD) == 0;
+}
+
+static void collect(struct strings *names, const char *pattern, struct walk walk)
+{
+    while (walk_next(&walk))
+        if (patterns_match(pattern, walk.info.symbol) && event_provenance(walk.code))
+            strings_add(names, walk.info.symbol);
+}
+
+/* Negative if the pattern names none. */
+static int component_of(const char *pattern)
+{
+    const char *end = strstr(pattern, ":::");
+    char *name = tool_print("%.*s", end ? (int)(end - pattern) : 0, pattern);
+    int component = PAPI_get_component_index(name);
+    free(name);
+    return component;
+}
+
+static struct strings find_matches(const char *pattern, int only)
+{
+    struct strings names = {0};
+    if (only < 0) {
+        collect(&names, pattern, walk_presets());
+        collect(&names, pattern, walk_user_events());
+    }
+    for (int component = 0; component < PAPI_num_components(); component++)
+        if (only < 0 || component == only)
+            collect(&names, pattern, walk_natives(component));
+    return names;
+}
+
+struct expansion {
+    const char *pattern;
+    struct strings names;
+};
+
+struct strings patterns_expand(const char *pattern, const char **reason)
+{
+    static MAP_OF(struct expansion) known;
+    int only = component_of(pattern);
+    size_t earlier = known.count, number = MAP_NUMBER(known, pattern, intern(pattern));
+    if (number == earlier)
+        known.items[number].names = find_matches(pattern, only);
+    const PAPI_component_info_t *info = only < 0 ? NULL : PAPI_get_component_info(only);
+    *reason = info && info->disabled ? info->disabled_reason
+                                     : "it matches no event that can be counted here";
+    return known.items[number].names;
+}
