@@ -8,12 +8,13 @@
 
 static hook_function *_Atomic fork_hooks[FORK_HOOK_COUNT];
 
-/* Each has a key of its own, made on first need. The destructors of the program's older keys thus
- * run before it, and may still end a region. */
-static struct exit_entry {
-    hook_function *_Atomic run;
-    _Atomic pthread_key_t key_plus_one; /* 0 until there is a key */
-} exit_hooks[EXIT_HOOK_COUNT];
+static hook_function *_Atomic exit_hooks[EXIT_HOOK_COUNT];
+static _Atomic pthread_key_t key_plus_one; /* 0 until there is a key */
+
+static _Thread_local struct {
+    _Atomic unsigned armed; /* a bit for each exit hook */
+    bool has_waited;
+} thread __attribute__((tls_model("initial-exec")));
 
 static void after_fork_in_child(void)
 {
@@ -36,39 +37,48 @@ int hooks_set_fork(enum fork_hook hook, hook_function *in_child)
     return 0;
 }
 
-static bool disarm(const struct exit_entry *entry)
+static int ask_for_destructor(void)
 {
-    return entry->key_plus_one && pthread_getspecific(entry->key_plus_one - 1) &&
-           pthread_setspecific(entry->key_plus_one - 1, NULL) == 0;
+    return pthread_setspecific(key_plus_one - 1, &thread);
 }
 
-/* The C library may take the keys in any order, so earlier hooks that are still armed go first. */
-static void end_thread(void *value)
+/* The destructors of the program's keys may still count, in whatever order the C library takes
+ * them. So this one asks to be called again in the next round, when they have all run. */
+static void end_thread(void *unused)
 {
-    const struct exit_entry *due = value;
-    for (const struct exit_entry *earlier = exit_hooks; earlier < due; earlier++)
-        if (disarm(earlier))
-            earlier->run();
-    due->run();
+    (void)unused;
+    bool must_wait = !thread.has_waited;
+    thread.has_waited = true;
+    if (must_wait && ask_for_destructor() == 0)
+        return;
+    for (int hook = 0; hook < EXIT_HOOK_COUNT; hook++) {
+        if (thread.armed & 1U << hook) {
+            thread.armed &= ~(1U << hook);
+            exit_hooks[hook]();
+        }
+    }
 }
 
-static int create_key(struct exit_entry *entry)
+static int create_key(void)
 {
     pthread_key_t key, none = 0;
     int failure = pthread_key_create(&key, end_thread);
-    if (!failure && !atomic_compare_exchange_strong(&entry->key_plus_one, &none, key + 1))
+    if (!failure && !atomic_compare_exchange_strong(&key_plus_one, &none, key + 1))
         pthread_key_delete(key);
     return failure;
 }
 
 void hooks_set_exit(enum exit_hook hook, hook_function *run)
 {
-    exit_hooks[hook].run = run;
+    exit_hooks[hook] = run;
 }
 
 int hooks_arm_exit(enum exit_hook hook)
 {
-    struct exit_entry *entry = &exit_hooks[hook];
-    int failure = entry->key_plus_one ? 0 : create_key(entry);
-    return failure ? failure : pthread_setspecific(entry->key_plus_one - 1, entry);
+    int failure = key_plus_one ? 0 : create_key();
+    if (!failure)
+        failure = ask_for_destructor();
+    if (!failure)
+        thread.armed |= 1U << hook;
+    return failure;
 }

@@ -15,7 +15,7 @@ enum fork_hook {
 /* The first call needs LOCK_LIBRARY. Returns 0 or an errno. */
 int hooks_set_fork(enum fork_hook hook, hook_function *in_child);
 
-/* These run in the thread that is ending. */
+/* These run in the thread that is ending, after the destructors of the program's keys. */
 enum exit_hook {
     EXIT_HOOK_SETS, /* takes the last reading of its sets, for which it needs its clock */
     EXIT_HOOK_THREAD_CLOCK,

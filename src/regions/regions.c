@@ -118,10 +118,8 @@ static int bring_up_library(void)
 static int register_handlers(void)
 {
     hooks_set_exit(EXIT_HOOK_REGIONS, end_thread);
-    int failure = hooks_arm_exit(EXIT_HOOK_REGIONS);
-    if (failure == EAGAIN)
-        return error_set(PAPI_ESYS, "the process has no thread key left");
-    if (failure || hooks_set_fork(FORK_HOOK_REGIONS, after_fork_in_child) != 0)
+    if (hooks_arm_exit(EXIT_HOOK_REGIONS) != 0 ||
+        hooks_set_fork(FORK_HOOK_REGIONS, after_fork_in_child) != 0)
         return error_out_of_memory();
     process.follows_exit = process.follows_exit || on_exit(note_exit, NULL) == 0;
     return PAPI_OK;

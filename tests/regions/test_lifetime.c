@@ -85,6 +85,47 @@ TEST(a_thread_may_end_inside_a_region_or_exit_the_process)
     assert_string_equal(outline(report, 2), "last<-1");
 }
 
+enum { DESTRUCTOR_PAGES = 1000 };
+
+static pthread_key_t keys[3];
+
+static void end_in_destructor(void *name)
+{
+    region("inner", DESTRUCTOR_PAGES);
+    end(name);
+}
+
+static void *leave_to_destructors(void *unused)
+{
+    static char names[][2] = {"0", "1", "2"};
+    for (size_t i = 3; i-- > 0;) {
+        begin(names[i]);
+        assert_int_equal(pthread_setspecific(keys[i], names[i]), 0);
+    }
+    return unused;
+}
+
+static void program_with_keys_of_every_age(void)
+{
+    assert_int_equal(pthread_key_create(&keys[0], end_in_destructor), 0);
+    assert_int_equal(PAPI_library_init(PAPI_VER_CURRENT), PAPI_VER_CURRENT);
+    assert_int_equal(pthread_key_create(&keys[1], end_in_destructor), 0);
+    region("first", 0);
+    assert_int_equal(pthread_key_create(&keys[2], end_in_destructor), 0);
+    in_thread(leave_to_destructors);
+}
+
+TEST(the_destructors_of_a_threads_keys_are_counted)
+{
+    json_t *report = report_of(program_with_keys_of_every_age);
+    assert_string_equal(outline(report, 1), "2<-1 1<0 0<1 inner<2 inner<1 inner<0");
+    for (long long i = 0; i < 3; i++) {
+        assert_faults(number_at(report, "threads/1/regions/%lld/" FAULTS, 2 - i),
+                      DESTRUCTOR_PAGES * (i + 1));
+        assert_faults(number_at(report, "threads/1/regions/%lld/" FAULTS, 3 + i), DESTRUCTOR_PAGES);
+    }
+}
+
 TEST(a_failure_is_in_the_report)
 {
     pid_t child = fork_test();
@@ -184,6 +225,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         REGIONS_TEST(threads_that_start_at_once_and_end_early_keep_their_own_counts),
         REGIONS_TEST(a_thread_may_end_inside_a_region_or_exit_the_process),
+        REGIONS_TEST(the_destructors_of_a_threads_keys_are_counted),
         REGIONS_TEST(a_failure_is_in_the_report),
         REGIONS_TEST(the_report_is_whole_while_another_thread_records_on),
         REGIONS_TEST(an_exit_handler_may_end_a_region),
