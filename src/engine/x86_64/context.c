@@ -140,17 +140,17 @@ static bool find_standing_in_switch(const struct x86_cpu *cpu, const greg_t *reg
     return false;
 }
 
-bool arch_context_recover(struct cpu *common, ucontext_t *context, const struct pc_map_entry *entry,
+bool arch_context_recover(struct cpu *cpu, ucontext_t *context, const struct pc_map_entry *entry,
                           uintptr_t exit_pc, uint64_t registers[MAX_REGISTERS])
 {
-    struct x86_cpu *cpu = x86_cpu(common);
+    struct x86_cpu *x86 = x86_cpu(cpu);
     greg_t *values = context->uc_mcontext.gregs;
     uintptr_t address = arch_context_pc(context);
     struct standing standing = {address, 0, NO_REGISTER};
     if (entry)
         standing = standing_in_code(entry, values);
-    else if (address != cpu->faulting_pc &&
-             !find_standing_in_switch(cpu, values, exit_pc, &standing))
+    else if (address != x86->faulting_pc &&
+             !find_standing_in_switch(x86, values, exit_pc, &standing))
         return false;
 
     /* A system call leaves its end in %rcx, and is backed over if it is to restart. */
@@ -159,12 +159,12 @@ bool arch_context_recover(struct cpu *common, ucontext_t *context, const struct 
         values[REG_RCX] = (greg_t)standing.pc + (greg_t)past;
 
     if (standing.log_pointer != NO_REGISTER)
-        common->log_next = (uint64_t *)values[context_index[standing.log_pointer]];
+        cpu->log_next = (uint64_t *)values[context_index[standing.log_pointer]];
     arch_context_set_pc(context, standing.pc);
     for (enum reg reg = 0; reg < REGISTERS; reg++) {
         greg_t *value = &values[context_index[reg]];
         if (standing.spilled & REGISTER_BIT(reg))
-            *value = (greg_t)cpu->registers[reg];
+            *value = (greg_t)x86->registers[reg];
         registers[reg] = (uint64_t)*value;
     }
     return true;

@@ -94,16 +94,16 @@ uintptr_t arch_thread_pointer(void)
 
 /* ---- The state ---- */
 
-void arch_cpu_create(struct cpu *common, void *stack_top)
+void arch_cpu_create(struct cpu *cpu, void *stack_top)
 {
-    struct x86_cpu *cpu = x86_cpu(common);
-    cpu->self = cpu;
-    cpu->stack_top = stack_top;
-    cpu->gate = switch_gate;
-    cpu->faulting_pc = NO_FAULT;
+    struct x86_cpu *x86 = x86_cpu(cpu);
+    x86->self = x86;
+    x86->stack_top = stack_top;
+    x86->gate = switch_gate;
+    x86->faulting_pc = NO_FAULT;
     for (size_t i = 0; i < LOOKUP_ENTRIES; i++)
-        cpu->lookup[i] = switch_lookup_miss;
-    arch_set_logging(common, false);
+        x86->lookup[i] = switch_lookup_miss;
+    arch_set_logging(cpu, false);
 }
 
 void arch_set_logging(struct cpu *cpu, bool logs)
@@ -175,12 +175,12 @@ void cpu_resume_blocked(struct x86_cpu *cpu, const void *routine)
     resume_at(cpu, routine);
 }
 
-void arch_resume_translated(struct cpu *common, const uint8_t *entry)
+void arch_resume_translated(struct cpu *cpu, const uint8_t *entry)
 {
-    struct x86_cpu *cpu = x86_cpu(common);
-    resume_at(cpu, entry);
-    if (cpu->logs)
-        cpu->resume_r10 = (uintptr_t)common->log_next;
+    struct x86_cpu *x86 = x86_cpu(cpu);
+    resume_at(x86, entry);
+    if (x86->logs)
+        x86->resume_r10 = (uintptr_t)cpu->log_next;
 }
 
 void arch_resume_at_fault(struct cpu *cpu)
@@ -207,19 +207,19 @@ void arch_resume_native(struct cpu *cpu, size_t unmap_size)
     cpu_resume_blocked(x86_cpu(cpu), switch_go_native);
 }
 
-void arch_resume_clone(struct cpu *common, uintptr_t stack, struct cpu *child)
+void arch_resume_clone(struct cpu *cpu, uintptr_t stack, struct cpu *child)
 {
-    struct x86_cpu *cpu = x86_cpu(common);
+    struct x86_cpu *x86 = x86_cpu(cpu);
     if (child) {
-        memcpy(x86_cpu(child)->registers, cpu->registers, sizeof cpu->registers);
-        x86_cpu(child)->flags = cpu->flags;
-        child->next_pc = common->next_pc;
-        child->signal_mask = common->signal_mask;
+        memcpy(x86_cpu(child)->registers, x86->registers, sizeof x86->registers);
+        x86_cpu(child)->flags = x86->flags;
+        child->next_pc = cpu->next_pc;
+        child->signal_mask = cpu->signal_mask;
         arch_set_call_result(child, 0);
     }
-    leave_start(stack ? stack : cpu->registers[RSP],
-                (struct native_start){common->next_pc, common->signal_mask, child, 0});
-    cpu_resume_blocked(cpu, child ? switch_clone_translated : switch_clone);
+    leave_start(stack ? stack : x86->registers[RSP],
+                (struct native_start){cpu->next_pc, cpu->signal_mask, child, 0});
+    cpu_resume_blocked(x86, child ? switch_clone_translated : switch_clone);
 }
 
 /* ---- System calls ---- */
@@ -276,10 +276,10 @@ long arch_call_result(const struct cpu *cpu)
     return (long)((const struct x86_cpu *)cpu)->registers[RAX];
 }
 
-void arch_set_call_result(struct cpu *common, long result)
+void arch_set_call_result(struct cpu *cpu, long result)
 {
-    struct x86_cpu *cpu = x86_cpu(common);
-    cpu->registers[RAX] = (uint64_t)result;
-    cpu->registers[RCX] = common->next_pc;
-    cpu->registers[R11] = cpu->flags;
+    struct x86_cpu *x86 = x86_cpu(cpu);
+    x86->registers[RAX] = (uint64_t)result;
+    x86->registers[RCX] = cpu->next_pc;
+    x86->registers[R11] = x86->flags;
 }
