@@ -40,7 +40,7 @@ demo: configure-product
 
 test: configure
 	$(BUILD_STRICTLY) $(BUILD) -j $(JOBS)
-	ctest --test-dir $(BUILD) --output-on-failure --output-log $(abspath $(BUILD))/ctest.log $(CTEST_FLAGS)
+	cd $(BUILD) && ctest --output-on-failure --output-log ctest.log $(CTEST_FLAGS)
 	@scripts/check-skips $(if $(STRICT_SKIPS),--strict) $(BUILD)
 
 test-sanitized: export CTEST_FLAGS = -j $(JOBS)

@@ -87,12 +87,11 @@ static void repeat(long calls)
     }
 }
 
-static void assert_no_growth(const PAPI_dmem_info_t *before, const PAPI_dmem_info_t *after)
+static json_t *report_of_bounded(void (*program)(void))
 {
     if (IS_SANITIZED)
         skip_part_because("a sanitizer keeps freed memory for a while");
-    else
-        assert_int_equal(after->size, before->size);
+    return report_of(program);
 }
 
 static void growing_program(void)
@@ -105,14 +104,14 @@ static void growing_program(void)
     repeat(100000);
     assert_ok(PAPI_get_dmem_info(&after));
     assert_int_equal(mallinfo2().uordblks, allocated);
-    assert_no_growth(&before, &after);
+    assert_true(IS_SANITIZED || after.size == before.size);
 }
 
 TEST(memory_stops_growing_and_every_call_is_counted)
 {
     setenv("PAPILLON_REGION_RECORDS", "3000", 1);
     setenv("PAPI_EVENTS", CLOCK, 1);
-    json_t *report = report_of(growing_program);
+    json_t *report = report_of_bounded(growing_program);
     assert_int_equal(size_at(report, "threads/0/regions"), 2002);
     assert_int_equal(folded_calls(report, 2000), 100100);
     assert_int_equal(folded_calls(report, 2001), 100100);
@@ -131,14 +130,14 @@ static void losing_program(void)
         }
         assert_ok(PAPI_get_dmem_info(&after));
     }
-    assert_no_growth(&before, &after);
+    assert_true(IS_SANITIZED || after.size == before.size);
 }
 
 TEST(lost_calls_are_counted_in_bounded_memory_too)
 {
     setenv("PAPILLON_REGION_RECORDS", "5", 1);
     setenv("PAPI_EVENTS", CLOCK, 1);
-    json_t *reasons = member(report_of(losing_program), "threads/0/lost_regions/stopped");
+    json_t *reasons = member(report_of_bounded(losing_program), "threads/0/lost_regions/stopped");
     assert_int_equal(json_integer_value(member(reasons, "PAPI_hl_stop was called inside it")),
                      10000);
 }
