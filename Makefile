@@ -17,7 +17,7 @@ BUILD_STRICTLY = $(if $(filter -DPAPILLON_WERROR=OFF,$(CMAKE_FLAGS)),cmake --bui
 MAKEFLAGS += --no-print-directory
 
 .PHONY: all deps configure configure-product demo test test-sanitized test-install conformance fuzz lint format \
-    bench bench-engine bench-report bench-record install package clean configure-arm64 cross-arm64 test-pmu \
+    bench bench-engine bench-report bench-names bench-record install package clean configure-arm64 cross-arm64 test-pmu \
     test-build-types
 
 # What is installed, and the tests too once BUILD has been configured for them.
@@ -123,6 +123,10 @@ bench-engine: configure
 bench-report: configure
 	cmake --build $(BUILD) -j $(JOBS) --target papillon
 	bench/report/merge.py $(BUILD)/bin/papillon $(BENCH_FLAGS)
+
+bench-names: configure
+	cmake --build $(BUILD) -j $(JOBS) --target papillon
+	bench/report/names.py $(BUILD)/bin/papillon $(BENCH_FLAGS)
 
 bench-record: configure
 	cmake --build $(BUILD) -j $(JOBS) --target papillon

@@ -14,6 +14,8 @@ from typing import NamedTuple
 
 REGIONS = 20
 EVENTS = ["perf::TASK-CLOCK", "PAPI_TOT_INS", "PAPI_TOT_CYC", "PAPI_FP_INS", "PAPI_FP_OPS"]
+LABEL = {"component": "perf_event", "type": "delta", "provenance": "hardware", "flags": []}
+DEFINITIONS = {event: LABEL for event in EVENTS}
 FORMS: dict[str, list[str]] = {"text": [], "CSV": ["--csv"], "JSON": ["--json"], "HTML": ["--html"]}
 GOAL_RANKS, GOAL_SECONDS, GOAL_MEGABYTES = 10_000, 10, 200
 
@@ -23,22 +25,27 @@ class Cost(NamedTuple):
     processor_seconds: float
     megabytes: float
 
+    def columns(self, items: int) -> str:
+        return (f"{self.seconds:.2f} | {self.processor_seconds:.2f} | "
+                f"{1e6 * self.processor_seconds / items:.0f} | {self.megabytes:.0f}")
+
+
+def make_record(name: str, parent: int, values: random.Random) -> dict[str, str]:
+    """One call, with the default events."""
+    counts = {key: str(values.randrange(10**8, 10**10))
+              for key in ["cycles", "real_time_nsec", *EVENTS]}
+    return {"name": name, "parent_region_id": str(parent), **counts}
+
 
 def write_rank(folder: Path, rank: int, values: random.Random) -> None:
-    """Four outer regions with four inside each, and the default events."""
+    """Four outer regions with four inside each."""
     records = {
-        number: {
-            "name": f"region {number}",
-            "parent_region_id": str(number - number % 5 if number % 5 else -1),
-            **{key: str(values.randrange(10**8, 10**10))
-               for key in ["cycles", "real_time_nsec", *EVENTS]},
-        }
+        number: make_record(f"region {number}", number - number % 5 if number % 5 else -1, values)
         for number in range(REGIONS)
     }
-    label = {"component": "perf_event", "type": "delta", "provenance": "hardware", "flags": []}
     report = {
         "papillon": {"format_version": 1, "run": "job-1", "rank": rank},
-        "event_definitions": {event: label for event in EVENTS},
+        "event_definitions": DEFINITIONS,
         "threads": {"0": {"regions": records}},
     }
     (folder / f"rank_{rank:06d}.json").write_text(json.dumps(report, indent=2))
@@ -52,6 +59,11 @@ def measure(command: list[str]) -> Cost:
     if child.returncode:
         sys.exit(f"{' '.join(command)} ended with status {child.returncode}")
     return Cost(time.monotonic() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+
+
+def median_cost(command: list[str], runs: int) -> Cost:
+    costs = sorted(measure(command) for _ in range(max(1, runs)))
+    return costs[len(costs) // 2]
 
 
 def main() -> int:
@@ -70,12 +82,8 @@ def main() -> int:
                 write_rank(Path(folder), rank, values)
             written = ranks
             for form, flags in FORMS.items():
-                command = [options.papillon, "report", folder, *flags]
-                costs = [measure(command) for _ in range(max(1, options.runs))]
-                cost = sorted(costs)[len(costs) // 2]
-                print(f"| {ranks:,} | {form} | {cost.seconds:.2f} | {cost.processor_seconds:.2f} | "
-                      f"{1e6 * cost.processor_seconds / ranks:.0f} | {cost.megabytes:.0f} |",
-                      flush=True)
+                cost = median_cost([options.papillon, "report", folder, *flags], options.runs)
+                print(f"| {ranks:,} | {form} | {cost.columns(ranks)} |", flush=True)
                 misses_goal |= ranks <= GOAL_RANKS and (cost.seconds >= GOAL_SECONDS or
                                                         cost.megabytes >= GOAL_MEGABYTES)
     if misses_goal:

@@ -23,8 +23,16 @@ function(add_agent job)
 endfunction()
 
 add_agent(stat stat.c)
+
+# The reader of unwind tables, by which the command also finds the functions of a stripped file.
+add_library(papillon_cfi STATIC record/cfi.c)
+target_include_directories(papillon_cfi PUBLIC ${PROJECT_SOURCE_DIR}/cli)
+set_target_properties(papillon_cfi PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+
 file(GLOB record_sources CONFIGURE_DEPENDS record/*.c)
+list(FILTER record_sources EXCLUDE REGEX "/cfi[.]c$")
 add_agent(record ${record_sources})
+target_link_libraries(papillon_agent_record PRIVATE papillon_cfi)
 
 add_library(papillon_agent_run MODULE run.c)
 add_dependencies(papillon papillon_agent_run sde)

@@ -24,7 +24,7 @@ if(NOT PAPILLON_SANITIZE)
 endif()
 add_program(node_regions stat/node_regions.c papi Threads::Threads)
 add_program(report_phases report/phases.c papi Threads::Threads)
-foreach(script stat node report diff groups list doctor)
+foreach(script stat node report job diff groups list doctor)
   add_command_tests(${script} ${programs})
 endforeach()
 

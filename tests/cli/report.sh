@@ -136,20 +136,6 @@ test_names_damaged_and_missing_ranks_and_reports_the_rest() {
         (first_region | instructions | .value == 300 and .flags == ["incomplete"])'
 }
 
-test_leaves_out_what_an_earlier_job_left() {
-    three_ranks
-    rank_file job 3 4 '[[call("a"; 5000)]]' '.papillon.run = "job-0"'
-    report job
-    has 'rank 3: from another run than rank 0, and left out' err
-    reported 'first_region | instructions | .value == 600 and .flags == []'
-}
-
-test_merges_the_nodes_of_a_job_with_no_name() {
-    for rank in 0 1; do rank_file job $rank 2 '[[call("a"; 1)]]' ".papillon.run = \"parent-$rank\""; done
-    report job
-    reported '.ranks == [0, 1] and .problems == []'
-}
-
 test_does_not_take_a_process_id_for_a_rank() {
     rank_file container 1 null '[[call("a"; 1)]]' '.papillon += {run: "solo-1", rank: null}'
     report container
@@ -157,6 +143,26 @@ test_does_not_take_a_process_id_for_a_rank() {
     for rank in 0 2; do rank_file papis $rank null '[[call("a"; 1)]]' 'del(.papillon)'; done
     report papis
     reported '.problems == ["rank 1: missing, with no file"]'
+}
+
+# peak_kilobytes COMMAND...: leaves its output in the file out.
+peak_kilobytes() {
+    python3 -c 'import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=open("out", "w"), check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)' "$@"
+}
+
+test_takes_under_3_kb_for_each_region_name() {
+    [[ -z ${SANITIZED:-} ]] || skip "a sanitizer's own memory would be counted"
+    local names=25000 command peak
+    rank_file job 0 1 "[[range($names) | call(\"region \(.).\"; if . % 5 > 0 then . - 1 else -1 end; .) +
+        {cycles: \"1\", \"perf::TASK-CLOCK\": \"2\", PAPI_TOT_CYC: \"3\", PAPI_FP_INS: \"4\", PAPI_FP_OPS: \"5\"}]]"
+    for command in 'report job' 'report job --csv' 'report job --json' 'report job --html' 'diff job job'; do
+        # shellcheck disable=SC2086 # it is several words
+        peak=$(peak_kilobytes papillon $command) || fail "papillon $command failed"
+        ((peak < 3 * names)) || fail "papillon $command took $peak KB"
+        same "$(grep -oE 'region [0-9]+[.]' out | sort -u | wc -l)" $names
+    done
 }
 
 test_tells_where_ranks_differ() {

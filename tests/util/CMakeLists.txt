@@ -1,1 +1,1 @@
-add_test_programs(papillon_util)
+add_test_programs(papillon_util ${JANSSON_LIBRARY})

@@ -89,6 +89,10 @@ void region_summary_free(struct region_summary *summary)
 static struct balance balance_of(const struct statistics *statistics)
 {
     long double min = statistics->min, max = statistics->max;
+    if (statistics->count == 1) {
+        struct number only = number_of(min);
+        return (struct balance){only, only, only, number_integer(0)};
+    }
     long double mean = statistics->sum / statistics->count;
     return (struct balance){number_of(min), number_of(mean), number_of(max),
                             min == max ? number_integer(0)

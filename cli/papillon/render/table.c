@@ -34,7 +34,7 @@ static void print_cells(const struct table *table, enum style style, int indent,
         int before = table->columns[i].is_right_aligned ? spare : 0;
         blanks += before;
         if (cells[i] && *cells[i]) {
-            terminal_print(table->file, style, "%*s%s", blanks + indent, "", cells[i]);
+            terminal_put(table->file, style, blanks + indent, cells[i]);
             blanks = 0;
         }
         blanks += spare - before + GAP;

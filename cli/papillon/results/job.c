@@ -12,12 +12,12 @@ enum { FIRST_CHILD = 1000000 };
 
 /* What tells whether two files belong together. */
 struct identity {
-    int kind;
+    enum result_kind kind;
     const char *run;
     long long job_size;
     const char *event, *unit; /* of a recording */
     long long period;
-    bool is_numbered_by_launcher;
+    bool states_rank;
 };
 
 struct loader {
@@ -41,7 +41,6 @@ static bool is_folder(const char *path)
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
-/* `papillon record` numbers its file only under a launcher. */
 static struct identity identity_of(const struct result *result)
 {
     const struct run_info *run = result_run(result);
@@ -52,8 +51,13 @@ static struct identity identity_of(const struct result *result)
                              .event = sampled->event,
                              .unit = sampled->unit,
                              .period = sampled->period,
-                             .is_numbered_by_launcher =
-                                 run->rank != RUN_UNSTATED || result->kind == RESULT_RECORDING};
+                             .states_rank = run->rank != RUN_UNSTATED};
+}
+
+/* A recording's name never has a process id in the place of a rank. */
+static bool is_named_by_rank(const struct identity *file)
+{
+    return file->states_rank || file->kind == RESULT_RECORDING;
 }
 
 /* Without a launcher, a file has a process id or, from PAPI, a random number. PAPI's files do not
@@ -67,7 +71,7 @@ static long long count_expected_ranks(const struct identity *first, const struct
         count--;
     long long span = count ? files->items[count - 1].rank + 1 : 0;
     bool look_like_ranks = !*first->run && span <= 2 * (long long)count;
-    return first->is_numbered_by_launcher || look_like_ranks ? span : 0;
+    return is_named_by_rank(first) || look_like_ranks ? span : 0;
 }
 
 /* Where the launcher does not name the job, ranks on different nodes have different ids. */
@@ -75,6 +79,12 @@ static bool may_be_one_run(const struct identity *a, const struct identity *b)
 {
     return a->kind == b->kind && a->job_size == b->job_size &&
            (a->run == b->run || (run_is_by_parent(a->run) && run_is_by_parent(b->run)));
+}
+
+static bool may_be_gathered_by_hand(const struct identity *first, const struct identity *other)
+{
+    bool is_leftover = other->kind == RESULT_RECORDING && other->states_rank;
+    return first->kind == other->kind && first->job_size == RUN_UNSTATED && !is_leftover;
 }
 
 static bool belongs(struct loader *loader, const struct identity *other, long long rank)
@@ -85,8 +95,7 @@ static bool belongs(struct loader *loader, const struct identity *other, long lo
                             other->period == first->period;
     if (is_sampled_alike && may_be_one_run(first, other))
         return true;
-    bool is_kept =
-        is_sampled_alike && other->kind == first->kind && first->job_size == RUN_UNSTATED;
+    bool is_kept = is_sampled_alike && may_be_gathered_by_hand(first, other);
     problems_add_for_rank(&job->problems, rank, "%s than rank %lld, %s",
                           is_sampled_alike ? "from another run" : "of another event or period",
                           job->ranks[0], is_kept ? "but merged with it" : "and left out");
@@ -156,8 +165,7 @@ static char *add_folder(struct loader *loader)
         problems_add(&job->problems, "missing, with no file")->ranks = missing;
         job->lacks_ranks = true;
     }
-    job->names_ranks =
-        job->rank_count > 1 || job->lacks_ranks || loader->first.is_numbered_by_launcher;
+    job->names_ranks = job->rank_count > 1 || job->lacks_ranks || is_named_by_rank(&loader->first);
     return failure || job->rank_count ? failure : tool_print("none of its files can be read");
 }
 

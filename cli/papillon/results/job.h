@@ -1,5 +1,5 @@
 /* The loader of a job: one file, or a directory with a file for each rank. It decides which files
- * belong together, and reads them one at a time. The rules are the same for every kind of result:
+ * belong together, and reads them one at a time. Its rules serve every kind of result:
  *
  * - A file's rank is the N of its name, rank_N. A lone file with another name has the one that it
  *   states, or else 0.
@@ -7,7 +7,8 @@
  *   writes that file anew.
  * - A file of another kind, or a recording of another event or period, is left out.
  * - A file from another run is left out if a launcher told the job's size. If none did, the
- *   directory may have been put together by hand, and the file is merged, with a warning.
+ *   directory may have been put together by hand, and the file is merged, with a warning. But a
+ *   recording that states its rank is left out: an earlier job in the same directory left it.
  * - The job lacks ranks if a file cannot be read, or one of its ranks is missing or left out. */
 #ifndef RESULTS_JOB_H
 #define RESULTS_JOB_H

@@ -22,9 +22,11 @@ struct every_call {
     char *threads;
 };
 
+enum result_kind { RESULT_REGIONS, RESULT_STAT, RESULT_RECORDING };
+
 struct result {
-    enum { RESULT_REGIONS, RESULT_STAT, RESULT_RECORDING } kind;
-    /* Those of the other kinds are zeroed. */
+    enum result_kind kind;
+    /* The reader fills in the one of that kind, and leaves the others zeroed. */
     struct region_report regions;
     struct stat_result stat;
     struct recording recording;

@@ -1,6 +1,5 @@
 #include "papillon/support/terminal.h"
 
-#include <ctype.h>
 #include <stdarg.h>
 #include <string.h>
 #include <time.h>
@@ -41,6 +40,25 @@ static size_t count_newlines(const char *text, const char *end)
     return count;
 }
 
+/* The bytes of the control character that `text` starts with, or 0. */
+static size_t control_length(const char *text)
+{
+    bool is_c1 = text[0] == '\xC2' && (text[1] & 0xE0) == 0x80; /* U+0080 to U+009F */
+    return is_c1 ? 2 : (unsigned char)*text < ' ' || *text == '\x7F';
+}
+
+static void write_styled(FILE *stream, enum style style, int blanks, const char *text)
+{
+    if (style != STYLE_PLAIN && takes_colour(stream)) {
+        fprintf(stream, "\033[%sm%*s%s\033[0m", codes[style], blanks, "", text);
+        return;
+    }
+    static const char spaces[] = "                                ";
+    for (int size = sizeof spaces - 1; blanks > 0; blanks -= size)
+        fwrite(spaces, 1, (size_t)(blanks < size ? blanks : size), stream);
+    fputs(text, stream);
+}
+
 void terminal_print(FILE *stream, enum style style, const char *format, ...)
 {
     char *text;
@@ -56,16 +74,22 @@ void terminal_print(FILE *stream, enum style style, const char *format, ...)
     bool are_own = count_newlines(text, text + length) == count_newlines(format, format + size);
     for (size_t i = leading; i < (size_t)length; i++) {
         bool is_last = i + 1 == (size_t)length && format[size - 1] == '\n';
-        if (iscntrl((unsigned char)text[i]) && !(text[i] == '\n' && (are_own || is_last)))
-            text[i] = '?';
-        else if (text[i] == '\xC2' && (text[i + 1] & 0xE0) == 0x80) /* U+0080 to U+009F */
-            text[i] = text[i + 1] = '?';
+        if (!(text[i] == '\n' && (are_own || is_last)))
+            memset(text + i, '?', control_length(text + i));
     }
-    if (style != STYLE_PLAIN && takes_colour(stream))
-        fprintf(stream, "\033[%sm%s\033[0m", codes[style], text);
-    else
-        fputs(text, stream);
+    write_styled(stream, style, 0, text);
     free(text);
+}
+
+void terminal_put(FILE *stream, enum style style, int blanks, const char *text)
+{
+    const char *place = text;
+    while (!control_length(place))
+        place++;
+    if (*place)
+        terminal_print(stream, style, "%*s%s", blanks, "", text);
+    else
+        write_styled(stream, style, blanks, text);
 }
 
 char *terminal_shorten(const char *name)

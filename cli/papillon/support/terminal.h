@@ -12,6 +12,9 @@ enum style { STYLE_PLAIN, STYLE_HEADING, STYLE_FAINT, STYLE_GOOD, STYLE_WARNING,
  * in `format` itself. */
 void terminal_print(FILE *stream, enum style style, const char *format, ...) TOOL_FORMAT(3);
 
+/* The same for one text after so many blanks, and much faster. */
+void terminal_put(FILE *stream, enum style style, int blanks, const char *text);
+
 /* A new string that fits a line: templates make names of any length. `name` is valid UTF-8. */
 char *terminal_shorten(const char *name);
 
