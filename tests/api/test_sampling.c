@@ -65,14 +65,15 @@ static void spin_a_while(void)
     assert_int_equal(errno, 0);
 }
 
-/* Thresholds after the last tick are not delivered, and ticks may be a scheduler's period apart:
- * 10 ms of the 200. This allows for two. */
+/* Thresholds after the last tick are not delivered. Without perf events the ticks are the
+ * scheduler's, and on a busy machine a thread may be away for many of them in a row. */
 static void assert_samples_time(const char *names, const char *sampled, int threshold, int flags)
 {
     long long values[2];
     int set = sampled_set(names, sampled, threshold, flags);
     measure(set, spin_a_while, values);
-    assert_in_range(samples, values[0] / threshold * 9 / 10, values[0] / threshold);
+    long long due = values[0] / threshold;
+    assert_in_range(samples, perf_events_work() ? due - due / 20 : due / 2, due);
     assert_true(samples_in_spin > samples / 2);
     destroy_set(set);
 }

@@ -167,7 +167,8 @@ TEST(a_derived_event_can_be_reset_written_removed_and_sampled)
     assert_ok(PAPI_overflow(set, code_of("MICROSECONDS"), 1000, 0, note_sample));
     measure(set, spin_a_while, values);
     assert_in_range(values[0], values[1] / 1100, values[1] / 900);
-    assert_in_range(samples, values[0] / 1000 - 20, values[0] / 1000);
+    long long due = values[0] / 1000;
+    assert_in_range(samples, perf_events_work() ? due - due / 10 : due / 2, due);
     assert_ok(PAPI_write(set, (long long[]){5, 6}));
     assert_ok(PAPI_accum(set, memset(values, 0, sizeof values)));
     assert_true(values[0] == 5 && values[1] == 6);

@@ -62,7 +62,7 @@ static void write_move(FILE *listing, bool loads, const char *mnemonic, const ch
 static void write_register_moves(FILE *listing, bool loads, unsigned features)
 {
     bool has_avx512 = features & WITH_AVX512, has_avx2 = features & WITH_AVX2;
-    char name[16];
+    char name[32];
     for (size_t i = 0; i < (has_avx512 ? 32 : 16); i++) {
         snprintf(name, sizeof name, "%cmm%zu", "xyz"[has_avx512 ? 2 : has_avx2], i);
         write_move(listing, loads, has_avx2 ? "vmovups" : "movups", name, AT(vectors) + 64 * i);
