@@ -127,6 +127,15 @@ void set_discard(int set)
     tool_need(PAPI_destroy_eventset(&set), "destroy an event set");
 }
 
+void set_stop_and_discard(int *set)
+{
+    if (*set == PAPI_NULL)
+        return;
+    PAPI_stop(*set, NULL);
+    set_discard(*set);
+    *set = PAPI_NULL;
+}
+
 bool set_try_add(int set, int code)
 {
     return succeeded(PAPI_add_event(set, code), "try an event");

@@ -40,6 +40,8 @@ void event_print_row(const PAPI_event_info_t *info, bool with_availability);
 /* A new set of the named events; `names` ends in NULL. */
 int set_of(char *const *names);
 void set_discard(int set);
+/* The same for a set that may be running, or be PAPI_NULL, as it is afterwards. */
+void set_stop_and_discard(int *set);
 /* Adds the event if it can be counted beside the set's own, and is not one of them. */
 bool set_try_add(int set, int code);
 /* The same test, which leaves the set as it was. */

@@ -177,8 +177,8 @@ static void make_calls(struct builder *builder)
     for (size_t i = 0; i < count; i++) {
         const struct merged_frame *frame = &builder->stacks->frames.items[i];
         const struct resolution *resolution = &builder->resolutions[frame->key.address];
-        size_t call = calls[frame->key.caller];
-        for (size_t j = 0; j < resolution->count; j++)
+        size_t call = calls[frame->key.caller], innermost = resolution->count - 1;
+        for (size_t j = 0; j <= innermost; j++)
             call = MAP_NUMBER(builder->calls, key, call, resolution->functions[j]);
         calls[i + 1] = call;
         builder->calls.items[call].cost.self += frame->value;

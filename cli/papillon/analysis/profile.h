@@ -52,9 +52,9 @@ static inline long long profile_total(const struct profile *profile)
 struct profile *profile_load(const char *path);
 void profile_free(struct profile *profile);
 
-/* The two steps of profile_load. The first is the job's merger, and its context a profile that is
- * from tool_allocate. `folder` is the recordings'. */
-job_merger profile_merge;
+/* The two steps of profile_load, on a profile from tool_allocate. The first is a job_merger.
+ * `folder` is the recordings'. */
+const char *profile_merge(void *context, struct job_member *member);
 void profile_finish(struct profile *profile, const char *folder);
 
 #endif

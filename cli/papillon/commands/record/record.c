@@ -125,7 +125,7 @@ static int run(char **command)
         tool_refuse("-o needs a file, since stdout is the command's");
     choose_event(&event, options.event ? options.event : TASK_CLOCK, options.period);
     enum preloading preloading = program_preloading(command[0]);
-    if (preloading)
+    if (preloading != PRELOAD_POSSIBLE)
         tool_fail("cannot record %s: it %s, so the library that takes the samples cannot be "
                   "preloaded into it. It was not run",
                   command[0], program_why_not_preloaded(preloading));

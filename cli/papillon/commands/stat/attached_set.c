@@ -25,11 +25,11 @@ static int make_attached(pid_t command)
     return set;
 }
 
-int attached_start_clock(pid_t command)
+int attached_set_start_clock(pid_t command)
 {
     int set = make_attached(command);
     if (PAPI_add_named_event(set, TASK_CLOCK) != PAPI_OK || PAPI_start(set) != PAPI_OK)
-        attached_discard(&set);
+        set_stop_and_discard(&set);
     return set;
 }
 
@@ -65,15 +65,6 @@ void attached_set_read(struct attached_set *attached, const struct event_list *l
         else
             snprintf(attached->reasons[i], sizeof *attached->reasons, "%s", papillon_last_reason());
     }
-}
-
-void attached_discard(int *set)
-{
-    if (*set == PAPI_NULL)
-        return;
-    PAPI_stop(*set, NULL);
-    set_discard(*set);
-    *set = PAPI_NULL;
 }
 
 static long long nanoseconds_of(struct timeval time)

@@ -23,10 +23,7 @@ void attached_set_read(struct attached_set *attached, const struct event_list *l
                        struct count *counts);
 
 /* A running set of the task clock alone; PAPI_NULL if there can be none. */
-int attached_start_clock(pid_t command);
-
-/* Stops and destroys a set, unless it is PAPI_NULL already. */
-void attached_discard(int *set);
+int attached_set_start_clock(pid_t command);
 
 /* From the resource usage of a command that has ended. */
 long long usage_processor_ns(const struct rusage *usage);

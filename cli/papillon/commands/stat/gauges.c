@@ -18,8 +18,8 @@ enum { SLOW_POLL_NS = 5000000, UNACCOUNTED_NS = 20000000, MOST_GENERATIONS = 64 
 static void give_up(struct gauges *gauges, int event)
 {
     snprintf(gauges->reasons[event], REASON_SIZE, "%s", papillon_last_reason());
-    attached_discard(&gauges->of[event].set);
-    attached_discard(&gauges->of[event].own_set);
+    set_stop_and_discard(&gauges->of[event].set);
+    set_stop_and_discard(&gauges->of[event].own_set);
 }
 
 /* `task` is 0 for none. */
@@ -58,7 +58,7 @@ void gauges_start(struct gauges *gauges, const struct event_list *list, struct l
         gauges->has_levels |= event->is_level;
         gauges->has_process_levels |= event->is_level && event->scope == SCOPE_PROCESS;
         if (event->scope == SCOPE_PROCESS && gauges->clock == PAPI_NULL)
-            gauges->clock = attached_start_clock(launch->pid);
+            gauges->clock = attached_set_start_clock(launch->pid);
     }
 }
 
@@ -100,7 +100,7 @@ static bool poll_task(struct gauges *gauges, int event, pid_t task)
         snprintf(gauges->reasons[event], REASON_SIZE, "%s", papillon_last_reason());
         gauges->of[event].flags |= ORIGIN_INCOMPLETE;
     }
-    attached_discard(&set);
+    set_stop_and_discard(&set);
     return !has_ended;
 }
 
@@ -229,9 +229,9 @@ void gauges_read(struct gauges *gauges, struct count *counts, bool since_start)
 
 void gauges_end(struct gauges *gauges)
 {
-    attached_discard(&gauges->clock);
+    set_stop_and_discard(&gauges->clock);
     for (int i = 0; i < gauges->list->count; i++) {
-        attached_discard(&gauges->of[i].set);
-        attached_discard(&gauges->of[i].own_set);
+        set_stop_and_discard(&gauges->of[i].set);
+        set_stop_and_discard(&gauges->of[i].own_set);
     }
 }

@@ -5,6 +5,7 @@
 
 #include <string.h>
 
+#include "common/events.h"
 #include "papillon/commands/stat/gauges.h"
 #include "papillon/launch/program.h"
 #include "papillon/launch/shared_counts.h"
@@ -18,7 +19,7 @@ struct counting {
     bool uses_engine;
     struct board *shared;                /* NULL if there is no agent */
     int shared_positions[MOST_EVENTS];   /* in the shared counts; -1 for an event that is not */
-    bool is_sum_of_threads[MOST_EVENTS]; /* its total is the sum of the threads' */
+    bool is_sum_of_threads[MOST_EVENTS]; /* and not counted by the attached set */
     struct attached_set attached;
     struct gauges gauges;
     struct launch launch;
@@ -65,11 +66,12 @@ static void start(struct counting *counting)
     bool counts_everything = request->by_thread || (request->interval_ms && !can_attach()),
          wanted[MOST_EVENTS];
     counting->preloading = program_preloading(request->command[0]);
+    bool can_preload = counting->preloading == PRELOAD_POSSIBLE;
     counting->uses_engine =
-        !counting->preloading && !request->is_native && event_list_needs_engine(counting->list);
+        can_preload && !request->is_native && event_list_needs_engine(counting->list);
     for (int i = 0; i < counting->list->count; i++)
         counting->shared_positions[i] = -1;
-    if (counting->uses_engine || (counts_everything && !counting->preloading))
+    if (counting->uses_engine || (counts_everything && can_preload))
         share_counts(counting, counts_everything);
     /* The kernel drops the counters of a program that gains privileges. */
     for (int i = 0; i < counting->list->count; i++)
@@ -258,7 +260,7 @@ void single_run_measure(const struct run_request *request, struct single_run *ru
     run->used_engine = agent_ran && counting->uses_engine;
     if (agent_ran)
         mark_perturbed(counting, run->counts, counting->list->count + RESOURCES);
-    attached_discard(&counting->attached.set);
+    set_stop_and_discard(&counting->attached.set);
     gauges_end(&counting->gauges);
     if (counting->shared)
         shared_counts_destroy(counting->shared);
