@@ -69,7 +69,7 @@ static long long owners_steps(void)
 
 static const struct oracle task_clock = {"perf::TASK-CLOCK", owners_ns, 1, 1, CLOCK_ERROR_NS};
 static const struct oracle instructions = {"PAPI_TOT_INS", owners_steps, STEP, STEP + AROUND_A_STEP,
-                                           2 * STEP};
+                                           2LL * STEP};
 
 static void become_owner(void)
 {
