@@ -6,6 +6,9 @@ DESTINATION = $(patsubst ~/%,$(HOME)/%,$(PREFIX))
 FUZZ_SECONDS ?= 60
 JOBS ?= $(shell nproc)
 SOURCES = $(shell find $(wildcard include src cli tests examples bench) -name '*.[ch]' -o -name '*.[ch]pp')
+# clang-tidy compiles what it checks, so it cannot check another processor's files.
+FOREIGN = $(foreach processor,$(filter-out $(shell uname -m),x86_64 aarch64),\
+    $(shell find src cli tests -path '*/$(processor)/*'))
 PYTHON_COMMANDS = $(shell grep -lsx '.!/usr/bin/env python3' $(filter-out %.py,$(wildcard scripts/*)))
 
 # Debian's AArch64 packages that the cross-build and the emulated guest need.
@@ -96,7 +99,7 @@ fuzz:
 
 lint: configure
 	@clang-format --dry-run --Werror $(SOURCES)
-	@printf '%s\n' $(filter %.c %.cpp,$(SOURCES)) | xargs -P $(JOBS) -n 8 scripts/tidy $(BUILD)
+	@printf '%s\n' $(filter-out $(FOREIGN),$(filter %.c %.cpp,$(SOURCES))) | xargs -P $(JOBS) -n 8 scripts/tidy $(BUILD)
 	shellcheck -x $$(grep -rlxE '#!/bin/(ba)?sh' .ci scripts tests packaging examples)
 	shellcheck cli/completion/papillon.bash
 	flake8 scripts $(PYTHON_COMMANDS) bench cli packaging
