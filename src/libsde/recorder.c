@@ -100,10 +100,13 @@ int papi_sde_create_recorder(papi_handle_t library, const char *name, size_t siz
 static int append(struct store *store, size_t size, const void *value)
 {
     size_t count = store->count;
-    unsigned char *records = array_grow(store->records, count, size);
-    if (!records)
-        return refuse(SDE_ENOMEM, "out of memory");
-    store->records = records;
+    if (count == store->most_records) {
+        unsigned char *records = array_grow(store->records, count, size);
+        if (!records)
+            return refuse(SDE_ENOMEM, "out of memory");
+        store->records = records;
+        store->most_records++;
+    }
     memcpy(store->records + count * size, value, size);
     atomic_store_explicit(&store->count, count + 1, memory_order_release);
     return SDE_OK;

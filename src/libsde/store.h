@@ -22,6 +22,7 @@ struct store {
     _Atomic size_t count; /* may be read without the lock */
 
     unsigned char *records;
+    size_t most_records;   /* that it has held, which a reset leaves room for */
     unsigned char *sorted; /* the first `sorted_count` records, in order */
     size_t sorted_count;
 

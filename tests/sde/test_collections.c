@@ -1,8 +1,10 @@
 /* Recorders and counting sets. */
 #include <limits.h>
+#include <malloc.h>
 #include <math.h>
 
 #include "sde/common.h"
+#include "support/process.h"
 
 struct allocation {
     long long address;
@@ -58,6 +60,27 @@ TEST(a_recorder_reads_as_a_copy_in_order_of_arrival)
     for (int i = 0; i < 5000; i++)
         assert_int_equal(records[i], -i);
     free(records);
+}
+
+static size_t bytes_allocated(void)
+{
+    struct mallinfo2 heap = mallinfo2();
+    return heap.uordblks + heap.hblkhd;
+}
+
+TEST(a_recorder_that_is_reset_fills_again_without_allocating)
+{
+    if (IS_SANITIZED)
+        skip_because("a sanitizer has an allocator of its own");
+    void *recorder = recorder_of_integers();
+    for (int i = 0; i < 5000; i++)
+        record(recorder, i);
+    size_t full = bytes_allocated();
+    assert_done(papi_sde_reset_recorder(recorder));
+    for (int i = 0; i < 5000; i++) {
+        record(recorder, i);
+        assert_int_equal(bytes_allocated(), full);
+    }
 }
 
 TEST(quartiles_follow_the_records)
@@ -160,6 +183,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SDE_TEST(a_recorder_reads_as_a_copy_in_order_of_arrival),
+        SDE_TEST(a_recorder_that_is_reset_fills_again_without_allocating),
         SDE_TEST(quartiles_follow_the_records),
         SDE_TEST(statistics_come_and_go_with_their_recorder),
         SDE_TEST(comparisons_order_the_extremes),
