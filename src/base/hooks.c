@@ -2,13 +2,13 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 
 #include "base/lock.h"
 
 static hook_function *_Atomic fork_hooks[FORK_HOOK_COUNT];
 
 static hook_function *_Atomic exit_hooks[EXIT_HOOK_COUNT];
+static bool (*_Atomic must_wait)(void);
 static _Atomic pthread_key_t key_plus_one; /* 0 until there is a key */
 
 static _Thread_local struct {
@@ -42,15 +42,16 @@ static int ask_for_destructor(void)
     return pthread_setspecific(key_plus_one - 1, &thread);
 }
 
-/* The destructors of the program's keys may still count, in whatever order the C library takes
- * them. So this one asks to be called again in the next round, when they have all run. */
+/* Waiting is not the rule: a further round of destructors adds to the thread's counts, and the C
+ * library has only four. */
 static void end_thread(void *unused)
 {
     (void)unused;
-    bool must_wait = !thread.has_waited;
-    thread.has_waited = true;
-    if (must_wait && ask_for_destructor() == 0)
-        return;
+    if (!thread.has_waited && must_wait && must_wait()) {
+        thread.has_waited = true;
+        if (ask_for_destructor() == 0)
+            return;
+    }
     for (int hook = 0; hook < EXIT_HOOK_COUNT; hook++) {
         if (thread.armed & 1U << hook) {
             thread.armed &= ~(1U << hook);
@@ -71,6 +72,11 @@ static int create_key(void)
 void hooks_set_exit(enum exit_hook hook, hook_function *run)
 {
     exit_hooks[hook] = run;
+}
+
+void hooks_delay_exit_if(bool (*condition)(void))
+{
+    must_wait = condition;
 }
 
 int hooks_arm_exit(enum exit_hook hook)

@@ -3,6 +3,8 @@
 #ifndef BASE_HOOKS_H
 #define BASE_HOOKS_H
 
+#include <stdbool.h>
+
 typedef void hook_function(void);
 
 /* These run in the child, where none of the locks of lock.h is held. */
@@ -15,7 +17,7 @@ enum fork_hook {
 /* The first call needs LOCK_LIBRARY. Returns 0 or an errno. */
 int hooks_set_fork(enum fork_hook hook, hook_function *in_child);
 
-/* These run in the thread that is ending, after the destructors of the program's keys. */
+/* These run together in the thread that is ending, from the destructor of one thread key. */
 enum exit_hook {
     EXIT_HOOK_SETS, /* takes the last reading of its sets, for which it needs its clock */
     EXIT_HOOK_THREAD_CLOCK,
@@ -25,6 +27,10 @@ enum exit_hook {
 
 /* Says what a hook does, for every thread that arms it afterwards. */
 void hooks_set_exit(enum exit_hook hook, hook_function *run);
+
+/* If the condition holds in an ending thread, its hooks wait until the destructors of the program's
+ * own keys have each had a turn. */
+void hooks_delay_exit_if(bool (*condition)(void));
 
 /* Has the hook run once when the calling thread ends. Returns 0 or an errno: EAGAIN if the process
  * has no thread key left. */

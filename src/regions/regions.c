@@ -57,6 +57,12 @@ static void halt(struct region_thread *thread, const char *reason)
     close_counters(thread);
 }
 
+/* A destructor of the program's may yet end it. */
+static bool has_open_region(void)
+{
+    return own && own->log.open_count > 0;
+}
+
 static void end_thread(void)
 {
     if (own)
@@ -118,6 +124,7 @@ static int bring_up_library(void)
 static int register_handlers(void)
 {
     hooks_set_exit(EXIT_HOOK_REGIONS, end_thread);
+    hooks_delay_exit_if(has_open_region);
     if (hooks_arm_exit(EXIT_HOOK_REGIONS) != 0 ||
         hooks_set_fork(FORK_HOOK_REGIONS, after_fork_in_child) != 0)
         return error_out_of_memory();

@@ -250,12 +250,70 @@ TEST(threads_may_end_with_counters_running_while_another_shuts_down)
     }
 }
 
+static int left_running;
+
+static void *start_and_return(void *event)
+{
+    left_running = set_of(event);
+    assert_ok(PAPI_start(left_running));
+    return NULL;
+}
+
+static long long count_of_ended_thread(void *(*work)(void *), void *argument)
+{
+    pthread_t thread;
+    long long count;
+    int threads;
+    assert_int_equal(pthread_create(&thread, NULL, work, argument), 0);
+    pthread_join(thread, NULL);
+    assert_ok(PAPI_list_threads(NULL, &threads));
+    assert_int_equal(threads, 1);
+    assert_ok(PAPI_stop(left_running, &count));
+    return count;
+}
+
+TEST(a_thread_that_ends_while_counting_is_charged_little_for_that)
+{
+    if (IS_SANITIZED)
+        skip_because("a sanitizer adds its own work to a thread's end");
+    need_event("PAPI_TOT_INS");
+    count_of_ended_thread(start_and_return, "PAPI_TOT_INS"); /* binds the calls */
+    assert_in_range(count_of_ended_thread(start_and_return, "PAPI_TOT_INS"), 1, 250);
+}
+
+static pthread_key_t late_key;
+
+static void start_in_third_round(void *round)
+{
+    if ((long)round < 3)
+        pthread_setspecific(late_key, (char *)round + 1);
+    else
+        start_and_return("perf::TASK-CLOCK");
+}
+
+static void *set_late_key(void *unused)
+{
+    pthread_setspecific(late_key, (void *)1);
+    return unused;
+}
+
+TEST(a_set_that_a_late_destructor_starts_outlives_its_thread)
+{
+    if (IS_SANITIZED)
+        skip_because("a sanitizer has let go of the thread by the last round of destructors");
+    assert_int_equal(pthread_key_create(&late_key, start_in_third_round), 0);
+    assert_true(count_of_ended_thread(set_late_key, NULL) > 0);
+    pthread_key_delete(late_key);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         LIBRARY_TEST(threads_are_listed_with_their_data_until_they_end),
         LIBRARY_TEST(threads_that_never_register_initialise_at_once_and_get_their_own_counts),
         LIBRARY_TEST(the_users_locks_exclude),
+        LIBRARY_TEST(a_thread_that_ends_while_counting_is_charged_little_for_that),
+        LIBRARY_TEST(a_set_that_a_late_destructor_starts_outlives_its_thread),
         LIBRARY_TEST(of_threads_that_start_one_set_at_once_only_one_succeeds),
         LIBRARY_TEST(a_forked_child_keeps_its_own_lock_and_finds_other_threads_locks_free),
         LIBRARY_TEST(creating_a_set_registers_a_thread_and_starting_one_does_not),

@@ -105,14 +105,31 @@ static void *leave_to_destructors(void *unused)
     return unused;
 }
 
+static pthread_key_t key_for_whole_region;
+
+static void count_in_destructor(void *name)
+{
+    region(name, DESTRUCTOR_PAGES);
+}
+
+static void *count_only_in_destructor(void *unused)
+{
+    static char name[] = "whole";
+    region("body", 0);
+    assert_int_equal(pthread_setspecific(key_for_whole_region, name), 0);
+    return unused;
+}
+
 static void program_with_keys_of_every_age(void)
 {
     assert_int_equal(pthread_key_create(&keys[0], end_in_destructor), 0);
     assert_int_equal(PAPI_library_init(PAPI_VER_CURRENT), PAPI_VER_CURRENT);
     assert_int_equal(pthread_key_create(&keys[1], end_in_destructor), 0);
+    assert_int_equal(pthread_key_create(&key_for_whole_region, count_in_destructor), 0);
     region("first", 0);
     assert_int_equal(pthread_key_create(&keys[2], end_in_destructor), 0);
     in_thread(leave_to_destructors);
+    in_thread(count_only_in_destructor);
 }
 
 TEST(the_destructors_of_a_threads_keys_are_counted)
@@ -124,6 +141,8 @@ TEST(the_destructors_of_a_threads_keys_are_counted)
                       DESTRUCTOR_PAGES * (i + 1));
         assert_faults(number_at(report, "threads/1/regions/%lld/" FAULTS, 3 + i), DESTRUCTOR_PAGES);
     }
+    assert_string_equal(outline(report, 2), "body<-1 whole<-1");
+    assert_faults(number_at(report, "threads/2/regions/1/" FAULTS), DESTRUCTOR_PAGES);
 }
 
 TEST(a_failure_is_in_the_report)
