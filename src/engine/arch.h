@@ -75,7 +75,8 @@ struct cpu {
  * to count or log in, and is smaller than 2 GB. */
 void arch_cpu_create(struct cpu *cpu, void *stack_top);
 
-/* Whether the code to be emitted writes a log. Only while there is no translated code. */
+/* Whether the code to be emitted writes a log. It changes only while there is no translated code.
+ */
 void arch_set_logging(struct cpu *cpu, bool logs);
 
 /* Lets translated code on the calling thread find `cpu`. The second undoes that, if it was done. */
@@ -215,7 +216,9 @@ void arch_stand_at(struct emitter *emitter, uintptr_t pc);
 void arch_lend_registers(struct emitter *emitter, register_set used);
 void arch_take_registers_back(struct emitter *emitter, register_set written);
 
-/* An instruction within a block. A direct jump or call does all but go to its target. */
+/* An instruction within a block. Counting, logging and the dispatcher may come between any two, so
+ * a pair such as load-exclusive and store-exclusive must be emulated by an atomic exchange. A
+ * direct jump or call does all but go to its target. */
 void arch_emit_copy(struct emitter *emitter, const struct instruction *instruction);
 
 /* The instruction that ends a block, unless it is FLOW_NEXT. Returns the way to its direct target.

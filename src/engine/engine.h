@@ -36,6 +36,7 @@ enum engine_counter {
     ENGINE_OTHER_VECTORS, /* of half precision, or integers */
     /* Floating-point instructions whose operations depend on how the tiles are configured. */
     ENGINE_TILE_PRODUCTS,
+    /* From here on an instruction adds its number of operations, and not 1. */
     ENGINE_SINGLE_OPERATIONS,
     ENGINE_DOUBLE_OPERATIONS,
     ENGINE_OTHER_OPERATIONS, /* of half or extended precision */

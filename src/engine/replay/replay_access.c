@@ -46,6 +46,13 @@ static void count_hits(const struct context *context, enum access_kind kind, uin
         context->replay->totals[ENGINE_SERVED(kind, 0)] += count;
 }
 
+/* Only a plain word has lost the tag that some processors allow in a pointer's top byte. */
+static void touch_pointer(const struct context *context, enum access_kind kind, uint64_t pointer,
+                          unsigned size)
+{
+    touch(context, kind, pointer & WORD_ADDRESS_MASK, size);
+}
+
 /* An operand that is larger than any access, such as a saved register file, is several accesses. */
 static void replay_wide(const struct context *context, const struct access *access,
                         uint64_t address)
@@ -53,7 +60,8 @@ static void replay_wide(const struct context *context, const struct access *acce
     for (unsigned done = 0; done < access->size; done += LARGEST_ACCESS) {
         unsigned left = access->size - done;
         count_hits(context, access->kind, 1);
-        touch(context, access->kind, address + done, left < LARGEST_ACCESS ? left : LARGEST_ACCESS);
+        touch_pointer(context, access->kind, address + done,
+                      left < LARGEST_ACCESS ? left : LARGEST_ACCESS);
     }
 }
 
@@ -72,9 +80,9 @@ static void replay_string(const struct context *context, const struct access *ac
             uint64_t start = (access->string.has_origin[i] ? access->origin : 0) +
                              (goes_down ? words[2 * i] - done : words[2 * i] + done);
             count_hits(context, kind, elements);
-            touch(context, kind, start, access->size);
+            touch_pointer(context, kind, start, access->size);
             if (elements > 1)
-                touch(context, kind, goes_down ? start - span : start + span, access->size);
+                touch_pointer(context, kind, goes_down ? start - span : start + span, access->size);
             if (elements > 2)
                 tell_samplers(context, ENGINE_SERVED(kind, 0), elements - 2);
         }
@@ -95,8 +103,9 @@ static void replay_lanes(const struct context *context, const struct access *acc
         if (!is_on)
             continue;
         count_hits(context, access->kind, 1);
-        touch(context, access->kind,
-              access->origin + words[0] + (uint64_t)index * access->lanes.scale, access->size);
+        touch_pointer(context, access->kind,
+                      access->origin + words[0] + (uint64_t)index * access->lanes.scale,
+                      access->size);
     }
 }
 

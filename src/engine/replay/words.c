@@ -63,7 +63,8 @@ static void add_string(struct pass *pass, const struct access *access, uint64_t 
     struct streams ends = {.count = (size_t)2 * access->string.count};
     for (size_t i = 0; i < access->string.count; i++) {
         enum access_kind kind = access->string.kinds[i];
-        uint64_t first = entry[1 + 2 * i] + (access->string.has_origin[i] ? access->origin : 0);
+        uint64_t first = (entry[1 + 2 * i] + (access->string.has_origin[i] ? access->origin : 0)) &
+                         WORD_ADDRESS_MASK;
         ends.words[2 * i] = first | (uint64_t)word_label_for(kind, access->size) << LABEL_AT;
         ends.words[2 * i + 1] =
             ends.words[2 * i] + step + (goes_down ? access->size : -(uint64_t)access->size);

@@ -19,8 +19,9 @@
  * program has threads and frames that need unwinding. Not for a signal handler. */
 void handlers_prepare_cancellation(void);
 
-/* Signals must be blocked for all that follow but the last. The first two count translated threads.
- */
+/* The rest need signals blocked, except for handlers_need_order. */
+
+/* These count the translated threads. The handlers are unwrapped when none is left. */
 void handlers_thread_entered(void);
 void handlers_thread_left(void);
 void handlers_forget_after_fork(unsigned translated_threads);

@@ -19,8 +19,8 @@ static struct short_branch branch_if_scratch_is(struct code *code, uint64_t valu
     return asm_branch_if_rcx_zero(code);
 }
 
-/* With RCX spilled. The top byte of the distance from the limit, in 32 bits, is all ones and then
- * zero. */
+/* Needs RCX spilled. It subtracts the limit from the log's end in 32 bits, and tests the top byte:
+ * 0xff while there is room, and 0 once the limit is reached. */
 static struct short_branch branch_if_log_is_full(struct emitter *emitter, const uint64_t *limit)
 {
     struct code *code = emitter->code;
