@@ -16,12 +16,18 @@ static _Thread_local struct {
     bool has_waited;
 } thread __attribute__((tls_model("initial-exec")));
 
+/* Through a copy, since GCC does not load an atomic pointer atomically when it calls through it. */
+static void run_if_set(hook_function *hook)
+{
+    if (hook)
+        hook();
+}
+
 static void after_fork_in_child(void)
 {
     lock_release_all();
     for (int hook = 0; hook < FORK_HOOK_COUNT; hook++)
-        if (fork_hooks[hook])
-            fork_hooks[hook]();
+        run_if_set(fork_hooks[hook]);
 }
 
 int hooks_set_fork(enum fork_hook hook, hook_function *in_child)
@@ -47,7 +53,8 @@ static int ask_for_destructor(void)
 static void end_thread(void *unused)
 {
     (void)unused;
-    if (!thread.has_waited && must_wait && must_wait()) {
+    bool (*condition)(void) = must_wait;
+    if (!thread.has_waited && condition && condition()) {
         thread.has_waited = true;
         if (ask_for_destructor() == 0)
             return;
@@ -55,7 +62,7 @@ static void end_thread(void *unused)
     for (int hook = 0; hook < EXIT_HOOK_COUNT; hook++) {
         if (thread.armed & 1U << hook) {
             thread.armed &= ~(1U << hook);
-            exit_hooks[hook]();
+            run_if_set(exit_hooks[hook]);
         }
     }
 }
