@@ -65,7 +65,7 @@ static void assert_run_succeeds(pid_t child, const char *events)
                  WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "an exit status");
 }
 
-static void run_counted(void (*work)(void), const char *events)
+void run_counted(void (*work)(void), const char *events)
 {
     long long before[2], after[2];
     int set = set_of(events);

@@ -18,6 +18,9 @@ struct scenario {
 void scenario_check(struct scenario scenario);
 #define assert_invisible(...) scenario_check((struct scenario){__VA_ARGS__})
 
+/* The counted part of a scenario, in the calling process. */
+void run_counted(void (*work)(void), const char *events);
+
 /* For a test that makes its own regions, with the events that it is given. */
 void in_each_mode(void (*test)(const char *events));
 

@@ -14,7 +14,7 @@
 /* Linux 6.3 has these, and older headers lack them. */
 enum { SET_MDWE = 65, GET_MDWE = 66, REFUSE_EXEC_GAIN = 1 };
 
-enum { BOTH = PROT_WRITE | PROT_EXEC, AROUND_A_CALL = 50 };
+enum { BOTH = PROT_WRITE | PROT_EXEC };
 
 static void refuse_by_prctl(void)
 {
@@ -101,16 +101,7 @@ static void harden_between_regions(const char *events)
 
 static void harden_in_a_region(const char *events)
 {
-    long long before[2], after[2];
-    int set = set_of(events);
-    assert_ok(PAPI_start(set));
-    harden();
-    assert_ok(PAPI_read(set, before));
-    PAPI_read(set, before);
-    run_a_million();
-    assert_ok(PAPI_read(set, after));
-    assert_in_range(after[0] - before[0], MILLION, MILLION + AROUND_A_CALL);
-    assert_ok(PAPI_stop(set, after));
+    run_counted(harden, events);
 }
 
 static int shared_set;
