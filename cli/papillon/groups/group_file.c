@@ -227,15 +227,14 @@ static struct parser begin(struct text name, const char *path, size_t size)
 {
     struct group *group = tool_allocate(1, sizeof *group);
     /* At worst a line of one letter is kept twice, each time with a terminator. */
-    group->storage = tool_allocate(name.length + (path ? strlen(path) : 0) + 2 * size + 8, 1);
+    char *storage = tool_allocate(name.length + (path ? strlen(path) : 0) + 2 * size + 8, 1);
     group->events = tool_allocate(GROUP_MOST_INPUTS + 1, sizeof *group->events);
     group->inputs = tool_allocate(LENGTH(built_in) + GROUP_MOST_INPUTS, sizeof *group->inputs);
     group->formulas = tool_allocate(GROUP_MOST_FORMULAS, sizeof *group->formulas);
     memcpy(group->inputs, built_in, sizeof built_in);
     group->input_count = LENGTH(built_in);
     group->description = group->explanation = "";
-    struct parser parser = {
-        .group = group, .free_storage = group->storage, .take_line = take_setting};
+    struct parser parser = {.group = group, .free_storage = storage, .take_line = take_setting};
     group->name = keep(&parser, name);
     group->path = path ? keep(&parser, text_of(path)) : NULL;
     return parser;
@@ -303,14 +302,4 @@ struct group *group_file_read(struct text name, const char *path)
                               : spoil(begin(name, path, 0).group, 0, failure.reason);
     free(bytes);
     return group;
-}
-
-void group_file_free(struct group *group)
-{
-    free((char *)group->fault);
-    free(group->events);
-    free(group->inputs);
-    free(group->formulas);
-    free(group->storage);
-    free(group);
 }

@@ -37,14 +37,11 @@ struct group {
     size_t input_count, formula_count;
     struct group_input *inputs;
     struct group_formula *formulas;
-    char *storage;
     struct group *next;
 };
 
 /* Both return a new group, which may have a fault. `path` may be NULL for the first. */
 struct group *group_file_parse(struct text name, const char *path, struct text text);
 struct group *group_file_read(struct text name, const char *path);
-
-void group_file_free(struct group *group);
 
 #endif
