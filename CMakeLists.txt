@@ -12,6 +12,7 @@ add_subdirectory(cli)
 add_subdirectory(docs)
 add_subdirectory(packaging)
 install(DIRECTORY include/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+repeat_what_is_missing()
 
 if(PAPILLON_TESTS)
   enable_testing()

@@ -21,7 +21,7 @@ MAKEFLAGS += --no-print-directory
 
 .PHONY: all deps configure configure-product demo test test-sanitized test-install conformance fuzz lint format \
     bench bench-engine bench-report bench-names bench-record install package clean configure-arm64 cross-arm64 test-pmu \
-    test-build-types
+    test-programs test-build-types decoder-tables can-install rhel8 test-rhel8
 
 # What is installed, and the tests too once BUILD has been configured for them.
 all: configure-product
@@ -35,7 +35,8 @@ configure: deps
 
 configure-product:
 	@scripts/install-packages --build
-	cmake -S . -B $(BUILD) $(CMAKE_FLAGS) --log-level=WARNING
+	@command -v cmake >/dev/null || { echo "Building needs CMake 3.18 or later, which is not on PATH." >&2; exit 1; }
+	cmake -S . -B $(BUILD) -DPAPILLON_FINAL_PREFIX="$(DESTINATION)" $(CMAKE_FLAGS) --log-level=WARNING
 
 demo: configure-product
 	cmake --build $(BUILD) -j $(JOBS) --target matrix
@@ -51,6 +52,12 @@ test-sanitized:
 	$(MAKE) test BUILD=$(BUILD)-asan CMAKE_FLAGS=-DPAPILLON_SANITIZE=address,undefined
 	$(MAKE) test BUILD=$(BUILD)-tsan CMAKE_FLAGS="-DPAPILLON_SANITIZE=thread -DPAPILLON_ENGINE=OFF"
 
+test-programs: deps
+	@scripts/install-packages libclang-rt-dev golang-go default-jdk-headless postgresql \
+	    libpython$$(/usr/bin/python3 -c 'import sys; print("%d.%d" % sys.version_info[:2])')-testsuite
+	$(MAKE) all
+	tests/programs/programs.sh $(or $(ONLY),all) $(BUILD)/bin
+
 test-install: deps
 	$(MAKE) all
 	JOBS=$(JOBS) tests/install/run $(BUILD) $(ONLY)
@@ -61,14 +68,14 @@ test-build-types: deps
 
 configure-arm64 test-pmu: export PMU_VM_PACKAGES = $(ARM64_PACKAGES)
 
-# Jansson is built in, so that the installed tree needs only the target's C library. CMake cannot change
+# Jansson is built into the command, so that the installed tree needs only the target's C library. CMake cannot change
 # the sysroot of a build, so one that was made with another is removed.
 configure-arm64:
 	@scripts/install-packages --only cmake make
 	@sysroot=$$(scripts/pmu-vm --sysroot) && \
 	    { grep -qsF "=$$sysroot" $(BUILD)-arm64/CMakeCache.txt || rm -rf $(BUILD)-arm64; } && \
 	    cmake -S . -B $(BUILD)-arm64 -DCMAKE_TOOLCHAIN_FILE=cmake/aarch64.cmake -DCMAKE_SYSROOT="$$sysroot" \
-	    -DPAPILLON_STATIC_JANSSON=ON $(ARM64_FLAGS) \
+	    -DJANSSON_LIBRARY="$$sysroot/usr/lib/aarch64-linux-gnu/libjansson.a" $(ARM64_FLAGS) \
 	    $(CMAKE_FLAGS) --log-level=WARNING --no-warn-unused-cli
 
 cross-arm64:
@@ -114,14 +121,20 @@ lint: configure
 format:
 	@clang-format -i $(SOURCES)
 
+decoder-tables: configure
+	cmake --build $(BUILD) -j $(JOBS) --target decoder_generator
+	$(BUILD)/tests/decoder_generator >$(BUILD)/forms.c
+	cp $(BUILD)/forms.c src/engine/x86_64/forms.c
+
 bench: deps
 	$(MAKE) all
 	cmake --install $(BUILD) --prefix $(BUILD)/installed >/dev/null
 	bench/calls/compare.py $(BUILD)/installed $(BENCH_FLAGS)
 
 bench-engine: configure
-	cmake --build $(BUILD) -j $(JOBS) --target engine_bench
+	cmake --build $(BUILD) -j $(JOBS) --target engine_bench engine_bench_threads papillon
 	$(BUILD)/bench/engine/engine_bench $(BENCH_FLAGS)
+	$(if $(BENCH_FLAGS),,bench/engine/whole.py $(BUILD)/bin/papillon $(BUILD)/bench/engine/engine_bench_threads)
 
 bench-report: configure
 	cmake --build $(BUILD) -j $(JOBS) --target papillon
@@ -135,13 +148,30 @@ bench-record: configure
 	cmake --build $(BUILD) -j $(JOBS) --target papillon
 	bench/record/cost.py $(BUILD)/bin/papillon $(BENCH_FLAGS)
 
-install: all
+# Before the build, so that nobody waits for it only to be refused.
+can-install:
+	@folder="$(DESTDIR)$(DESTINATION)"; while [ ! -e "$$folder" ]; do folder=$$(dirname "$$folder"); done; \
+	    [ -w "$$folder" ] || [ -w "$$folder/lib" ] || \
+	    { echo "You may not write to $$folder. Say where to install, as in: make install PREFIX=~/papillon" >&2; exit 1; }
+
+install: can-install all
 	cmake --install $(BUILD) --prefix "$(DESTINATION)"
 
+package: PREFIX = /usr/lib/papillon
 package: all
-	@scripts/install-packages --only dpkg-dev git
-	packaging/debian/build $(BUILD) $(BUILD)/packages
+	@scripts/install-packages --build dpkg-dev git
 	packaging/source-archive $(BUILD)/packages
+	packaging/debian/build $(BUILD) $(BUILD)/packages
+	$(MAKE) rhel8
+
+# Builds with RHEL 8's toolchain, and packs the result as the archive that runs anywhere.
+rhel8:
+	@scripts/install-packages --build
+	JOBS=$(JOBS) packaging/portable/build $(BUILD)-rhel8 $(BUILD)/packages
+
+test-rhel8: deps
+	$(MAKE) rhel8
+	JOBS=$(JOBS) tests/install/portable $(BUILD)/packages $(ONLY)
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-asan $(BUILD)-tsan $(BUILD)-fuzz $(BUILD)-arm64 $(BUILD)-types
+	rm -rf $(BUILD) $(BUILD)-asan $(BUILD)-tsan $(BUILD)-fuzz $(BUILD)-arm64 $(BUILD)-types $(BUILD)-rhel8

@@ -2,18 +2,22 @@
 """Prints region reports in the layouts of PAPI's script of this name. `papillon report` reads and
 checks the files."""
 
+# This must run on Python 3.6, which is RHEL 8's.
+
 import argparse
 import bisect
 import itertools
 import json
 import math
 import os
+import stat
 import subprocess
 import sys
+import tempfile
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, Callable, Dict, List, NoReturn, Set, Tuple, Union
+from typing import Any, Callable, Dict, List, NoReturn, Optional, Set, Tuple, Union
 
 Json = Dict[str, Any]
 Number = Union[int, float]
@@ -32,7 +36,9 @@ RATES = {
 
 
 def tell(text: str) -> None:
-    print(f"{NAME}: {''.join(c if c.isprintable() else '?' for c in text)}", file=sys.stderr)
+    line = f"{NAME}: {''.join(c if c.isprintable() else '?' for c in text)}\n"
+    with suppress(OSError):
+        os.write(2, line.encode())
 
 
 def fail(text: str) -> NoReturn:
@@ -86,7 +92,7 @@ def derive(values: Json, work_out: Callable[..., Any], otherwise: Tuple[Any, Any
         ("IPC", ipc, [INSTRUCTIONS, CYCLES]),
         *((title, rate, [event, REAL_TIME]) for event, title in RATES.items()),
     ]
-    derived, used = {}, {"cycles"}
+    derived, used = {}, {"cycles"} if REAL_TIME in values else set()
     for title, formula, events in formulas:
         if all(event in values for event in events):
             derived[title] = work_out(formula, *(values[event] for event in events))
@@ -110,29 +116,36 @@ def derive_record(record: Json) -> Json:
     return {"name": record["name"], **derived, **rest}
 
 
+def completeness(files: List[Json]) -> Json:
+    """The flag must outlast stderr."""
+    return {"incomplete": True} if any(file.get("incomplete") for file in files) else {}
+
+
 def detail(report: Json, is_derived: bool) -> Json:
     def show(thread: Json) -> Json:
         return {**thread, "regions": {key: derive_record(record) if is_derived else record
                                       for key, record in thread["regions"].items()}}
 
-    return {"ranks": {file["rank"]: {"threads": {key: show(thread)
+    return {"ranks": {file["rank"]: {**completeness([file]),
+                                     "threads": {key: show(thread)
                                                  for key, thread in file["threads"].items()}}
                       for file in report["files"]}}
 
 
-@dataclass
 class Series:
     """One event over the calls of a region. A folded call counts as its record's mean."""
-    has_total: bool = True
-    total: Number = 0
-    calls_by_value: "Counter[Number]" = field(default_factory=Counter)
+
+    def __init__(self) -> None:
+        self.has_total = True
+        self.total: Number = 0
+        self.calls_by_value: "Counter[Number]" = Counter()
 
     def add(self, value: Number, calls: int, definition: Json) -> None:
-        is_instant = definition.get("type") == "instant"
+        is_level = definition.get("type") in ("instant", "region-average")
         is_of_thread = definition.get("component", "perf_event") == "perf_event"
-        self.has_total &= is_of_thread and not is_instant
+        self.has_total &= is_of_thread and not is_level
         self.total += value
-        self.calls_by_value[value if is_instant or calls == 1 else value / calls] += calls
+        self.calls_by_value[value if is_level or calls == 1 else value / calls] += calls
 
     def show(self) -> Any:
         values = sorted(self.calls_by_value)
@@ -144,11 +157,11 @@ class Series:
                 "median": low if ends[-1] % 2 else (low + high) / 2, "max": values[-1]}
 
 
-@dataclass
 class Region:
-    calls: int = 0
-    threads: Set[Tuple[int, str]] = field(default_factory=set)
-    events: Dict[str, Series] = field(default_factory=lambda: defaultdict(Series))
+    def __init__(self) -> None:
+        self.calls = 0
+        self.threads: Set[Tuple[int, str]] = set()
+        self.events: Dict[str, Series] = defaultdict(Series)
 
     def show(self, is_derived: bool) -> Json:
         shown: Json = {"Region count" if is_derived else "region_count": self.calls}
@@ -183,7 +196,8 @@ def summary(report: Json, is_derived: bool) -> Json:
                 for event, value in values_of(record).items():
                     if math.isfinite(number(value)):
                         region.events[event].add(number(value), calls, definitions.get(event, {}))
-    return {name: region.show(is_derived) for name, region in regions.items()}
+    flags = completeness(report["files"])
+    return {name: {**region.show(is_derived), **flags} for name, region in regions.items()}
 
 
 def tell_provenance(report: Json) -> None:
@@ -197,13 +211,71 @@ def tell_provenance(report: Json) -> None:
         tell(f"{label}: {', '.join(names)}")
 
 
+def replace_file(name: str, content: bytes) -> None:
+    """Whole or not at all. A link stays one, and a device or a pipe is simply written to."""
+    path = os.path.realpath(name)
+    try:
+        mode = os.stat(path).st_mode
+    except FileNotFoundError:
+        mask = os.umask(0)
+        os.umask(mask)
+        mode = stat.S_IFREG | (0o666 & ~mask)
+    else:
+        with open(path, "ab") as existing:  # which one may not write, one may not replace
+            if not stat.S_ISREG(mode):
+                existing.write(content)
+                return
+    descriptor, hidden = tempfile.mkstemp(prefix=".papillon-", dir=os.path.dirname(path))
+    try:
+        with open(descriptor, "wb") as file:
+            with suppress(OSError):  # not every file system has modes
+                os.fchmod(descriptor, stat.S_IMODE(mode))
+            file.write(content)
+            file.flush()
+            os.fsync(descriptor)
+        os.replace(hidden, path)
+    except BaseException:
+        os.unlink(hidden)
+        raise
+
+
+def write_all(descriptor: int, content: bytes) -> None:
+    """Leaves nothing in a buffer, to fail again as Python exits."""
+    rest = memoryview(content)
+    while rest:
+        rest = rest[os.write(descriptor, rest):]
+
+
+def deliver(text: str, copy: str) -> None:
+    """The file comes first, since the reader of stdout may have gone."""
+    unstored: Optional[OSError] = None
+    try:
+        replace_file(copy, text.encode())
+    except OSError as error:
+        unstored = error
+    try:
+        write_all(1, f"{text}\n".encode())
+    except BrokenPipeError:
+        pass
+    except OSError as error:
+        tell(f"cannot write the output: {error.strerror}")
+        if not unstored:
+            sys.exit(1)
+    if unstored:
+        tell(f"cannot write {copy}: {unstored.strerror}")
+        if not os.isatty(1):
+            write_all(2, f"{text}\n".encode())
+        sys.exit(1)
+
+
 def parse_arguments() -> argparse.Namespace:
     def word(text: str) -> str:
         return text.strip().lower()
 
     parser = argparse.ArgumentParser(prog=NAME, description=__doc__)
     source = parser.add_mutually_exclusive_group(required=True)
-    source.add_argument("--source_dir", help="a directory of ranks' files, such as papi_hl_output")
+    source.add_argument("--source_dir", "--source",
+                        help="a directory of ranks' files, such as papi_hl_output")
     source.add_argument("--source_file", help="one rank's file")
     parser.add_argument("--format", type=word, choices=["json"], default="json",
                         help="the only format")
@@ -229,12 +301,7 @@ def main() -> None:
     if layout is summary and any(thread.get("folded_calls") for file in report["files"]
                                  for thread in file["threads"].values()):
         tell("some calls were folded; each counts as their mean in min, median, max and real time")
-    try:
-        sys.stdout.buffer.write(f"{text}\n".encode())
-        sys.stdout.flush()
-        Path(copy).write_bytes(text.encode())
-    except OSError as error:
-        fail(f"cannot write {error.filename or 'the output'}: {error.strerror}")
+    deliver(text, copy)
 
 
 if __name__ == "__main__":

@@ -1,23 +1,38 @@
-# Finds what the library needs, and says what is lost without the optional parts. Afterwards
-# PAPILLON_ENGINE is ON or OFF.
+# Finds what there is to build with, and says what is lost without the rest. Afterwards PAPILLON_ENGINE and
+# has_command are ON or OFF.
 find_package(Threads REQUIRED)
 
+# Warns at once, and again as the last words of an installation, by when the warning has scrolled away.
+function(say_missing)
+  string(CONCAT text ${ARGN})
+  message(WARNING "${text}")
+  set_property(GLOBAL APPEND_STRING PROPERTY papillon_missing "\n  - ${text}")
+endfunction()
+
+function(repeat_what_is_missing)
+  get_property(missing GLOBAL PROPERTY papillon_missing)
+  if(missing)
+    install(CODE "message([[Papillon is installed, but for these parts:${missing}]])")
+  endif()
+endfunction()
+
 find_path(JANSSON_INCLUDE_DIR jansson.h)
-if(PAPILLON_STATIC_JANSSON)
-  find_library(JANSSON_LIBRARY libjansson.a)
+find_library(JANSSON_LIBRARY jansson)
+if(JANSSON_INCLUDE_DIR AND JANSSON_LIBRARY)
+  set(has_command ON)
+elseif(PAPILLON_TESTS)
+  message(FATAL_ERROR "The tests need Jansson (libjansson-dev or jansson-devel), which was not found.")
 else()
-  find_library(JANSSON_LIBRARY jansson)
-endif()
-if(NOT JANSSON_INCLUDE_DIR OR NOT JANSSON_LIBRARY)
-  message(FATAL_ERROR "Jansson (the package libjansson-dev) was not found. Install it, or add its "
-                      "prefix to CMAKE_PREFIX_PATH.")
+  set(has_command OFF)
+  say_missing("Jansson (libjansson-dev or jansson-devel) was not found, so there is no `papillon` command and no "
+              "papi_hl_output_writer.py. The libraries and PAPI's other utilities do not need it.")
 endif()
 
-# libpfm is loaded at run time, so only its headers are needed here.
+# libpfm is loaded at run time, so building needs only its headers.
 find_path(PFM_INCLUDE_DIR perfmon/pfmlib_perf_event.h)
 if(NOT PFM_INCLUDE_DIR)
-  message(WARNING "libpfm's headers (the package libpfm4-dev) were not found, so the processor's own "
-                  "events cannot be named.")
+  say_missing("libpfm's headers (libpfm4-dev or libpfm-devel) were not found, so the processor's own events cannot "
+              "be named, and clients that link with -lpfm will not find it.")
 endif()
 
 function(choose_engine)
@@ -26,41 +41,15 @@ function(choose_engine)
   if(NOT wanted)
     return()
   endif()
-  if(NOT processor STREQUAL "x86_64")
-    if(processor IN_LIST processors AND IS_DIRECTORY ${PROJECT_SOURCE_DIR}/src/engine/${processor})
-      set(PAPILLON_ENGINE ON PARENT_SCOPE)
-    elseif(wanted STREQUAL "AUTO")
-      message(STATUS "Counting in software needs x86-64, so this build counts with the PMU and the kernel")
-    else()
-      message(FATAL_ERROR "PAPILLON_ENGINE is on, but the engine needs x86-64.")
-    endif()
-    return()
-  endif()
-
-  # The encoder is new in version 4.
-  find_path(ZYDIS_INCLUDE_DIR Zydis/Encoder.h)
-  find_path(ZYCORE_INCLUDE_DIR Zycore/Defines.h HINTS ${ZYDIS_INCLUDE_DIR})
-  find_library(ZYDIS_LIBRARY Zydis)
-  set(absence "Zydis 4 (the package libzydis-dev) was not found")
-  if(ZYDIS_INCLUDE_DIR AND ZYCORE_INCLUDE_DIR AND ZYDIS_LIBRARY)
+  if(processor IN_LIST processors AND IS_DIRECTORY ${PROJECT_SOURCE_DIR}/src/engine/${processor})
     set(PAPILLON_ENGINE ON PARENT_SCOPE)
   elseif(wanted STREQUAL "AUTO")
-    message(WARNING "${absence}, so instructions, branches, floating-point operations and cache misses "
-                    "can be counted only where there are hardware counters.")
+    message(STATUS "Counting in software needs x86-64, so this build counts with the PMU and the kernel")
   else()
-    message(FATAL_ERROR "PAPILLON_ENGINE is on, but ${absence}.")
+    message(FATAL_ERROR "PAPILLON_ENGINE is on, but the engine needs x86-64.")
   endif()
 endfunction()
 choose_engine()
 
-# What a program needs besides the static library: as files, and as a linker's flags.
-set(needed_libraries "")
-set(needed_flags "-lpthread -lrt -ldl")
-if(NOT PAPILLON_STATIC_JANSSON)
-  list(PREPEND needed_libraries ${JANSSON_LIBRARY})
-  string(PREPEND needed_flags "-ljansson ")
-endif()
-if(PAPILLON_ENGINE AND processor STREQUAL "x86_64")
-  list(PREPEND needed_libraries ${ZYDIS_LIBRARY})
-  string(PREPEND needed_flags "-lZydis ")
-endif()
+# All that the libraries need. glibc has had these in libc itself since 2.34.
+set(parts_of_libc pthread dl)

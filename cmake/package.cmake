@@ -32,3 +32,23 @@ function(install_program target)
   target_link_options(${target} PRIVATE LINKER:--disable-new-dtags)
   install(TARGETS ${target} ${ARGN} RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR})
 endfunction()
+
+# The target TARGET, which is the archive libNAME.a. It holds one object, with all of the archives in WHOLE and what
+# they need of util. Only the public names are global in it, so that none of the others can meet a program's own.
+# The object is also the variable TARGET_object.
+function(add_archive target name)
+  cmake_parse_arguments(PARSE_ARGV 2 "" "" LAYOUT WHOLE)
+  set(object ${PROJECT_BINARY_DIR}/${name}.o)
+  list(TRANSFORM _WHOLE REPLACE "^.+$" "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE archives)
+  list(TRANSFORM _LAYOUT PREPEND -T OUTPUT_VARIABLE layout_option)
+  add_custom_command(
+    OUTPUT ${object} DEPENDS papillon_util ${_WHOLE} ${_LAYOUT}
+    COMMAND ${CMAKE_LINKER} -r ${layout_option} -o ${object} --whole-archive ${archives}
+            --no-whole-archive $<TARGET_FILE:papillon_util>
+    COMMAND ${CMAKE_OBJCOPY} --localize-hidden ${object}
+    VERBATIM)
+  add_library(${target} STATIC ${object})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} LINKER_LANGUAGE C)
+  target_link_libraries(${target} INTERFACE ${parts_of_libc})
+  set(${target}_object ${object} PARENT_SCOPE)
+endfunction()

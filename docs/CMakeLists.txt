@@ -12,10 +12,10 @@ if(NOT PAPILLON_MANUAL)
 endif()
 
 find_program(PAPILLON_LOWDOWN lowdown)
-find_program(PAPILLON_PYTHON python3)
-if(NOT PAPILLON_LOWDOWN OR NOT PAPILLON_PYTHON)
-  message(WARNING "The manual pages will be missing, since they need lowdown and python3. "
-                  "-DPAPILLON_MANUAL=OFF silences this.")
+find_package(Python3 3.7 QUIET COMPONENTS Interpreter)
+if(NOT PAPILLON_LOWDOWN OR NOT Python3_FOUND OR NOT has_command)
+  say_missing("The manual pages are left out, since they need lowdown, Python 3.7 or later and the `papillon` command. "
+              "The same texts are in ${CMAKE_INSTALL_DOCDIR}/docs.")
   return()
 endif()
 
@@ -37,7 +37,7 @@ endif()
 
 add_custom_command(
   OUTPUT ${manual}.stamp
-  COMMAND ${PAPILLON_PYTHON} -B ${PROJECT_SOURCE_DIR}/scripts/manual/generate.py ${manual}
+  COMMAND ${Python3_EXECUTABLE} -B ${PROJECT_SOURCE_DIR}/scripts/manual/generate.py ${manual}
           --version ${PROJECT_VERSION} --lowdown ${PAPILLON_LOWDOWN} ${manual_programs}
   COMMAND ${CMAKE_COMMAND} -E touch ${manual}.stamp
   DEPENDS ${manual_inputs} ${PROJECT_SOURCE_DIR}/README.md

@@ -34,18 +34,21 @@ static void check(int result, const char *what)
     }
 }
 
+/* The second of two runs, so that it does not matter what the caches held before. */
 static long long count(int set, double (*sum)(void))
 {
-    long long value;
-    check(PAPI_start(set), "PAPI_start");
-    volatile double result = sum();
-    check(PAPI_stop(set, &value), "PAPI_stop");
-    if (result != (double)SIDE * SIDE)
-        exit(EXIT_FAILURE);
+    long long value = 0;
+    for (int run = 0; run < 2; run++) {
+        check(PAPI_start(set), "PAPI_start");
+        volatile double result = sum();
+        check(PAPI_stop(set, &value), "PAPI_stop");
+        if (result != (double)SIDE * SIDE)
+            exit(EXIT_FAILURE);
+    }
     return value;
 }
 
-/* Each event has runs of its own, so that counting one in software does not slow the cycles. */
+/* Each event has runs of its own, so that any PMU has room for it. */
 static void report(const char *event)
 {
     int set = PAPI_NULL;

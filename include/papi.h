@@ -38,8 +38,12 @@ extern "C" {
 #define PAPI_VERSION_MINOR(x)     (((x) >> 16) & 0xff)
 #define PAPI_VERSION_REVISION(x)  (((x) >> 8) & 0xff)
 #define PAPI_VERSION_INCREMENT(x) ((x)&0xff)
-#define PAPI_VERSION              PAPI_VERSION_NUMBER(7, 2, 0, 0)
-#define PAPI_VER_CURRENT          (PAPI_VERSION & 0xffff0000)
+
+/* Build systems match this line with patterns that allow no blanks between the numbers. */
+/* clang-format off */
+#define PAPI_VERSION PAPI_VERSION_NUMBER(7,2,0,0)
+/* clang-format on */
+#define PAPI_VER_CURRENT (PAPI_VERSION & 0xffff0000)
 
 /* ---- Results; PAPI_strerror describes each ---- */
 
@@ -89,6 +93,10 @@ extern "C" {
 #define long_long   long long
 #define u_long_long unsigned long long
 typedef void *vptr_t;
+/* Sources for PAPI 6.0 and earlier have addresses of this type, which strict ISO C hides. */
+#if defined(__GLIBC__) && !defined(__USE_MISC)
+typedef char *caddr_t;
+#endif
 
 /* ---- The library ---- */
 
@@ -121,6 +129,7 @@ PAPILLON_API int PAPI_set_debug(int level);
 #define PAPI_USR1_TLS        0x0
 #define PAPI_USR2_TLS        0x1
 #define PAPI_TLS_HIGH_LEVEL  0x2
+#define PAPI_HIGH_LEVEL_TLS  PAPI_TLS_HIGH_LEVEL
 #define PAPI_NUM_TLS         0x3
 #define PAPI_TLS_USR1        PAPI_USR1_TLS
 #define PAPI_TLS_USR2        PAPI_USR2_TLS

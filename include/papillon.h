@@ -22,7 +22,7 @@ typedef enum papillon_provenance {
 /* Flags of one measurement. */
 #define PAPILLON_SCALED 0x1U /* counted for part of the time, and extrapolated */
 #define PAPILLON_PERTURBED                                                                         \
-    0x2U /* taken while the engine ran, so it includes some of the engine's cost */
+    0x2U /* taken while the engine ran; times and cycles are corrected for that */
 #define PAPILLON_USER_ONLY                                                                         \
     0x4U /* the domain asked for more than user mode, which is all that was counted */
 
@@ -36,6 +36,20 @@ PAPILLON_API int papillon_event_origin(int code, papillon_origin_t *origin);
 
 /* The origin of the value at `position` in the set's latest read, accum or stop. */
 PAPILLON_API int papillon_value_origin(int set, int position, papillon_origin_t *origin);
+
+/* One of the kernel's events, as perf_event_open takes it. */
+typedef struct papillon_term {
+    unsigned type;
+    unsigned long long config[3];
+    int domain;   /* PAPI_DOM_ bits */
+    int summand;  /* terms that differ only in `pmu` count one summand on different kinds of core */
+    unsigned pmu; /* the type of the PMU that counts it */
+    double weight; /* 0 if it is there only to lead the others of its summand and PMU */
+} papillon_term_t;
+
+/* Describes an event as a weighted sum of the kernel's events, for a tool that opens those itself.
+ * Returns the number of terms, of which the first `room` are stored. */
+PAPILLON_API int papillon_event_terms(int code, papillon_term_t *terms, int room);
 
 /* An origin in words, such as "counted" or "estimated, perturbed". The text is static. */
 PAPILLON_API const char *papillon_origin_text(papillon_origin_t origin);

@@ -1,4 +1,4 @@
-# Papillon's PAPI: the libraries PAPI::PAPI, PAPI::PAPI_static and PAPI::SDE, and the command PAPI::papillon.
+# Papillon's PAPI: the libraries PAPI::PAPI and PAPI::SDE, each also with _static, and the command PAPI::papillon.
 if(NOT TARGET PAPI::PAPI)
   include("${CMAKE_CURRENT_LIST_DIR}/PAPITargets.cmake")
   # CMake drops its own search path when it installs a program, which might then load another PAPI.

@@ -40,6 +40,9 @@ function(add_script_tests prefix script)
     add_test(NAME ${prefix}_${name} COMMAND ${path} ${name} ${ARGN})
     set_tests_properties(${prefix}_${name} PROPERTIES TIMEOUT 120 SKIP_RETURN_CODE 77
                          ENVIRONMENT "SANITIZED=${PAPILLON_SANITIZE};ENGINE=${PAPILLON_ENGINE}")
+    if(prefix STREQUAL record) # a busy processor moves the samples
+      set_tests_properties(${prefix}_${name} PROPERTIES RUN_SERIAL ON)
+    endif()
   endforeach()
 endfunction()
 

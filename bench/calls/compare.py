@@ -149,6 +149,8 @@ def main() -> None:
         ours = build("operations.c", prefix, folder / "on_papillon")
         compare_calls(theirs, ours, arguments.rounds, folder)
         compare_sizes(build("growth.c", prefix, folder / "growth"), arguments.rounds, folder)
+        # It waits for the last program's keeper, which may still be writing in the folder.
+        subprocess.run([prefix / "bin/papillon", "report", folder], capture_output=True)
 
 
 if __name__ == "__main__":

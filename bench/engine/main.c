@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cycles.h"
 #include "fail.h"
 #include "ratios.h"
 #include "reads.h"
@@ -18,6 +19,7 @@ static const struct option options[] = {
     {"rounds", required_argument, NULL, 'r'},
     {"modes", required_argument, NULL, 'm'},
     {"calls", no_argument, NULL, 'c'},
+    {"cycles", no_argument, NULL, 'y'},
     {"help", no_argument, NULL, 'h'},
     /* The program gives these to its own children. */
     {"serve", required_argument, NULL, 's'},
@@ -27,7 +29,7 @@ static const struct option options[] = {
 
 struct request {
     struct plan plan;
-    bool only_calls;
+    bool only_calls, only_cycles;
 };
 
 static void print_help(void)
@@ -36,7 +38,8 @@ static void print_help(void)
            "Times the workloads. If none is named, times all, and starts, threads and reads.\n\n"
            "  --rounds N    take each median over N rounds (default %d)\n"
            "  --modes LIST  use only these modes, separated by commas\n"
-           "  --calls       time only starts and reads\n\nModes:\n",
+           "  --calls       time only starts and reads\n"
+           "  --cycles      give only the error of cycles\n\nModes:\n",
            DEFAULT_ROUNDS);
     for (enum mode mode = 0; mode < MODE_COUNT; mode++)
         printf("  %-12s %s\n", mode_name(mode), mode_description(mode));
@@ -73,6 +76,9 @@ static void apply_option(int option, struct request *request)
     case 'c':
         request->only_calls = true;
         return;
+    case 'y':
+        request->only_cycles = true;
+        return;
     case 'h':
         print_help();
         exit(EXIT_SUCCESS);
@@ -99,13 +105,17 @@ static struct request parse_options(int argc, char **argv)
     return request;
 }
 
-static void report_workloads(const struct plan *plan, char **names, int named)
+typedef void workload_report(const struct plan *plan, const struct workload *const *chosen,
+                             int count);
+
+static void report_workloads(workload_report *report, const struct plan *plan, char **names,
+                             int named)
 {
     int count = named ? named : workload_count;
     const struct workload **chosen = allocate((size_t)count, sizeof(const struct workload *));
     for (int i = 0; i < count; i++)
         chosen[i] = named ? workload_named(names[i]) : &workloads[i];
-    ratios_report(plan, chosen, count);
+    report(plan, chosen, count);
     free(chosen);
 }
 
@@ -116,15 +126,17 @@ int main(int argc, char **argv)
     setvbuf(stdout, NULL, _IOLBF, 0);
     modes_start_library();
 
-    if (named) {
-        report_workloads(&request.plan, argv + optind, named);
+    if (named || request.only_cycles) {
+        report_workloads(request.only_cycles ? cycles_report : ratios_report, &request.plan,
+                         argv + optind, named);
         return EXIT_SUCCESS;
     }
     /* Starts come first and reads last, so that neither the workloads' translations nor the
      * reads' many blocks are part of another figure. */
     starts_report(&request.plan);
     if (!request.only_calls) {
-        report_workloads(&request.plan, NULL, 0);
+        report_workloads(ratios_report, &request.plan, NULL, 0);
+        report_workloads(cycles_report, &request.plan, NULL, 0);
         scaling_report(&request.plan);
     }
     reads_report(&request.plan);

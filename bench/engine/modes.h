@@ -4,7 +4,19 @@
 
 #include <stdbool.h>
 
-enum mode { NATIVE, COUNTED, COUNTED_FIVE, L1_MODEL, WHOLE_MODEL, CACHEGRIND, MODE_COUNT };
+enum mode {
+    NATIVE,
+    COUNTED,
+    COUNTED_FIVE,
+    L1_MODEL,
+    WHOLE_MODEL,
+    TLB_MODEL,
+    PREDICTOR,
+    ALL_MODELS,
+    SAMPLED,
+    CACHEGRIND,
+    MODE_COUNT
+};
 enum { MOST_EVENTS = 5 };
 
 /* What the command line asked for. */
@@ -25,5 +37,9 @@ int mode_create_set(enum mode mode);
 void mode_destroy_set(int set);
 void mode_start(int set);
 void mode_stop(int set);
+
+/* The same as the first, with PAPI_TOT_CYC before the mode's events. The second gives that. */
+int mode_create_set_with_cycles(enum mode mode);
+long long mode_stop_for_cycles(int set);
 
 #endif

@@ -17,10 +17,14 @@ QUERY = ("WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i
 # Each level of this goes through the interpreter's C functions, so the stack is really deep.
 DESCENT = ("def f(n): return sum(map(f, [n - 1])) if n else sum(i % 7 for i in range(40000000))\n"
            "f(40)")
+THREADS = ("import threading\nfor _ in range(300):\n"
+           "    t = threading.Thread(target=sum, args=[range(200000)]); t.start(); t.join()")
 COMMANDS = {
     "SQLite query": ["sqlite3", ":memory:", QUERY],
     "xz, two threads": ["sh", "-c", "seq 1200000 | xz -T2 --block-size=500k"],
     "Python, deep stack": [sys.executable, "-c", DESCENT],
+    "dd, in the kernel": ["dd", "if=/dev/zero", "of=/dev/null", "bs=256k", "count=150000"],
+    "Python, short threads": [sys.executable, "-c", THREADS],
 }
 
 

@@ -78,6 +78,79 @@ const char *event_provenance(int code)
     return papillon_origin_text((papillon_origin_t){origin.provenance, 0});
 }
 
+static bool is_in_software(int code)
+{
+    papillon_origin_t origin;
+    return papillon_event_origin(code, &origin) == PAPI_OK &&
+           origin.provenance >= PAPILLON_COUNTED && origin.provenance <= PAPILLON_ESTIMATED;
+}
+
+bool events_use_pmu(void)
+{
+    int code;
+    papillon_origin_t origin;
+    return PAPI_event_name_to_code("perf::INSTRUCTIONS", &code) == PAPI_OK &&
+           papillon_event_origin(code, &origin) == PAPI_OK &&
+           origin.provenance == PAPILLON_HARDWARE;
+}
+
+bool event_is_filtered(int code)
+{
+    return is_in_software(code) && events_use_pmu();
+}
+
+/* The library reads its settings as it starts. A measured program must find them as they were. */
+static struct {
+    const char *variable, *value;
+    char *typed;
+} overrides[] = {{.variable = "PAPILLON_SOURCE"}, {.variable = "PAPILLON_CACHES"}};
+
+static void restart_library(void)
+{
+    PAPI_shutdown();
+    for (size_t i = 0; i < LENGTH(overrides); i++) {
+        const char *typed = getenv(overrides[i].variable);
+        overrides[i].typed = typed ? tool_print("%s", typed) : NULL;
+        if (overrides[i].value)
+            setenv(overrides[i].variable, overrides[i].value, true);
+    }
+    tool_need(PAPI_library_init(PAPI_VER_CURRENT), "initialise the library");
+    for (size_t i = 0; i < LENGTH(overrides); i++) {
+        if (overrides[i].typed)
+            setenv(overrides[i].variable, overrides[i].typed, true);
+        else
+            unsetenv(overrides[i].variable);
+        free(overrides[i].typed);
+    }
+}
+
+void events_avoid_pmu(void)
+{
+    overrides[0].value = "software";
+    restart_library();
+}
+
+const char *events_avoid_pmu_for(const char *const *names, size_t count)
+{
+    const char *source = getenv("PAPILLON_SOURCE");
+    if (count == 0 || (source && strcasestr(source, "hardware")) || !events_use_pmu())
+        return NULL;
+    events_avoid_pmu();
+    int code;
+    for (size_t i = 0; i < count; i++)
+        if (PAPI_event_name_to_code(names[i], &code) == PAPI_OK && is_in_software(code))
+            return names[i];
+    overrides[0].value = NULL;
+    restart_library();
+    return NULL;
+}
+
+void events_use_caches(const char *text)
+{
+    overrides[1].value = text;
+    restart_library();
+}
+
 const char *qualifier_name(const PAPI_event_info_t *info)
 {
     const char *colon = strrchr(info->symbol, ':');

@@ -29,6 +29,24 @@ bool event_is_derived(const PAPI_event_info_t *info);
 /* The provenance in a word, or NULL if the event cannot be counted here. */
 const char *event_provenance(int code);
 
+/* Whether there is a PMU, and the settings let the library use it. */
+bool events_use_pmu(void);
+
+/* Whether software stands in for it although there is a PMU, because the host filters its hardware
+ * events. */
+bool event_is_filtered(int code);
+
+/* Starts the library afresh, to count as if there were no PMU. Only presets keep their codes. The
+ * environment stays as it is. */
+void events_avoid_pmu(void);
+
+/* Does so if software can count one of these, which the PMU cannot, and returns the first such.
+ * Else it returns NULL, though native events may have lost their codes all the same. */
+const char *events_avoid_pmu_for(const char *const *names, size_t count);
+
+/* Starts it afresh for that value of PAPILLON_CACHES. The text must last. */
+void events_use_caches(const char *text);
+
 /* A qualifier's own part of its name, with the colon, and of its description. */
 const char *qualifier_name(const PAPI_event_info_t *info);
 const char *qualifier_description(const PAPI_event_info_t *info);

@@ -33,6 +33,8 @@ _papillon_argument() {
         [[ $cur == */* ]] || _papillon_offer "" < <(_papillon_names groups)
         [[ -z $cur || ${#COMPREPLY[@]} != 0 ]] || _filedir group
         ;;
+    --caches:*) _papillon_offer "" <<<standard ;;
+    *:PID) _papillon_offer "" < <(cd /proc && printf '%s\n' [0-9]*) ;;
     *:*DIR* | *:*FOLDER*) _filedir -d ;;
     *:*FILE* | *:*PATH*) _filedir ;;
     esac

@@ -1,7 +1,10 @@
 /* The papillon command: finds the subcommand, and runs it. */
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "papillon/commands/commands.h"
+#include "papillon/launch/signals.h"
 
 static const struct {
     const char *name, *summary;
@@ -33,8 +36,19 @@ static void print_help(FILE *stream)
           stream);
 }
 
+/* Else a result's file could get the number of a closed stream, and messages would go into it. Each
+ * stays unusable, and is closed again for the measured command. */
+static void reserve_closed_streams(void)
+{
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0)
+            open("/dev/null", (stream == STDIN_FILENO ? O_WRONLY : O_RDONLY) | O_CLOEXEC);
+}
+
 int main(int count, char **arguments)
 {
+    reserve_closed_streams();
+    signals_survive(SIGXFSZ);
     const char *wanted = count > 1 ? arguments[1] : "";
     if (count == 3 && strcmp(wanted, "help") == 0) {
         wanted = arguments[2];

@@ -8,44 +8,101 @@
 #include "base/lock.h"
 #include "events/catalogue.h"
 #include "events/components.h"
+#include "machine/modules.h"
 #include "sets/process.h"
 
-enum { VERSION_7_0 = PAPI_VERSION_NUMBER(7, 0, 0, 0) };
+/* Versions of one dialect can share a process. */
+enum dialect { PAPI_5, PAPI_6, PAPI_7_0, PAPI_7_2 };
 
-static _Atomic unsigned agreed; /* 0 until a program has said */
+static const struct version {
+    int major, minor;
+    enum dialect dialect;
+} versions[] = {{7, 2, PAPI_7_2}, {7, 3, PAPI_7_2}, {7, 0, PAPI_7_0}, {7, 1, PAPI_7_0},
+                {6, 0, PAPI_6},   {5, 7, PAPI_5},   {5, 6, PAPI_5}};
+
+static const struct version *_Atomic agreed; /* NULL until a program has said */
+
+/* Any minor version will do if that is negative. */
+static const struct version *find_version(long major, long minor)
+{
+    for (const struct version *version = versions; version < versions + COUNT_OF(versions);
+         version++)
+        if (version->major == major && (version->minor == minor || minor < 0))
+            return version;
+    return NULL;
+}
+
+static const struct version *find_linked_version(void)
+{
+    char suffix[PAPI_MIN_STR_LEN], *rest;
+    modules_find_needed("libpapi.so.", suffix, sizeof suffix);
+    long major = strtol(suffix, &rest, 10), minor = *rest == '.' ? strtol(rest + 1, NULL, 10) : -1;
+    const struct version *version = find_version(major, minor);
+    return version ? version : versions;
+}
+
+/* Regions and rates need no call of PAPI_library_init. */
+static const struct version *spoken(void)
+{
+    static const struct version *_Atomic linked;
+    const struct version *version = agreed;
+    if (!version && !(version = linked))
+        linked = version = find_linked_version();
+    return version;
+}
 
 int abi_agree(int version)
 {
-    unsigned wanted = (unsigned)version & 0xffff0000, earlier = 0;
-    if (wanted != PAPI_VER_CURRENT && wanted != VERSION_7_0)
-        return error_set(
-            PAPI_EINVAL,
-            "the program was built for PAPI %d.%d, and this library serves 7.0 and 7.2",
-            PAPI_VERSION_MAJOR(version), PAPI_VERSION_MINOR(version));
-    if (!atomic_compare_exchange_strong(&agreed, &earlier, wanted) && earlier != wanted)
-        return error_set(
-            PAPI_EINVAL,
-            "parts of this program were built for PAPI 7.0 and for 7.2, whose structs differ");
+    int major = PAPI_VERSION_MAJOR(version), minor = PAPI_VERSION_MINOR(version);
+    const struct version *wanted = find_version(major, minor), *earlier = NULL;
+    if (!wanted)
+        return error_set(PAPI_EINVAL,
+                         "the program was built for PAPI %d.%d, and this library serves 5.6 to 7.3",
+                         major, minor);
+    if (!atomic_compare_exchange_strong(&agreed, &earlier, wanted) &&
+        earlier->dialect != wanted->dialect)
+        return error_set(PAPI_EINVAL,
+                         "parts of this program were built for PAPI %d.%d and for %d.%d, which "
+                         "differ; build them for the same one",
+                         earlier->major, earlier->minor, major, minor);
     return PAPI_OK;
 }
 
 void abi_forget(void)
 {
-    agreed = 0;
+    agreed = NULL;
 }
 
-/* 7.2 put one new modifier before those of presets, and two more after them. */
-int abi_modifier(int modifier)
+int abi_version(void)
 {
-    if (agreed != VERSION_7_0 || modifier <= PAPI_ENUM_FIRST || modifier > PAPI_NTV_ENUM_GROUPS)
-        return modifier;
-    return modifier < PAPI_PRESET_ENUM_FP ? modifier + 1 : modifier + 3;
+    const struct version *version = spoken();
+    return PAPI_VERSION_NUMBER(version->major, version->minor, 0, 0);
 }
 
-/* In 7.0 the struct ends before its qualifiers, and the categories follow the modifiers. */
+bool abi_is_papi_5(void)
+{
+    return spoken()->dialect == PAPI_5;
+}
+
+/* 7.2 put one new modifier before those of presets, and two more after them. Before it, a program
+ * could size an array by the presets of its header. */
+int abi_enumerate(int *code, int modifier, int component)
+{
+    if (spoken()->dialect == PAPI_7_2)
+        return catalogue_step(code, modifier, component);
+    if (modifier > PAPI_ENUM_FIRST && modifier <= PAPI_NTV_ENUM_GROUPS)
+        modifier += modifier < PAPI_PRESET_ENUM_FP ? 1 : 3;
+    int next = *code, result = catalogue_step(&next, modifier, component);
+    if (result == PAPI_OK && IS_PRESET(next) && next > PAPI_REF_CYC)
+        return error_set(PAPI_ENOEVNT, "there are no more events to list");
+    *code = next;
+    return result;
+}
+
+/* Before 7.2 the struct ends before its qualifiers, and the categories follow the modifiers. */
 int abi_describe_event(const struct event *event, PAPI_event_info_t *info)
 {
-    if (agreed != VERSION_7_0)
+    if (spoken()->dialect == PAPI_7_2)
         return catalogue_describe(event, info);
     PAPI_event_info_t *whole = malloc(sizeof *whole);
     if (!whole)
@@ -57,28 +114,42 @@ int abi_describe_event(const struct event *event, PAPI_event_info_t *info)
     return result;
 }
 
-/* 7.0 lacks the two fields about partial disabling, and so has padding before its pointers. */
-static void shrink_to_7_0(const PAPI_component_info_t *info, char *old)
+/* Before 7.2 there are no fields about partial disabling. Before 7.0 there is no `initialized`
+ * either, and two arrays are shorter. */
+static void shrink(PAPI_component_info_t *info, enum dialect dialect, char *old)
 {
-    size_t kept = offsetof(PAPI_component_info_t, partially_disabled_reason);
-    size_t numbers_at = offsetof(PAPI_component_info_t, initialized);
-    size_t numbers = offsetof(PAPI_component_info_t, component_type) + sizeof(int) - numbers_at;
-    size_t pointers_at = offsetof(PAPI_component_info_t, pmu_names);
-    size_t old_pointers_at =
-        (kept + numbers + sizeof(char *) - 1) / sizeof(char *) * sizeof(char *);
-    memcpy(old, info, kept);
-    memcpy(old + kept, (const char *)info + numbers_at, numbers);
-    memcpy(old + old_pointers_at, (const char *)info + pointers_at, sizeof *info - pointers_at);
+    enum { PMU_MAX_BEFORE_7 = 40 };
+#define AT(field) offsetof(PAPI_component_info_t, field)
+    bool is_7 = dialect == PAPI_7_0;
+    size_t reason_size = is_7 ? sizeof info->disabled_reason : PAPI_MAX_STR_LEN;
+    size_t pmu_count = is_7 ? PAPI_PMU_MAX : PMU_MAX_BEFORE_7;
+    const struct {
+        size_t start, end, alignment;
+    } kept[] = {
+        {0, AT(disabled_reason) + reason_size, 1},
+        {AT(disabled), AT(partially_disabled_reason), 1},
+        {is_7 ? AT(initialized) : AT(CmpIdx), AT(component_type) + sizeof(int), 1},
+        {AT(pmu_names), AT(pmu_names) + pmu_count * sizeof(char *), _Alignof(char *)},
+        {AT(reserved), sizeof *info, 1},
+    };
+#undef AT
+    info->disabled_reason[reason_size - 1] = '\0';
+    for (size_t i = 0, used = 0; i < COUNT_OF(kept); i++) {
+        used += -used % kept[i].alignment;
+        memcpy(old + used, (const char *)info + kept[i].start, kept[i].end - kept[i].start);
+        used += kept[i].end - kept[i].start;
+    }
 }
 
 const PAPI_component_info_t *abi_component_info(int component)
 {
     static PAPI_component_info_t published[COMPONENT_COUNT];
     PAPI_component_info_t now, old = {0};
+    enum dialect dialect = spoken()->dialect;
     catalogue_describe_component(component, process_level() != PAPI_NOT_INITED, &now);
-    if (agreed == VERSION_7_0)
-        shrink_to_7_0(&now, (char *)&old);
-    const char *wanted = (const char *)(agreed == VERSION_7_0 ? &old : &now);
+    if (dialect != PAPI_7_2)
+        shrink(&now, dialect, (char *)&old);
+    const char *wanted = (const char *)(dialect != PAPI_7_2 ? &old : &now);
     char *bytes = (char *)&published[component];
 
     /* Other threads may be reading it, so only what has changed is written. */

@@ -28,8 +28,6 @@ static inline int api_set(int handle, struct eventset **set)
 {
     API_TRY(api_ready());
     *set = handles_find(handle);
-    if (*set && (*set)->is_resident)
-        return error_set(PAPI_ENOEVST, "event set %d is not the program's", handle);
     return *set ? PAPI_OK : PAPI_ENOEVST;
 }
 

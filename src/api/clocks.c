@@ -5,16 +5,12 @@
 #include "machine/hardware.h"
 #include "sources/thread_clock.h"
 
-#if __has_include(<sys/single_threaded.h>)
-#include <sys/single_threaded.h>
-#define HAS_ONE_THREAD __libc_single_threaded
-#else
-#define HAS_ONE_THREAD never
-#endif
+/* From glibc 2.32 on, which a library that was built for an older one may meet too. */
+extern const char has_one_thread __asm__("__libc_single_threaded") __attribute__((weak));
 
 static struct tsc_clock elapsed;
 
-/* Whether that clock may be used: HAS_ONE_THREAD, once it has a rate. One test for both is a
+/* Whether that clock may be used: has_one_thread, once it has a rate. One test for both is a
  * measurable part of a call that is little more than one instruction. */
 static const char never;
 static const char *may_estimate = &never;
@@ -29,11 +25,11 @@ static __attribute__((noinline)) int64_t ask_for_real_ns(void)
     if (epoch_ns == 0)
         atomic_compare_exchange_strong(&epoch_ns, &(int64_t){0},
                                        clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC));
-    if (!HAS_ONE_THREAD)
+    if (!&has_one_thread || !has_one_thread)
         return epoch_ns + clock_ns(CLOCK_MONOTONIC);
     int64_t ns = tsc_clock_renew_elapsed(&elapsed, epoch_ns);
     if (elapsed.rate)
-        may_estimate = &HAS_ONE_THREAD;
+        may_estimate = &has_one_thread;
     return ns;
 }
 

@@ -48,7 +48,7 @@ int PAPI_disable_component(int component)
     API_TRY(components_check_index(component));
     if (process_level())
         return error_set(PAPI_ENOINIT, "a component can be disabled only before PAPI_library_init");
-    component_defaults[component].is_disabled = true;
+    component_defaults[component].disabled_by = "the program";
     return PAPI_OK;
 }
 

@@ -3,6 +3,7 @@
 #include "api/api.h"
 #include "events/catalogue.h"
 #include "events/components.h"
+#include "events/terms.h"
 #include "util/text.h"
 
 int PAPI_event_name_to_code(const char *name, int *code)
@@ -37,9 +38,17 @@ int papillon_event_origin(int code, papillon_origin_t *origin)
     struct definition definition;
     API_NEED(origin);
     API_TRY(api_event(code, &event));
-    API_TRY(events_check(event, &definition));
+    API_TRY(events_check(event, false, &definition));
     *origin = (papillon_origin_t){definition.provenance, 0};
     return PAPI_OK;
+}
+
+int papillon_event_terms(int code, papillon_term_t *terms, int room)
+{
+    const struct event *event;
+    API_NEED(terms);
+    API_TRY(api_event(code, &event));
+    return terms_of_event(event, terms, room);
 }
 
 const char *papillon_origin_text(papillon_origin_t origin)
@@ -70,5 +79,5 @@ int PAPI_enum_cmp_event(int *code, int modifier, int component)
     API_TRY(api_ready());
     API_NEED(code);
     API_TRY(components_check_index(component));
-    return catalogue_step(code, abi_modifier(modifier), component);
+    return abi_enumerate(code, modifier, component);
 }

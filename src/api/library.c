@@ -8,7 +8,7 @@
 int PAPI_library_init(int version)
 {
     if (abi_agree(version) != PAPI_OK) {
-        notice("%s", error_reason()); /* few programs say why initialisation failed */
+        notice_refusal("%s", error_reason()); /* few programs say why initialisation failed */
         return error_code();
     }
     API_TRY(process_initialise());

@@ -4,6 +4,7 @@
 
 #include <sys/time.h>
 
+#include "api/abi.h"
 #include "api/api.h"
 #include "events/catalogue.h"
 #include "events/components.h"
@@ -194,7 +195,7 @@ static int get_processors(struct request request)
 static int get_version(struct request request)
 {
     (void)request;
-    return PAPI_VERSION;
+    return abi_version();
 }
 
 static int get_counters(struct request request)

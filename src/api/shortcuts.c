@@ -1,5 +1,6 @@
 /* Rates, and the calls of PAPI 5. */
 #include "sets/shortcuts.h"
+#include "api/abi.h"
 #include "api/api.h"
 #include "engine/entry_point.h"
 #include "util/clock.h"
@@ -34,9 +35,10 @@ static int millions_a_second(const char *owner, int code, bool since_first, floa
 static int flops_rate(int code, float *real_time, float *cpu_time, long long *count,
                       float *millions)
 {
-    if (code != PAPI_FP_OPS && code != PAPI_SP_OPS && code != PAPI_DP_OPS)
-        return error_set(PAPI_ENOEVNT,
-                         "PAPI_flops_rate takes PAPI_FP_OPS, PAPI_SP_OPS or PAPI_DP_OPS");
+    if (code != PAPI_FP_OPS && code != PAPI_SP_OPS && code != PAPI_DP_OPS && code != PAPI_HP_OPS)
+        return error_set(
+            PAPI_ENOEVNT,
+            "PAPI_flops_rate takes PAPI_FP_OPS, PAPI_SP_OPS, PAPI_DP_OPS or PAPI_HP_OPS");
     return millions_a_second("PAPI_flops_rate", code, false, real_time, cpu_time, count, millions);
 }
 ENGINE_ENTRY_POINT(PAPI_flops_rate, flops_rate);
@@ -44,9 +46,10 @@ ENGINE_ENTRY_POINT(PAPI_flops_rate, flops_rate);
 static int flips_rate(int code, float *real_time, float *cpu_time, long long *count,
                       float *millions)
 {
-    if (code != PAPI_FP_INS && code != PAPI_VEC_SP && code != PAPI_VEC_DP)
-        return error_set(PAPI_ENOEVNT,
-                         "PAPI_flips_rate takes PAPI_FP_INS, PAPI_VEC_SP or PAPI_VEC_DP");
+    if (code != PAPI_FP_INS && code != PAPI_VEC_SP && code != PAPI_VEC_DP && code != PAPI_VEC_HP)
+        return error_set(
+            PAPI_ENOEVNT,
+            "PAPI_flips_rate takes PAPI_FP_INS, PAPI_VEC_SP, PAPI_VEC_DP or PAPI_VEC_HP");
     return millions_a_second("PAPI_flips_rate", code, false, real_time, cpu_time, count, millions);
 }
 ENGINE_ENTRY_POINT(PAPI_flips_rate, flips_rate);
@@ -74,14 +77,15 @@ static int per_cycle(const char *owner, int code, float *real_time, float *cpu_t
     API_NEED(cycles);
     API_NEED(count);
     API_NEED(each_cycle);
+    const struct shortcut_reading *span = abi_is_papi_5() ? &rate.whole : &rate.step;
     API_TRY(shortcuts_rate(owner, (int[]){code, PAPI_TOT_CYC, PAPI_REF_CYC},
                            reference_cycles ? 3 : 2, 2, &rate));
-    give_times(&rate.step, real_time, cpu_time);
-    *count = rate.step.counts[0];
+    give_times(span, real_time, cpu_time);
+    *count = span->counts[0];
     *cycles = rate.step.counts[1];
     if (reference_cycles)
         *reference_cycles = rate.step.counts[2];
-    *each_cycle = ratio((double)*count, (double)*cycles);
+    *each_cycle = ratio((double)rate.step.counts[0], (double)*cycles);
     return PAPI_OK;
 }
 
@@ -136,5 +140,7 @@ int PAPI_accum_counters(long long *values, int number)
 
 int PAPI_stop_counters(long long *values, int number)
 {
+    if (!values && number > 0 && abi_is_papi_5())
+        return error_null_argument("values");
     return shortcuts_stop(values, number, PAPI_ENOTRUN);
 }

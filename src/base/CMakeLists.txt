@@ -1,2 +1,10 @@
 folder_sources(sources)
 target_sources(papillon_layers PRIVATE ${sources})
+set(installed ${CMAKE_INSTALL_FULL_LIBDIR})
+if(PAPILLON_FINAL_PREFIX)
+  get_filename_component(prefix ${PAPILLON_FINAL_PREFIX} ABSOLUTE BASE_DIR ${CMAKE_SOURCE_DIR})
+  get_filename_component(installed ${CMAKE_INSTALL_LIBDIR} ABSOLUTE BASE_DIR ${prefix})
+endif()
+file(RELATIVE_PATH from_programs ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_property(SOURCE library_file.c TARGET_DIRECTORY papillon_layers PROPERTY COMPILE_DEFINITIONS
+             "INSTALLED_LIBRARIES=\"${installed}\"" "LIBRARIES_FROM_PROGRAMS=\"${from_programs}\"")

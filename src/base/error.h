@@ -3,6 +3,7 @@
 #define BASE_ERROR_H
 
 #include <papi.h>
+#include <stdbool.h>
 
 #include "util/failure.h"
 
@@ -28,6 +29,12 @@ static inline int error_out_of_memory(void)
 static inline int error_null_argument(const char *name)
 {
     return error_set(PAPI_EINVAL, "%s is NULL", name);
+}
+
+/* A lack of descriptors or memory says nothing about what the machine can count. */
+static inline bool error_may_pass(int code)
+{
+    return code == PAPI_ESYS || code == PAPI_ENOMEM;
 }
 
 /* PAPI_OK if the thread has had no error. */

@@ -6,11 +6,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/own_io.h"
 #include "base/settings.h"
 
 /* The system calls are made directly, because libc's wrappers are points of thread cancellation. */
@@ -20,65 +20,16 @@ static int open_path(const char *path, int flags)
     return (int)syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC);
 }
 
-struct file_own_reads file_own_reads;
-
 static long read_some(int descriptor, char *to, size_t size, size_t offset)
 {
-    return TEMP_FAILURE_RETRY(file_note_read(syscall(SYS_pread64, descriptor, to, size, offset)));
-}
-
-enum { MOST_ASIDE = 1 << 16, WORD_BITS = 64 };
-
-static int lowest_descriptor;
-static _Atomic uint64_t are_aside[MOST_ASIDE / WORD_BITS];
-
-static void mark_aside(int descriptor, bool is_aside)
-{
-    if (!lowest_descriptor || descriptor < 0 || descriptor >= MOST_ASIDE)
-        return;
-    uint64_t bit = UINT64_C(1) << descriptor % WORD_BITS;
-    if (is_aside)
-        are_aside[descriptor / WORD_BITS] |= bit;
-    else
-        are_aside[descriptor / WORD_BITS] &= ~bit;
-}
-
-int file_first_aside(unsigned first, unsigned last)
-{
-    while (first <= last && first < MOST_ASIDE) {
-        uint64_t bits = are_aside[first / WORD_BITS] >> first % WORD_BITS;
-        if (bits & 1)
-            return (int)first;
-        first += bits ? (unsigned)__builtin_ctzll(bits) : WORD_BITS - first % WORD_BITS;
-    }
-    return -1;
+    return TEMP_FAILURE_RETRY(own_io_read(descriptor, to, size, (off_t)offset));
 }
 
 void file_close(int descriptor)
 {
     int cause = errno;
-    mark_aside(descriptor, false);
     syscall(SYS_close, descriptor);
     errno = cause;
-}
-
-void file_keep_descriptors_aside(void)
-{
-    enum { FAR_ENOUGH = 512 }; /* a higher one would enlarge the kernel's table for little gain */
-    struct rlimit limit;
-    getrlimit(RLIMIT_NOFILE, &limit);
-    lowest_descriptor = limit.rlim_cur / 2 < FAR_ENOUGH ? (int)limit.rlim_cur / 2 : FAR_ENOUGH;
-}
-
-int file_move_aside(int descriptor)
-{
-    int moved = descriptor;
-    if (descriptor >= 0 && descriptor < lowest_descriptor) {
-        moved = fcntl(descriptor, F_DUPFD_CLOEXEC, lowest_descriptor);
-        file_close(descriptor);
-    }
-    mark_aside(moved, true);
-    return moved;
 }
 
 static bool finish(int descriptor, long last_read)

@@ -26,33 +26,8 @@ void file_close(int descriptor);
 bool file_locate(const char *path, char *whole, size_t size);
 int file_open_located(const char *whole);
 
-/* After the first of these, the second moves a descriptor to a high number, and gives -1 if none is
- * free. Before, and for -1, it does nothing. */
-void file_keep_descriptors_aside(void);
-int file_move_aside(int descriptor);
-
-/* The lowest open one of those from `first` to `last`, or -1. */
-int file_first_aside(unsigned first, unsigned last);
-
 /* A number that changes when the file or directory is made anew; 0 if it cannot be found. */
 uint64_t file_identity(const char *path);
-
-/* The kernel counts the library's reading as the process's. Once `is_kept` is set, this says how
- * much of it there has been. */
-extern struct file_own_reads {
-    _Atomic bool is_kept;
-    _Atomic long long bytes, calls;
-} file_own_reads;
-
-/* Takes, and returns, the result of a read. */
-static inline long file_note_read(long result)
-{
-    if (file_own_reads.is_kept) {
-        file_own_reads.bytes += result > 0 ? result : 0;
-        file_own_reads.calls++;
-    }
-    return result;
-}
 
 /* Reads as much as fits, drops a final newline, and terminates. */
 bool file_read(const char *path, char *text, size_t size);

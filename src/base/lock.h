@@ -5,6 +5,7 @@
 
 enum lock {
     LOCK_REGIONS,
+    LOCK_JOURNAL,
     LOCK_LIBRARY,
     LOCK_THREADS,
     LOCK_HANDLES,

@@ -15,26 +15,10 @@ static const int candidates[] = {SIGURG, SIGSTKFLT};
 static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
 
 static _Atomic int claimed;
-static int stack_flag;
-
-/* What the program has asked for, in two copies so that a handler never sees half of a change. */
-static struct {
-    struct sigaction actions[2];
-    _Atomic unsigned changes;
-} shared;
 
 static _Thread_local struct {
-    volatile sig_atomic_t depth, is_owed, is_own_action;
+    volatile sig_atomic_t depth, is_owed;
 } hold __attribute__((tls_model("initial-exec")));
-
-/* An agent's sigaction may stand before the C library's. */
-static int own_sigaction(int signal, const struct sigaction *action, struct sigaction *old)
-{
-    hold.is_own_action++;
-    int result = sigaction(signal, action, old);
-    hold.is_own_action--;
-    return result;
-}
 
 /* The engine may have put a wrapper in the handler's place, so the library's is known by its mask.
  */
@@ -48,21 +32,20 @@ static bool is_own(const struct sigaction *action)
 bool sample_signal_is_installed(void)
 {
     struct sigaction now;
-    return claimed && own_sigaction(claimed, NULL, &now) == 0 && is_own(&now);
+    return claimed && sigaction(claimed, NULL, &now) == 0 && is_own(&now);
 }
 
 int sample_signal_claim(sample_signal_handler *handler)
 {
-    struct sigaction action = {.sa_sigaction = handler,
-                               .sa_flags = SA_SIGINFO | SA_RESTART | stack_flag};
+    struct sigaction action = {.sa_sigaction = handler, .sa_flags = SA_SIGINFO | SA_RESTART};
     sigfillset(&action.sa_mask);
     for (size_t i = 0; i < COUNT_OF(faults); i++)
         sigdelset(&action.sa_mask, faults[i]);
 
     for (size_t i = 0; i < COUNT_OF(candidates); i++) {
         struct sigaction now;
-        if (own_sigaction(candidates[i], NULL, &now) == 0 && now.sa_handler == SIG_DFL &&
-            own_sigaction(candidates[i], &action, NULL) == 0) {
+        if (sigaction(candidates[i], NULL, &now) == 0 && now.sa_handler == SIG_DFL &&
+            sigaction(candidates[i], &action, NULL) == 0) {
             claimed = candidates[i];
             return PAPI_OK;
         }
@@ -75,45 +58,10 @@ void sample_signal_release(void)
 {
     if (sample_signal_is_installed()) {
         /* Ignoring it first discards any that is pending. */
-        own_sigaction(claimed, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
-        own_sigaction(claimed, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+        sigaction(claimed, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
+        sigaction(claimed, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
     }
     claimed = 0;
-}
-
-void sample_signal_use_alternate_stack(void)
-{
-    stack_flag = SA_ONSTACK;
-}
-
-bool sample_signal_share(int signal, const struct sigaction *action, struct sigaction *old)
-{
-    if (!signal || signal != claimed || hold.is_own_action)
-        return false;
-    struct sigaction before = shared.actions[shared.changes % 2];
-    if (action) {
-        shared.actions[(shared.changes + 1) % 2] = *action;
-        shared.changes++;
-    }
-    if (old)
-        *old = before;
-    return true;
-}
-
-bool sample_signal_pass_on(int signal, siginfo_t *info, void *context)
-{
-    if (!shared.changes || !sample_signal_is_programs(info))
-        return false;
-    struct sigaction action = shared.actions[shared.changes % 2];
-    if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN)
-        return true;
-    if (action.sa_flags & SA_RESETHAND)
-        sample_signal_share(signal, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
-    if (action.sa_flags & SA_SIGINFO)
-        action.sa_sigaction(signal, info, context);
-    else
-        action.sa_handler(signal);
-    return true;
 }
 
 int sample_signal_number(void)

@@ -3,8 +3,7 @@ if(NOT PAPILLON_ENGINE)
   return()
 endif()
 
-folder_sources(sources "^absent[.]c$")
+folder_sources(sources "(^|/)absent[.]c$")
 target_sources(papillon_layers PRIVATE ${sources})
 target_compile_definitions(papillon_layers PUBLIC PAPILLON_ENGINE
                            ENGINE_ENTRY_STUB="engine/${processor}/entry_stub.h")
-add_subdirectory(${processor})

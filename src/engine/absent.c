@@ -3,7 +3,7 @@
 
 const char *engine_unavailable(void)
 {
-    return "this build has no engine, which needs x86-64 and Zydis";
+    return "this build has no engine, which needs x86-64";
 }
 
 const char *engine_start(struct engine_session *session, uint64_t totals[ENGINE_COUNTERS])
@@ -30,6 +30,11 @@ void engine_stop(struct engine_session *session)
     (void)session;
 }
 
+void engine_announce_last_read(bool is_next)
+{
+    (void)is_next;
+}
+
 void engine_disinherit(struct engine_session *session)
 {
     (void)session;
@@ -39,6 +44,10 @@ struct engine_activity *engine_activity(void)
 {
     static struct engine_activity idle;
     return &idle;
+}
+
+void engine_note_work(void)
+{
 }
 
 void engine_adopt_signal_handlers(void)
@@ -56,5 +65,34 @@ void engine_release_thread(void)
 }
 
 void engine_forget_after_fork(void)
+{
+}
+
+bool engine_can_attach(int task, struct refusal *refusal)
+{
+    (void)task, (void)refusal;
+    return false;
+}
+
+bool engine_attach(struct engine_attachment *attachment, uint64_t totals[ENGINE_COUNTERS],
+                   struct refusal *refusal)
+{
+    (void)attachment, (void)totals, (void)refusal;
+    return false;
+}
+
+bool engine_read_attached(const struct engine_attachment *attachment,
+                          uint64_t totals[ENGINE_COUNTERS], struct refusal *refusal)
+{
+    (void)attachment, (void)totals, (void)refusal;
+    return false;
+}
+
+void engine_detach(struct engine_attachment *attachment)
+{
+    (void)attachment;
+}
+
+void engine_forget_attachments(void)
 {
 }

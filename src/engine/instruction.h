@@ -25,8 +25,9 @@ enum flow {
     FLOW_RETURN,
 };
 
-/* What an address is counted from. Only the engine's own code uses the last. */
-enum address_origin { FROM_ZERO, FROM_THREAD_POINTER, FROM_CPU };
+/* What an address is counted from. Some processors give a thread a second pointer. Only the
+ * engine's own code uses the last. */
+enum address_origin { FROM_ZERO, FROM_THREAD_POINTER, FROM_SECOND_POINTER, FROM_CPU };
 
 /* origin + base + index * scale + displacement. With no register the displacement may have 64 bits.
  */
@@ -57,12 +58,12 @@ struct memory_operand {
 
 /* What one execution adds to the exact counters. A conditional branch is taken until the block that
  * follows it says otherwise. */
-struct weight {
-    uint32_t counters : 24;  /* one bit for each that it adds to */
-    uint32_t operations : 8; /* what it adds to a counter of operations; to any other, it adds 1 */
+struct __attribute__((packed)) weight {
+    uint32_t counters;  /* one bit for each that it adds to */
+    uint8_t operations; /* what it adds to a counter of operations; to any other, it adds 1 */
 };
 
-_Static_assert(ENGINE_EXACT_COUNTERS <= 24, "a weight has a bit for each");
+_Static_assert(ENGINE_EXACT_COUNTERS <= 32, "a weight has a bit for each");
 
 enum { MAX_INSTRUCTION_LENGTH = 15, MAX_MEMORY_OPERANDS = 3, INSTRUCTION_DETAIL_BYTES = 24 };
 
@@ -89,7 +90,7 @@ struct instruction {
     uint8_t memory_count;
     uintptr_t target;           /* of a direct branch, jump or call */
     uintptr_t relative_address; /* that an operand gives relative to the pc, or 0 */
-    struct memory_operand memory[MAX_MEMORY_OPERANDS];
+    struct memory_operand memory[MAX_MEMORY_OPERANDS];   /* undefined past `memory_count` */
     alignas(8) uint8_t detail[INSTRUCTION_DETAIL_BYTES]; /* the back end's own */
 };
 

@@ -35,12 +35,6 @@ const char *catalogue_origin_text(papillon_origin_t origin)
     return origin_texts[origin.provenance][origin.flags % COUNT_OF(*origin_texts)];
 }
 
-/* A lack of descriptors or memory says nothing about an event. */
-static bool is_passing_trouble(int result)
-{
-    return result == PAPI_ESYS || result == PAPI_ENOMEM;
-}
-
 static void describe_names(const struct event *event, PAPI_event_info_t *info)
 {
     const char *mask = IS_NATIVE(event->code) ? natives_of(event)->mask_description : NULL;
@@ -115,6 +109,18 @@ static void describe_terms(const struct event *event, const struct counter *coun
         formula_print(&derived->formula, info->postfix, sizeof info->postfix);
 }
 
+/* A generic event that software counts has its preset as its one term. */
+static void describe_equivalent(const struct event *native, PAPI_event_info_t *info)
+{
+    const struct event *preset =
+        presets_by_code(sources_equivalent_preset(&natives_of(native)->counter));
+    if (!preset)
+        return;
+    info->count = 1;
+    info->code[0] = (unsigned)preset->code;
+    text_copy(info->name[0], sizeof info->name[0], preset->name);
+}
+
 static const char *source_name(const struct event *event, const struct counter *counter)
 {
     if (!counter->sum || IS_NATIVE(event->code) || !counter->sum->parts->name)
@@ -135,13 +141,16 @@ static void describe_counting(const struct event *event, const struct definition
     bool has_nature = !definition->formula && counter->provenance != PAPILLON_REPORTED;
     bool warns =
         sources_traits(counter)->is_perturbed && definition->provenance != PAPILLON_HARDWARE;
-    snprintf(info->note, sizeof info->note, "%s: %s%s%s%s%s",
+    snprintf(info->note, sizeof info->note, "%s: %s%s%s%s%s%s",
              catalogue_origin_text((papillon_origin_t){definition->provenance, 0}),
              definition->formula ? "a formula of other events" : source_name(event, counter),
              has_nature ? natures[sources_scope(counter)][counter->is_level] : "",
+             definition->is_filtered ? "; this guest's host filters its hardware events, so a set "
+                                       "that has it is counted wholly in software"
+                                     : "",
              warns ? "; perturbed while the engine runs on the thread" : "",
              event->note ? "; " : "", event->note ? event->note : "");
-    if (!definition->formula) {
+    if (!definition->formula || definition_is_ratio(definition)) {
         text_copy(info->units, sizeof info->units, counter->unit);
         info->data_type = counter->is_double ? PAPI_DATATYPE_FP64 : PAPI_DATATYPE_INT64;
     }
@@ -155,6 +164,8 @@ static void describe_counting(const struct event *event, const struct definition
         describe_sum(counter->sum, info);
     else if (!IS_NATIVE(event->code))
         describe_terms(event, counter, info);
+    else if (definition->provenance != PAPILLON_HARDWARE)
+        describe_equivalent(event, info);
 }
 
 int catalogue_describe(const struct event *event, PAPI_event_info_t *info)
@@ -163,8 +174,8 @@ int catalogue_describe(const struct event *event, PAPI_event_info_t *info)
     struct failure earlier;
     error_save(&earlier);
     struct definition definition;
-    int result = events_check(event, &definition);
-    if (is_passing_trouble(result))
+    int result = events_check(event, false, &definition);
+    if (error_may_pass(result))
         return result;
     if (result == PAPI_OK)
         describe_counting(event, &definition, info);
@@ -178,8 +189,8 @@ int catalogue_describe(const struct event *event, PAPI_event_info_t *info)
 static int can_count(const struct event *event)
 {
     struct definition definition;
-    int result = event ? events_check(event, &definition) : error_code();
-    return is_passing_trouble(result) ? result : result == PAPI_OK;
+    int result = event ? events_check(event, false, &definition) : error_code();
+    return error_may_pass(result) ? result : result == PAPI_OK;
 }
 
 /* The steps below return 1 and set `*found`, or 0 at the end of the list, or an error. */
@@ -289,7 +300,7 @@ static int count_counters(int component)
 int catalogue_component_counters(int component)
 {
     const struct family *family = components[component].family;
-    if (!family || component_defaults[component].is_disabled)
+    if (!family || component_defaults[component].disabled_by)
         return 0;
     struct failure earlier;
     error_save(&earlier);
@@ -304,7 +315,8 @@ static int count_events(int code, int component)
     struct definition definition;
     for (int how = PAPI_ENUM_FIRST; catalogue_step(&code, how, component) == PAPI_OK;
          how = PAPI_ENUM_EVENTS)
-        count += IS_NATIVE(code) || events_check(events_by_code(code), &definition) == PAPI_OK;
+        count +=
+            IS_NATIVE(code) || events_check(events_by_code(code), false, &definition) == PAPI_OK;
     return count;
 }
 
@@ -326,7 +338,7 @@ static bool can_count_preset(int code, struct target target)
     struct group *groups[SOURCE_COUNT] = {0};
     struct counter counter;
     struct placement placement;
-    bool can = sources_find_preset(code, "", &counter) == PAPI_OK &&
+    bool can = sources_find_preset(code, "", false, &counter) == PAPI_OK &&
                sources_add(groups, &counter, &target, 0, &placement) == PAPI_OK;
     sources_close(groups);
     return can;

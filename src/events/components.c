@@ -1,9 +1,11 @@
 #include "events/components.h"
 
 #include "base/error.h"
+#include "base/settings.h"
 #include "sources/node/node.h"
 #include "sources/perf/names/families.h"
 #include "sources/sde/sde.h"
+#include "sources/topdown.h"
 
 #define OF_NODE(name, description)                                                                 \
     {                                                                                              \
@@ -30,6 +32,8 @@ const struct component components[] = {
     OF_NODE(infiniband, "Traffic and errors on each InfiniBand port"),
     OF_NODE(lustre, "Traffic with each Lustre file system"),
     OF_NODE(mem, "The memory of the process and its cgroup"),
+    OF_NODE(appio, "What each thread reads and writes"),
+    {"topdown", "topdown", "What became of the core's issue slots", &topdown_family, "topdown:::"},
 };
 
 struct component_defaults component_defaults[COMPONENT_COUNT];
@@ -43,10 +47,22 @@ int components_check_index(int component)
 
 int components_check_enabled(int component)
 {
-    if (!component_defaults[component].is_disabled)
+    const char *disabled_by = component_defaults[component].disabled_by;
+    if (!disabled_by)
         return PAPI_OK;
-    return error_set(PAPI_ECMP_DISABLED, "the program disabled the component %s",
+    return error_set(PAPI_ECMP_DISABLED, "%s disabled the component %s", disabled_by,
                      components[component].name);
+}
+
+/* A site's list may well name components that only PAPI has. */
+void components_disable_listed(void)
+{
+    for (struct text rest = settings_trimmed(SETTING_DISABLED_COMPONENTS); rest.length;) {
+        struct text name = text_trim(text_split(&rest, ','));
+        for (int component = 0; component < COMPONENT_COUNT; component++)
+            if (text_is(name, components[component].name))
+                component_defaults[component].disabled_by = "PAPI_DISABLE_COMPONENTS";
+    }
 }
 
 int components_find(const char *name)
@@ -84,7 +100,7 @@ int components_default_granularity(int component)
 void components_reset_defaults(void)
 {
     for (int component = 0; component < COMPONENT_COUNT; component++) {
-        component_defaults[component].is_disabled = false;
+        component_defaults[component].disabled_by = NULL;
         component_defaults[component].native_count = 0;
         component_defaults[component].domain = component_defaults[component].granularity = 0;
     }

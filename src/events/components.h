@@ -4,8 +4,8 @@
 
 #include "sources/source.h"
 
-/* The node's components follow these, and are all alike. */
-enum { COMPONENT_CPU, COMPONENT_SDE, COMPONENT_DEVICES, COMPONENT_UNCORE, COMPONENT_COUNT = 13 };
+/* The others follow these: the node's, which are all alike, and topdown. */
+enum { COMPONENT_CPU, COMPONENT_SDE, COMPONENT_DEVICES, COMPONENT_UNCORE, COMPONENT_COUNT = 15 };
 
 struct component {
     const char *name, *short_name, *description;
@@ -16,7 +16,7 @@ struct component {
 extern const struct component components[COMPONENT_COUNT];
 
 struct component_defaults {
-    _Atomic bool is_disabled;
+    const char *_Atomic disabled_by; /* NULL if it is not */
     _Atomic int domain, granularity; /* 0 until they are set */
     _Atomic int native_count;        /* 0 until they are counted */
 };
@@ -25,6 +25,9 @@ extern struct component_defaults component_defaults[COMPONENT_COUNT];
 
 int components_check_index(int component);
 int components_check_enabled(int component);
+
+/* Those that PAPI_DISABLE_COMPONENTS names. */
+void components_disable_listed(void);
 
 /* Returns the index, or an error. */
 int components_find(const char *name);

@@ -59,13 +59,7 @@ static int append_base(struct derived *derived, const struct event *base)
 static const struct derived *rule_in_use(const struct event *event)
 {
     const struct derived *rule = presets_rule(event->code);
-    struct failure earlier;
-    struct counter counter;
-    error_save(&earlier);
-    if (rule && sources_find_preset(event->code, event->name, &counter) == PAPI_OK && counter.sum)
-        rule = NULL;
-    error_restore(&earlier);
-    return rule;
+    return rule && !sources_pmu_defines(event->code) ? rule : NULL;
 }
 
 static int append_expanded(struct derived *derived, const struct event *base)

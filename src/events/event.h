@@ -35,7 +35,13 @@ struct definition {
     const struct formula *formula;    /* NULL if the one counter is the value */
     int64_t hertz;                    /* for the formula */
     papillon_provenance_t provenance; /* the least direct of the counters' */
+    bool is_filtered; /* by the host, so that it is counted in software though there is a PMU */
 };
+
+static inline bool definition_is_ratio(const struct definition *definition)
+{
+    return definition->formula && definition->counters[0].is_double;
+}
 
 static inline bool definition_is_level(const struct definition *definition)
 {

@@ -55,14 +55,19 @@ const struct event *events_by_name(const char *name)
 }
 
 /* Of an event that the user has not defined. */
-static int find_counter(const struct event *event, struct counter *counter)
+static int find_counter(const struct event *event, bool avoids_pmu, struct counter *counter)
 {
     int result = components_check_enabled(event->component);
-    if (result == PAPI_OK && IS_PRESET(event->code))
-        return sources_find_preset(event->code, event->name, counter);
-    if (result == PAPI_OK)
-        *counter = natives_now(event).counter;
-    return result;
+    if (result != PAPI_OK)
+        return result;
+    if (IS_PRESET(event->code))
+        return sources_find_preset(event->code, event->name, avoids_pmu, counter);
+    const struct native native = natives_now(event);
+    if (native.ratio)
+        return error_set(PAPI_ECOMBO, "%s is a ratio, which no other event can rest on",
+                         event->name);
+    *counter = native.counter;
+    return sources_find_native(counter, avoids_pmu);
 }
 
 static bool uses_hertz(const struct formula *formula)
@@ -73,12 +78,13 @@ static bool uses_hertz(const struct formula *formula)
     return false;
 }
 
-static int define_derived(const struct derived *derived, struct definition *definition)
+static int define_derived(const struct derived *derived, bool avoids_pmu,
+                          struct definition *definition)
 {
     definition->count = derived->count;
     definition->formula = derived_is_alias(derived) ? NULL : &derived->formula;
     for (size_t i = 0; i < derived->count; i++) {
-        int result = find_counter(derived->bases[i], &definition->counters[i]);
+        int result = find_counter(derived->bases[i], avoids_pmu, &definition->counters[i]);
         if (result != PAPI_OK)
             return result;
         if (definition->formula && definition->counters[i].is_double)
@@ -92,30 +98,61 @@ static int define_derived(const struct derived *derived, struct definition *defi
     return PAPI_OK;
 }
 
-static int find_counters(const struct event *event, struct definition *definition)
+static int define_ratio(const struct ratio *ratio, bool avoids_pmu, struct definition *definition)
 {
-    if (event->derived)
-        return define_derived(event->derived, definition);
-    return find_counter(event, definition->counters);
+    definition->count = ratio->count;
+    definition->formula = &ratio->formula;
+    int result = PAPI_OK;
+    for (size_t i = 0; result == PAPI_OK && i < ratio->count; i++) {
+        definition->counters[i] = ratio->counters[i];
+        result = sources_find_native(&definition->counters[i], avoids_pmu);
+    }
+    return result;
 }
 
-int events_define(const struct event *event, struct definition *definition)
+static int find_counters(const struct event *event, bool avoids_pmu, struct definition *definition)
+{
+    *definition = (struct definition){.count = 1};
+    if (event->derived)
+        return define_derived(event->derived, avoids_pmu, definition);
+    if (IS_NATIVE(event->code) && natives_of(event)->ratio)
+        return define_ratio(natives_of(event)->ratio, avoids_pmu, definition);
+    return find_counter(event, avoids_pmu, definition->counters);
+}
+
+/* A formula's terms are counted together, so one that is filtered takes the rest off the PMU. */
+static int settle_filtered(const struct event *event, struct definition *definition)
+{
+    bool is_filtered = false;
+    for (size_t i = 0; i < definition->count; i++)
+        is_filtered |= definition->counters[i].is_filtered;
+    int result =
+        is_filtered && definition->count > 1 ? find_counters(event, true, definition) : PAPI_OK;
+    definition->is_filtered = is_filtered;
+    if (result != PAPI_ECNFLCT)
+        return result;
+    return error_set(PAPI_ENOEVNT, "this guest's host filters one of the terms of %s, and %s",
+                     event->name, error_reason());
+}
+
+int events_define(const struct event *event, bool avoids_pmu, struct definition *definition)
 {
     if (event->flaw)
         return error_set(PAPI_EATTR, "%s: %s", event->name, event->flaw);
-    *definition = (struct definition){.count = 1};
-    int result = find_counters(event, definition);
+    int result = find_counters(event, avoids_pmu, definition);
+    if (result == PAPI_OK)
+        result = settle_filtered(event, definition);
     for (size_t i = 0; i < definition->count; i++)
         if (definition->counters[i].provenance > definition->provenance)
             definition->provenance = definition->counters[i].provenance;
     return result;
 }
 
-int events_check(const struct event *event, struct definition *definition)
+int events_check(const struct event *event, bool avoids_pmu, struct definition *definition)
 {
     struct group *groups[SOURCE_COUNT] = {0};
     struct placement placement;
-    int result = events_define(event, definition);
+    int result = events_define(event, avoids_pmu, definition);
     for (size_t i = 0; result == PAPI_OK && i < definition->count; i++)
         result = sources_add(groups, &definition->counters[i], &OWN_THREAD, 0, &placement);
     sources_close(groups);
@@ -128,10 +165,4 @@ void events_forget(void)
     natives_forget();
     components_forget();
     sources_forget();
-}
-
-void events_forget_programs_own(void)
-{
-    user_events_hide();
-    components_reset_defaults();
 }

@@ -10,15 +10,14 @@
 const struct event *events_by_code(int code);
 const struct event *events_by_name(const char *name);
 
-int events_define(const struct event *event, struct definition *definition);
+/* With `avoids_pmu`, as it is counted beside an event that `is_filtered`. It then gives
+ * PAPI_ECNFLCT if only the PMU can count it. */
+int events_define(const struct event *event, bool avoids_pmu, struct definition *definition);
 
 /* As events_define, but also makes sure that it can be counted so. */
-int events_check(const struct event *event, struct definition *definition);
+int events_check(const struct event *event, bool avoids_pmu, struct definition *definition);
 
 /* No other thread may be in this layer. */
 void events_forget(void);
-
-/* Only what the program itself has defined and set. Other events stay valid, and may be in use. */
-void events_forget_programs_own(void);
 
 #endif

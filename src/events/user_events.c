@@ -113,21 +113,16 @@ int user_events_add(const struct user_definition *definition)
     return is_added ? PAPI_OK : error_out_of_memory();
 }
 
-void user_events_hide(void)
-{
-    table.count = 0;
-    free(table.events);
-    table.events = NULL;
-    index_clear(&table.by_name);
-    for (size_t i = 0; i < PAPI_END_idx; i++)
-        table.presets[i] = NULL;
-}
-
 void user_events_forget(void)
 {
     for (size_t i = 0; i < table.count; i++)
         free(table.events[i]);
-    for (size_t i = 0; i < PAPI_END_idx; i++)
+    for (size_t i = 0; i < PAPI_END_idx; i++) {
         free(table.presets[i]);
-    user_events_hide();
+        table.presets[i] = NULL;
+    }
+    table.count = 0;
+    free(table.events);
+    table.events = NULL;
+    index_clear(&table.by_name);
 }

@@ -21,8 +21,6 @@ struct user_definition {
 /* Copies all of it. One thread at a time. */
 int user_events_add(const struct user_definition *definition);
 
-/* After the first, none can be found, but each stays valid. The second frees them. */
-void user_events_hide(void);
 void user_events_forget(void);
 
 #endif

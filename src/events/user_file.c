@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/notice.h"
+#include "base/own_io.h"
 #include "events/derived.h"
 #include "events/events.h"
 #include "events/user_events.h"
@@ -212,7 +213,10 @@ static int read_contents(const char *path, char *contents, size_t *length)
     FILE *file = fopen(path, "re");
     if (!file)
         return error_from_errno("cannot open the events file %s", path);
+    struct own_io_section section;
+    own_io_begin(&section);
     *length = fread(contents, 1, USER_FILE_LIMIT + 1, file);
+    own_io_end(&section);
     int result = ferror(file) ? error_from_errno("cannot read the events file %s", path) : PAPI_OK;
     fclose(file);
     if (*length > USER_FILE_LIMIT)

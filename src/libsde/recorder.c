@@ -39,10 +39,9 @@ size_t recorder_find_statistics(const struct sde_event *event,
 
 static int check_names_are_free(const struct name *name, const struct definition *wanted)
 {
-    const struct sde_event *recorder = registry_find(name->text, name->length);
     for (size_t i = 0; i < count_statistics(wanted); i++) {
         const struct sde_event *other = find_with_suffix(name->text, suffixes[i]);
-        if (other && (!recorder || other->definition->recorder != recorder))
+        if (other)
             return refuse(SDE_EINVAL, "%s is registered already", event_name(other));
     }
     return SDE_OK;
@@ -68,11 +67,12 @@ static int define(struct library *library, const char *name, const struct defini
     int result = registry_name(library, name, suffixes[0], &joined); /* as long as any other */
     if (result == SDE_OK)
         result = registry_name(library, name, "", &joined);
-    if (result == SDE_OK)
+    bool is_new = result == SDE_OK && !find_with_suffix(joined.text, "");
+    if (is_new)
         result = check_names_are_free(&joined, wanted);
     if (result == SDE_OK)
         result = registry_define(library, &joined, wanted, recorder);
-    for (size_t i = 0; result == SDE_OK && i < count_statistics(wanted); i++)
+    for (size_t i = 0; is_new && result == SDE_OK && i < count_statistics(wanted); i++)
         result = define_statistic(library, name, *recorder, i);
     return result;
 }

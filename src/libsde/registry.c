@@ -199,10 +199,11 @@ int registry_define(struct library *library, const struct name *name,
     const struct definition *existing = (*event)->definition;
     if (!existing)
         return publish(library, *event, wanted);
-    if (!are_equal(existing, wanted))
-        return refuse(SDE_EINVAL, "%s is already %s, defined differently", name->text,
-                      kind_name(existing->kind));
-    return SDE_OK;
+    if (are_equal(existing, wanted))
+        return SDE_OK;
+    return refuse(wanted->kind == KIND_GROUP ? SDE_EINVAL : SDE_OK,
+                  "%s is already %s, defined differently, and stays as it is", name->text,
+                  kind_name(existing->kind));
 }
 
 int registry_register(papi_handle_t library, const char *name, const struct definition *wanted,

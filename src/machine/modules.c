@@ -197,6 +197,36 @@ const PAPI_shlib_info_t *modules_libraries(void)
     return libraries;
 }
 
+struct need {
+    const char *prefix;
+    char *rest;
+    size_t size;
+};
+
+static int find_need(struct dl_phdr_info *object, size_t size, void *context)
+{
+    (void)size;
+    const struct need *need = context;
+    const char *names = elf_loaded_table(object, DT_STRTAB);
+    size_t length = strlen(need->prefix);
+    for (const ElfW(Dyn) *entry = elf_loaded_dynamic(object); entry->d_tag != DT_NULL; entry++) {
+        if (entry->d_tag == DT_NEEDED &&
+            strncmp(names + entry->d_un.d_val, need->prefix, length) == 0) {
+            text_copy(need->rest, need->size, names + entry->d_un.d_val + length);
+            return 1;
+        }
+    }
+    return 0;
+}
+
+void modules_find_needed(const char *prefix, char *rest, size_t size)
+{
+    *rest = '\0';
+    lock_take(LOCK_MODULES);
+    dl_iterate_phdr(find_need, &(struct need){prefix, rest, size});
+    lock_release(LOCK_MODULES);
+}
+
 void modules_forget(void)
 {
     snapshots_clear(&known.snapshots);

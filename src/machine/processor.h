@@ -26,6 +26,10 @@ void processor_describe(int cpu, PAPI_hw_info_t *info);
  * cannot be measured. The caller holds LOCK_HARDWARE. */
 int64_t processor_measure_khz(void);
 
+/* Runs so many chains of instructions, each of which must wait for the one before. */
+enum { PROCESSOR_CHAIN_CYCLES = 288 };
+void processor_run_chains(long chains);
+
 /* Where a signal interrupted the thread. Usable in its handler. */
 uintptr_t processor_context_pc(const ucontext_t *context);
 

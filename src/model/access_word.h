@@ -3,7 +3,9 @@
  * A plain word is the address, with its top byte replaced by a label that gives the kind and size.
  * The commonest access, a read of eight bytes, has the label 0. A complex word begins an entry that
  * only the log's owner understands. Every word that is not plain looks like an access that
- * straddles two lines, and so falls out of the model's fast path. */
+ * straddles two lines, and so falls out of the model's fast path.
+ *
+ * A log may also have words of branches, which must be taken out before the rest are replayed. */
 #ifndef MODEL_ACCESS_WORD_H
 #define MODEL_ACCESS_WORD_H
 
@@ -52,6 +54,19 @@ static inline uint64_t word_number(uint64_t complex)
 static inline bool word_is_complex(uint64_t word)
 {
     return word >> LABEL_AT == LABEL_COMPLEX;
+}
+
+/* For an outcome of predictor.h. It is a small negative constant too. */
+static inline uint64_t word_of_branch(uint32_t outcome)
+{
+    return (uint64_t)(int64_t)(int32_t)outcome;
+}
+
+/* Whether a word that seems complex is, and is not a branch's. */
+static inline bool word_is_truly_complex(uint64_t word)
+{
+    const uint64_t bits = (uint64_t)LABEL_COMPLEX << LABEL_AT | (L1_LINE_SIZE - 1);
+    return (word & bits) == bits;
 }
 
 static inline bool word_is_plain(uint64_t word)

@@ -27,6 +27,26 @@ struct cache cache_create(struct cache_shape shape, uint32_t **free_tags)
     return cache;
 }
 
+void cache_divide(struct cache *cache, struct cache_shape whole, unsigned parts)
+{
+    enum { FEWEST_WAYS = 4 };
+    uint32_t fewer_sets = 1;
+    while (whole.ways * fewer_sets / parts < FEWEST_WAYS && 2 * fewer_sets <= parts &&
+           2 * fewer_sets <= whole.sets)
+        fewer_sets *= 2;
+    uint32_t sets = whole.sets / fewer_sets, ways = (whole.ways * fewer_sets + parts / 2) / parts;
+    ways = ways ? ways : 1;
+    for (uint32_t *set = cache->tags; set < cache->tags + (size_t)cache->sets * cache->stride;
+         set += cache->stride)
+        for (uint32_t way = sets == cache->sets ? ways : 0; way < cache->ways; way++)
+            if (set[way]) /* so that untouched memory stays so */
+                set[way] = 0;
+    cache->sets = sets;
+    cache->ways = ways;
+    cache->set_bits = (uint8_t)__builtin_ctz(sets);
+    cache->sets_are_power_of_two = (sets & (sets - 1)) == 0;
+}
+
 /* Moves the line to the front of its set, and says whether it was there. */
 static bool touch_line(const struct cache *cache, uint64_t line)
 {

@@ -26,6 +26,10 @@ size_t cache_tag_count(struct cache_shape shape);
 /* Takes them from `*free_tags`, which are zero, and moves that on. */
 struct cache cache_create(struct cache_shape shape, uint32_t **free_tags);
 
+/* Makes it about one part in `parts` of `whole`, which it was created as. It keeps its most recent
+ * lines, unless so few ways would be left that the sets must change. */
+void cache_divide(struct cache *cache, struct cache_shape whole, unsigned parts);
+
 /* Makes the access's lines the most recent, and says whether they were all there. */
 bool cache_touch(const struct cache *cache, uint64_t address, unsigned size);
 

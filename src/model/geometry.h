@@ -24,7 +24,11 @@ struct geometry {
 
     /* A TLB is a cache whose lines are pages. */
     struct cache_shape instruction_tlbs[MODEL_TLB_LEVELS], data_tlbs[MODEL_TLB_LEVELS];
-    bool last_tlb_is_shared; /* fetches use the one for data */
+
+    /* The threads that use the last cache spread over so many copies of it, and at most so many
+     * share one. With 0 each has its own. */
+    uint32_t last_level_copies, most_sharers;
+    uint32_t other_ranks; /* on this node, each of which is taken to have as many such threads */
 };
 
 enum access_kind { ACCESS_FETCH, ACCESS_READ, ACCESS_WRITE, ACCESS_KINDS };

@@ -1,13 +1,23 @@
 /* Predicts conditional branches, after Seznec and Michaud's TAGE: a counter for each address, which
- * tagged tables of ever longer global history overrule. All zeros is a predictor that knows
- * nothing. */
+ * tagged tables of ever longer global history overrule. A branch that has only gone one way stays
+ * out of those. All zeros is a predictor that knows nothing. */
 #ifndef MODEL_PREDICTOR_H
 #define MODEL_PREDICTOR_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
-enum { PREDICTOR_BASE_BITS = 14, PREDICTOR_TABLES = 4, PREDICTOR_TABLE_BITS = 12 };
+enum { PREDICTOR_BASE_BITS = 14, PREDICTOR_TABLES = 3, PREDICTOR_TABLE_BITS = 12 };
+
+/* An outcome is a hash of a branch's address, above a byte of how often in a row it was taken. If
+ * that is 0, it was once not taken. The top bit is set. */
+enum { OUTCOME_BRANCH_AT = 8, MOST_TAKEN = 32 };
+
+static inline uint32_t predictor_outcome(uintptr_t pc, unsigned taken)
+{
+    return (uint32_t)((pc * 0x9e3779b97f4a7c15U) >> 40 | 1U << 23) << OUTCOME_BRANCH_AT | taken;
+}
 
 struct prediction {
     uint16_t tag;
@@ -16,18 +26,16 @@ struct prediction {
 };
 
 struct predictor {
-    uint64_t history; /* the latest direction is the lowest bit */
-    uintptr_t last_pc;
-    uint8_t
-        calm; /* how often in a row that branch was rightly taken, with a history of nothing else */
+    uint64_t history;     /* the latest direction is the lowest bit */
+    uint32_t calm_branch; /* that was last rightly taken, with a history of nothing else */
+    unsigned calm;        /* how often in a row */
+    uint8_t directions[1 << PREDICTOR_BASE_BITS]; /* a bit for each that has been seen */
     int8_t base[1 << PREDICTOR_BASE_BITS];
     struct prediction tables[PREDICTOR_TABLES][1 << PREDICTOR_TABLE_BITS];
 };
 
-/* Learns where the branch at `pc` went. True if that is what would have been predicted. */
-bool predictor_learn(struct predictor *predictor, uintptr_t pc, bool is_taken);
-
-/* Whether taking the latest branch again would change nothing. */
-bool predictor_is_settled(const struct predictor *predictor);
+/* Learns from the outcomes in the words' low halves; it passes over a WORD_SKIPPED.
+ * Returns how many branches would have been predicted wrongly. */
+uint64_t predictor_learn(struct predictor *predictor, const uint64_t *word, const uint64_t *end);
 
 #endif

@@ -1,4 +1,4 @@
-/* One thread's memory for records, which lasts as long as the process. */
+/* One thread's part of the journal, which lasts as long as the process. */
 #ifndef REGIONS_ARENA_H
 #define REGIONS_ARENA_H
 
@@ -7,7 +7,6 @@
 /* Start from all zeros. */
 struct arena {
     char *next, *end;
-    void *first_block; /* the only one from malloc */
     size_t block_size;
 };
 
@@ -22,5 +21,9 @@ static inline void *arena_allocate(struct arena *arena, size_t size)
     arena->next += size;
     return arena->next - size;
 }
+
+/* These two fail likewise. */
+void *arena_copy(struct arena *arena, const void *bytes, size_t size);
+char *arena_copy_text(struct arena *arena, const char *text);
 
 #endif

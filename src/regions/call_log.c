@@ -1,6 +1,7 @@
 #include "regions/call_log.h"
 
 #include <stdatomic.h>
+#include <unistd.h>
 
 #include "base/error.h"
 
@@ -9,10 +10,16 @@ static size_t size_of_call(const struct call_log *log)
     return sizeof(struct call) + log->width * sizeof(long long);
 }
 
-void call_log_prepare(struct call_log *log, size_t width, size_t most_records)
+bool call_log_prepare(struct call_log *log, size_t width, size_t most_records)
 {
+    if (!(log->records = arena_allocate(&log->arena, sizeof *log->records)))
+        return false;
+    log->records->tid = gettid();
+    log->end = &log->records->calls;
+    log->paths.end = &log->records->paths;
     log->width = width;
     log->room = most_records;
+    return true;
 }
 
 static struct call *new_call(struct call_log *log)
@@ -26,15 +33,16 @@ static struct call *new_call(struct call_log *log)
         return NULL;
     call->is_to_fold = log->room == 0;
     log->room -= !call->is_to_fold;
-    atomic_store_explicit(log->last ? &log->last->next : &log->first, call, memory_order_release);
-    return log->last = call;
+    atomic_store_explicit(log->end, call, memory_order_release);
+    log->end = &call->next;
+    return call;
 }
 
 /* A call that has its own record gets its own path too, so that the totals of calls folded inside
  * it are reported as its children. Only calls that are open when the limit is reached need this. */
 static bool give_own_path(struct call_log *log, struct call *call)
 {
-    struct path *path = paths_add_root(&log->paths, &log->arena, call->path->region, call);
+    struct path *path = paths_add_root(&log->paths, &log->arena, log->width, call->path, call);
     if (path)
         call->path = path;
     return path != NULL;
@@ -65,7 +73,7 @@ int call_log_add_read(struct call_log *log, struct call *call, const long long *
 {
     size_t size = log->width * sizeof *values;
     if (log->room == 0) {
-        log->unkept_reads++;
+        log->records->unkept_reads++;
         return PAPI_OK;
     }
     struct region_read *read = arena_allocate(&log->arena, sizeof *read + size);
@@ -131,9 +139,8 @@ static const char *keep_reason(struct call_log *log, const char *reason)
 {
     if (log->last_loss && strcmp(log->last_loss, reason) == 0)
         return log->last_loss;
-    size_t size = strlen(reason) + 1;
-    char *copy = arena_allocate(&log->arena, size);
-    return log->last_loss = copy ? memcpy(copy, reason, size) : "out of memory";
+    char *copy = arena_copy_text(&log->arena, reason);
+    return log->last_loss = copy ? copy : "out of memory";
 }
 
 /* Past the limit a path only counts its losses, under the reason for the first. */
@@ -145,6 +152,7 @@ static void lose_calls(struct call_log *log, struct region *region, const char *
         call->is_enclosing = false;
         if (!call->is_to_fold) {
             call->loss = keep_reason(log, reason);
+            call->is_lost = true;
             continue;
         }
         if (!path->loss)
@@ -158,7 +166,7 @@ void call_log_lose_open(struct call_log *log, const char *reason)
 {
     if (log->open_count == 0)
         return;
-    for (struct path *path = log->paths.first; path; path = path->next)
+    for (struct path *path = log->records->paths; path; path = path->next)
         lose_calls(log, path->region, reason);
     log->innermost = NULL;
     log->open_count = 0;

@@ -2,10 +2,12 @@
  * of its own but is *folded*: added to one total for its call path.
  *
  * Only that thread writes. Nothing is ever moved, and a call does not change once it `is_complete`,
- * so the report can be made at any moment with no lock: while the thread runs on, or by a signal
- * handler that has interrupted it. */
+ * so the report can be made at any moment with no lock: while the thread runs on, by a signal
+ * handler that has interrupted it, or by the keeper once it has been killed. */
 #ifndef REGIONS_CALL_LOG_H
 #define REGIONS_CALL_LOG_H
+
+#include <sys/types.h>
 
 #include "regions/paths.h"
 
@@ -15,12 +17,15 @@ struct region_read {
     long long values[];
 };
 
+/* A region's cost is partly that of getting the memory for this, so it is kept small. */
 struct call {
     struct call *_Atomic next;
     struct call *parent;
     struct path *_Atomic path; /* NULL while it is spare */
-    struct region_read *reads; /* the newest first while it is open, then the oldest first */
-    const char *_Atomic loss;  /* why it will never be complete, if that is known */
+    union {
+        struct region_read *reads; /* the newest first while it is open, then the oldest first */
+        const char *loss;          /* once it `is_lost`: why */
+    };
 
     /* While it is open. */
     struct call *outer_of_region; /* the same region's next open call, or the next spare call */
@@ -28,31 +33,42 @@ struct call {
     bool is_enclosing; /* it is the innermost call, or an ancestor of that */
     bool is_to_fold;   /* and will then be spare, and never complete */
 
-    _Atomic bool is_complete;
+    _Atomic bool is_complete, is_lost;
 
     /* The report's own. */
     enum __attribute__((packed)) { CALL_SPARE, CALL_REPORTED, CALL_LOST } verdict;
-    const struct path *surveyed_path;
-    long report_id; /* of its nearest reported ancestor, if it is not reported itself */
+    int report_id; /* of its nearest reported ancestor, if it is not reported itself */
 
     long long values[]; /* the reading at its start; once complete, what it measured */
 };
 
-struct call_log {
-    struct call *_Atomic first;
-    struct paths paths;
+/* Where a report finds a thread's records. It is in the journal with them. */
+struct thread_records {
+    struct thread_records *_Atomic next;
+    pid_t tid;
+    struct call *_Atomic calls;
+    struct path *_Atomic paths;
     _Atomic long long unkept_reads;
 
-    /* The thread's own. */
-    size_t width; /* values in a reading */
-    size_t room;  /* for further records of calls and of reads */
-    struct call *last, *innermost, *spare;
+    /* The report's own: how many of the calls it has looked at. */
+    size_t surveyed;
+};
+
+/* The thread's own. It starts zeroed. */
+struct call_log {
+    struct thread_records *records;
+    struct paths paths;
+    size_t width;              /* values in a reading */
+    size_t room;               /* for further records of calls and of reads */
+    struct call *_Atomic *end; /* of the list */
+    struct call *innermost, *spare;
     size_t open_count;
     const char *last_loss;
     struct arena arena;
 };
 
-void call_log_prepare(struct call_log *log, size_t width, size_t most_records);
+/* For the calling thread. False, with the error recorded, if there is no memory. */
+bool call_log_prepare(struct call_log *log, size_t width, size_t most_records);
 
 /* NULL, with the error recorded, if there is no memory. The caller fills in
  * the values. */

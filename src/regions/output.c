@@ -1,5 +1,6 @@
 #include "regions/output.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -8,7 +9,6 @@
 
 #include "base/notice.h"
 #include "base/settings.h"
-#include "regions/output_folder.h"
 
 static char *absolute_path(struct text path)
 {
@@ -61,12 +61,12 @@ static bool cannot_be_renamed(const char *directory, const char *folder)
 }
 
 static bool store_inside_folder(const char *directory, const struct report *report,
-                                char path[PATH_MAX])
+                                struct saved_report *saved, char path[PATH_MAX])
 {
     char inside[PATH_MAX];
     return snprintf(inside, sizeof inside, "%s/" OUTPUT_FOLDER_NAME, directory) < PATH_MAX &&
            cannot_be_renamed(directory, inside) &&
-           output_folder_store(inside, report, path) == PAPI_OK;
+           output_folder_store(inside, report, saved, path) == PAPI_OK;
 }
 
 static bool store_in_temporary(const struct report *report, char path[PATH_MAX])
@@ -76,41 +76,49 @@ static bool store_in_temporary(const struct report *report, char path[PATH_MAX])
     snprintf(directory, sizeof directory, "%s/papillon-XXXXXX", base ? base : P_tmpdir);
     if (!mkdtemp(directory))
         return false;
-    if (output_folder_store(directory, report, path) == PAPI_OK)
+    if (output_folder_store(directory, report, &(struct saved_report){0}, path) == PAPI_OK)
         return true;
     rmdir(directory);
     return false;
 }
 
-static void store(const struct output *output, const struct report *report)
+/* On one line, to be picked out of a job's log. The program's own stream may be in any state. */
+static void show_on_stderr(const struct report *report)
+{
+    int descriptor = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    FILE *file = descriptor >= 0 ? fdopen(descriptor, "w") : NULL;
+    if (file) {
+        report_write(report, file, JSON_STREAM_ONE_LINE);
+        fputc('\n', file);
+        fclose(file);
+    } else if (descriptor >= 0) {
+        close(descriptor);
+    }
+}
+
+static void store(const struct output *output, const struct report *report,
+                  struct saved_report *saved)
 {
     char path[PATH_MAX];
-    if (output_folder_store(output->directory, report, path) == PAPI_OK) {
+    if (output_folder_prepare(output->directory) == PAPI_OK &&
+        output_folder_store(output->directory, report, saved, path) == PAPI_OK) {
         output_explain(output, "Info", "The report is in %s", path);
         return;
     }
     struct failure cause;
     error_save(&cause);
-    bool is_saved =
-        store_inside_folder(output->directory, report, path) || store_in_temporary(report, path);
+    bool is_stored = store_inside_folder(output->directory, report, saved, path) ||
+                     store_in_temporary(report, path);
+    output_folder_give_back(output->directory, saved);
     /* Not a notice, since PAPILLON_QUIET must not hide this. */
     dprintf(STDERR_FILENO, "papillon: the report of regions could not go in %s (%s); it is %s%s\n",
-            output->directory, cause.reason, is_saved ? "in " : "lost", is_saved ? path : "");
+            output->directory, cause.reason, is_stored ? "in " : "on the next line",
+            is_stored ? path : "");
+    if (!is_stored)
+        show_on_stderr(report);
 }
 
-/* A limit on the size of files must cost the report, and not the program its exit status. */
-static void store_without_signal(const struct output *output, const struct report *report)
-{
-    sigset_t too_large, before;
-    sigemptyset(&too_large);
-    sigaddset(&too_large, SIGXFSZ);
-    pthread_sigmask(SIG_BLOCK, &too_large, &before);
-    store(output, report);
-    sigtimedwait(&too_large, NULL, &(struct timespec){0});
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-}
-
-void output_deliver(const struct output *output, const struct report *report)
+static void tell_omissions(const struct report *report)
 {
     if (report->lost_count)
         notice("the report leaves out %zu call%s of a region; the first is \"%.200s\": %s",
@@ -120,9 +128,36 @@ void output_deliver(const struct output *output, const struct report *report)
         if (report->plan->columns[i].is_pending)
             notice("regions did not record \"%.200s\": " PLAN_STILL_PENDING,
                    report->plan->columns[i].name);
-    store_without_signal(output, report);
+}
+
+/* Neither a limit on the size of files nor a closed stderr may cost the program its exit status. */
+void output_store_report(const struct output *output, const struct report *report,
+                         struct saved_report *saved)
+{
+    sigset_t raised, before;
+    sigemptyset(&raised);
+    sigaddset(&raised, SIGXFSZ);
+    sigaddset(&raised, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &raised, &before);
+    tell_omissions(report);
+    store(output, report, saved);
+    while (sigtimedwait(&raised, NULL, &(struct timespec){0}) > 0)
+        continue;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+void output_print(const struct output *output, const struct report *report)
+{
     if (output->prints_report) {
         fputs("\n\nPAPI-HL Output:\n", stdout);
-        report_write(report, stdout);
+        report_write(report, stdout, JSON_STREAM_INDENTED);
     }
+}
+
+bool output_save(const char *directory, const struct report *report, struct saved_report *saved)
+{
+    char path[PATH_MAX];
+    return output_folder_store(directory, report, saved, path) == PAPI_OK ||
+           store_inside_folder(directory, report, saved, path) ||
+           (report->kind == REPORT_AFTER_DEATH && store_in_temporary(report, path));
 }

@@ -2,7 +2,7 @@
 #ifndef REGIONS_OUTPUT_H
 #define REGIONS_OUTPUT_H
 
-#include "regions/report.h"
+#include "regions/output_folder.h"
 
 struct output {
     char *directory; /* absolute, unless the working directory is gone */
@@ -16,6 +16,15 @@ int output_choose(struct output *output);
 void output_explain(const struct output *output, const char *kind, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-void output_deliver(const struct output *output, const struct report *report);
+/* Stores the report of a program that exits, elsewhere if it must, and else shows it on stderr. */
+void output_store_report(const struct output *output, const struct report *report,
+                         struct saved_report *saved);
+
+/* Writes it to stdout if PAPI_REPORT asks for that. */
+void output_print(const struct output *output, const struct report *report);
+
+/* For a saver, which has nobody to tell of a failure or of another place. Only the last
+ * report goes in the temporary directory if it must. */
+bool output_save(const char *directory, const struct report *report, struct saved_report *saved);
 
 #endif

@@ -11,10 +11,31 @@
 
 #define OUTPUT_FOLDER_NAME "papi_hl_output"
 
+enum { OUTPUT_NAME_SIZE = 64 };
+
 /* Creates `directory` and those above it, and checks that it can be written. */
 int output_folder_prepare(const char *directory);
 
-/* Puts the report in the folder under `directory`, and gives the file's path. */
-int output_folder_store(const char *directory, const struct report *report, char path[PATH_MAX]);
+/* How to find the incomplete report that a process's keeper may have stored. It starts zeroed, and
+ * is set beforehand, in case the keeper is killed. */
+struct saved_report {
+    char keeper_id[REPORT_ID_SIZE];
+    long number;                    /* in the file's name */
+    struct timespec claimed;        /* the date of the folder that the process found or made */
+    char earlier[OUTPUT_NAME_SIZE]; /* where it has moved the one before, if anywhere */
+};
+
+/* Moves another run's folder aside as this one begins, and leaves an empty one. However this run
+ * ends, nobody then takes the other's reports for its own. */
+void output_folder_claim(const char *path, const struct run *run, bool is_whole_run,
+                         struct saved_report *saved);
+
+/* Undoes that if the folder is still empty. For a process that has told the user of its failure. */
+void output_folder_give_back(const char *path, const struct saved_report *saved);
+
+/* Puts the report in the folder under `directory`, in place of the saved one, and gives the file's
+ * path. The saved one stays if this fails. */
+int output_folder_store(const char *directory, const struct report *report,
+                        struct saved_report *saved, char path[PATH_MAX]);
 
 #endif

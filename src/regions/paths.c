@@ -48,9 +48,9 @@ static unsigned hash_of_step(const struct path *parent, const struct region *reg
 
 static struct path *append(struct paths *paths, struct path *path)
 {
-    atomic_store_explicit(paths->last ? &paths->last->next : &paths->first, path,
-                          memory_order_release);
-    return paths->last = path;
+    atomic_store_explicit(paths->end, path, memory_order_release);
+    paths->end = &path->next;
+    return path;
 }
 
 struct path *paths_look_up(struct paths *paths, struct arena *arena, size_t width,
@@ -64,7 +64,7 @@ struct path *paths_look_up(struct paths *paths, struct arena *arena, size_t widt
     for (size_t probe = 0; (path = index_find(&paths->by_step, hash, &probe));)
         if (path->parent == parent && path->region == region)
             return path;
-    path = arena_allocate(arena, sizeof *path + 2 * width * sizeof *path->totals);
+    path = arena_allocate(arena, paths_size(width));
     if (!path || !add_to_index(&paths->by_step, hash, path))
         return NULL;
     path->parent = parent;
@@ -72,13 +72,14 @@ struct path *paths_look_up(struct paths *paths, struct arena *arena, size_t widt
     return append(paths, path);
 }
 
-struct path *paths_add_root(struct paths *paths, struct arena *arena, struct region *region,
-                            const struct call *call)
+struct path *paths_add_root(struct paths *paths, struct arena *arena, size_t width,
+                            struct path *common, const struct call *call)
 {
-    struct path *path = arena_allocate(arena, sizeof *path);
+    struct path *path = arena_allocate(arena, paths_size(width));
     if (!path)
         return NULL;
-    path->region = region;
+    path->parent = common;
+    path->region = common->region;
     path->call = call;
     return append(paths, path);
 }

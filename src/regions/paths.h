@@ -32,7 +32,8 @@ struct path {
     struct path *parent;
     struct region *region;
     struct path *latest_child;
-    const struct call *call; /* if it stands for just one call, and so has no parent or totals */
+    const struct call
+        *call; /* if it stands for just one call of its parent, and so has no totals */
     const char *_Atomic loss;
     _Atomic long long lost_calls;
 
@@ -47,9 +48,14 @@ struct path {
     _Atomic long long totals[];
 };
 
+static inline size_t paths_size(size_t width)
+{
+    return sizeof(struct path) + 2 * width * sizeof(long long);
+}
+
 struct paths {
-    struct path *_Atomic first;
-    struct path *last, *latest_root;
+    struct path *_Atomic *end; /* of the list */
+    struct path *latest_root;
     struct index by_name, by_step;
 };
 
@@ -59,8 +65,8 @@ struct region *paths_find_region(const struct paths *paths, const char *name);
 struct path *paths_look_up(struct paths *paths, struct arena *arena, size_t width,
                            struct path *parent, const char *name);
 
-struct path *paths_add_root(struct paths *paths, struct arena *arena, struct region *region,
-                            const struct call *call);
+struct path *paths_add_root(struct paths *paths, struct arena *arena, size_t width,
+                            struct path *common, const struct call *call);
 
 /* `parent` may be NULL. NULL, with the error recorded, if there is no memory. A loop mostly takes
  * the step that it took last.

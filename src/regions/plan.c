@@ -26,8 +26,11 @@ static const char *const defaults[][3] = {
 /* A region has these keys whatever its events. */
 static const char *const reserved_keys[] = {"name", "parent_region_id", "cycles", "real_time_nsec"};
 
+const char *const plan_type_words[COLUMN_TYPES] = {
+    [COLUMN_DELTA] = "delta", [COLUMN_INSTANT] = "instant", [COLUMN_AVERAGE] = "region-average"};
+
 /* Left to itself, a level is an instant and anything else a difference. */
-enum type { TYPE_NATURAL, TYPE_DELTA, TYPE_INSTANT };
+#define TYPE_NATURAL COLUMN_TYPES
 
 /* The plan so far, and a set that shows that its events can be counted together. */
 struct draft {
@@ -38,9 +41,12 @@ struct draft {
 static int create_empty_set(const struct plan *plan, int *handle)
 {
     int result = handles_create(handle);
-    if (result != PAPI_OK || !plan->is_multiplexed)
+    if (result != PAPI_OK)
         return result;
     struct eventset *set = handles_find(*handle);
+    set->avoids_pmu = plan->avoids_pmu;
+    if (!plan->is_multiplexed)
+        return PAPI_OK;
     eventset_bind(set, COMPONENT_CPU);
     result = options_set_multiplex(set);
     if (result != PAPI_OK)
@@ -54,7 +60,7 @@ int plan_create_set(const struct plan *plan, int *handle)
     if (result != PAPI_OK)
         return result;
     struct eventset *set = handles_find(*handle);
-    set->target.allows_gaps = !plan->forbids_gaps;
+    set->target.allows_gaps = true;
     for (size_t i = 0; result == PAPI_OK && i < plan->count; i++) {
         const struct event *event = events_by_name(plan->columns[i].name);
         result = event ? eventset_add(set, event) : error_code();
@@ -76,13 +82,22 @@ static char *key_for(const char *typed, const struct event *event, const char *c
     return strdup(name);
 }
 
-static int describe(struct plan *plan, const struct event *event, enum type type,
+static int describe(struct plan *plan, const struct event *event, enum column_type type,
                     struct column *column)
 {
     struct definition definition;
-    int result = events_check(event, &definition);
+    int result = events_check(event, plan->avoids_pmu, &definition);
+    if (result == PAPI_ECNFLCT && plan->avoids_pmu)
+        return error_set(result,
+                         "%s, and regions are counted in software, since this guest's host "
+                         "filters another of their events",
+                         error_reason());
     if (result != PAPI_OK)
         return result;
+    if (definition_is_ratio(&definition))
+        return error_set(PAPI_ECOMBO,
+                         "a percentage cannot be added up over a region's calls; count the "
+                         "component's _COUNT events, of which `papillon report` makes percentages");
     column->component = components[event->component].name;
     column->provenance = definition.provenance;
     for (const struct counter *counter = definition.counters;
@@ -91,10 +106,16 @@ static int describe(struct plan *plan, const struct event *event, enum type type
             return error_set(PAPI_ECMP, "it reads as the address of a copy, and not as a number");
         if (sources_scope(counter) > column->scope)
             column->scope = sources_scope(counter);
-        plan->forbids_gaps |= definition.formula && sources_traits(counter)->may_have_gaps;
     }
-    column->is_instant =
-        type == TYPE_INSTANT || (type == TYPE_NATURAL && definition_is_level(&definition));
+    column->type = type != TYPE_NATURAL               ? type
+                   : definition_is_level(&definition) ? COLUMN_INSTANT
+                                                      : COLUMN_DELTA;
+    if (column->type == COLUMN_DELTA && definition.formula &&
+        !formula_is_linear(definition.formula))
+        return error_set(
+            PAPI_ECOMBO,
+            "its formula is no sum of events, so the difference of two readings is not "
+            "its value in a region; count its terms, and make it a metric of a group");
     if (!definition.formula) {
         column->is_double = definition.counters[0].is_double;
         column->is_pending = definition.counters[0].is_pending;
@@ -103,7 +124,7 @@ static int describe(struct plan *plan, const struct event *event, enum type type
     return PAPI_OK;
 }
 
-static int add_column(struct draft *draft, const char *name, enum type type)
+static int add_column(struct draft *draft, const char *name, enum column_type type)
 {
     struct plan *plan = draft->plan;
     struct column column = {0};
@@ -148,23 +169,26 @@ static int drop(struct plan *plan, const char *name)
     return PAPI_OK;
 }
 
-/* Takes "=instant" or "=delta" off the end; any other "=" belongs to a qualifier. */
-static enum type take_type(struct text *item)
+/* Takes "=" and a type off the end; any other "=" belongs to a qualifier. */
+static enum column_type take_type(struct text *item)
 {
     const char *equals = memrchr(item->start, '=', item->length);
     if (!equals)
         return TYPE_NATURAL;
     size_t before = (size_t)(equals - item->start);
-    struct text type = text_trim((struct text){equals + 1, item->length - before - 1});
-    if (!text_is(type, "instant") && !text_is(type, "delta"))
-        return TYPE_NATURAL;
-    *item = text_trim((struct text){item->start, before});
-    return text_is(type, "instant") ? TYPE_INSTANT : TYPE_DELTA;
+    struct text word = text_trim((struct text){equals + 1, item->length - before - 1});
+    for (enum column_type type = 0; type < COLUMN_TYPES; type++) {
+        if (text_is(word, plan_type_words[type])) {
+            *item = text_trim((struct text){item->start, before});
+            return type;
+        }
+    }
+    return TYPE_NATURAL;
 }
 
 static int add_item(struct draft *draft, struct text item)
 {
-    enum type type = take_type(&item);
+    enum column_type type = take_type(&item);
     char *name = strndup(item.start, item.length);
     if (!name)
         return error_out_of_memory();
@@ -247,20 +271,35 @@ static void discard(struct plan *plan)
     plan->dropped = NULL;
 }
 
-int plan_make(struct plan *plan)
+/* The first `*requested` of the events that it drops are the user's. */
+static int add_all(struct plan *plan, size_t *requested)
 {
     int handle;
-    plan->is_multiplexed = settings_is_on(SETTING_REGION_MULTIPLEX, false);
     int result = create_empty_set(plan, &handle);
     if (result != PAPI_OK)
         return result;
     struct draft draft = {plan, handles_find(handle)};
     result = add_requested(&draft);
-    size_t requested = plan->dropped_count;
+    *requested = plan->dropped_count;
     if (plan->count == 0)
         for (size_t i = 0; result == PAPI_OK && i < COUNT_OF(defaults); i++)
             result = add_default(&draft, defaults[i]);
+    plan->avoids_pmu = draft.set->avoids_pmu;
     handles_destroy(draft.set);
+    return result;
+}
+
+int plan_make(struct plan *plan)
+{
+    size_t requested = 0;
+    plan->is_multiplexed = settings_is_on(SETTING_REGION_MULTIPLEX, false);
+    plan->avoids_pmu = false;
+    int result = add_all(plan, &requested);
+    /* What came before the filtered event was judged on the PMU, which may have had no room. */
+    if (result == PAPI_OK && plan->avoids_pmu) {
+        discard(plan);
+        result = add_all(plan, &requested);
+    }
     if (result == PAPI_OK)
         tell_dropped(plan, requested);
     else
@@ -273,16 +312,27 @@ void plan_settle(struct column *column)
     struct definition definition;
     lock_take(LOCK_REGIONS);
     const struct event *event = column->is_pending ? events_by_name(column->name) : NULL;
-    if (event && events_check(event, &definition) == PAPI_OK) {
+    if (event && events_check(event, false, &definition) == PAPI_OK) {
         column->is_double = definition.counters[0].is_double;
         column->is_pending = definition.counters[0].is_pending;
     }
     lock_release(LOCK_REGIONS);
 }
 
-void plan_clear_flags(struct plan *plan)
+struct plan *plan_copy(const struct plan *plan, struct arena *arena)
 {
-    plan->clock_flags = 0;
-    for (size_t i = 0; i < plan->count; i++)
-        plan->columns[i].flags = 0;
+    struct plan *copy = arena_copy(arena, plan, sizeof *plan);
+    if (!copy ||
+        !(copy->columns = arena_copy(arena, plan->columns, plan->count * sizeof *plan->columns)) ||
+        !(copy->dropped =
+              arena_copy(arena, plan->dropped, plan->dropped_count * sizeof *plan->dropped)))
+        return NULL;
+    for (struct column *column = copy->columns; column < copy->columns + copy->count; column++)
+        if (!(column->name = arena_copy_text(arena, column->name)) ||
+            !(column->component = arena_copy_text(arena, column->component)))
+            return NULL;
+    for (size_t i = 0; i < copy->dropped_count; i++)
+        if (!(copy->dropped[i].name = arena_copy_text(arena, copy->dropped[i].name)))
+            return NULL;
+    return copy;
 }

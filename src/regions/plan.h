@@ -3,14 +3,22 @@
 #ifndef REGIONS_PLAN_H
 #define REGIONS_PLAN_H
 
+#include "regions/arena.h"
 #include "sets/eventset.h"
+
+/* What a call records of the readings at its two ends. */
+enum column_type { COLUMN_DELTA, COLUMN_INSTANT, COLUMN_AVERAGE, COLUMN_TYPES };
+
+/* As PAPI_EVENTS and the report spell them. */
+extern const char *const plan_type_words[COLUMN_TYPES];
 
 /* An event is kept by name, because PAPI_shutdown forgets codes. */
 struct column {
     char *name; /* its key in the report */
     const char *component;
     char unit[PAPI_MIN_STR_LEN];
-    bool is_instant, is_double;
+    enum column_type type;
+    bool is_double;
     _Atomic bool is_pending; /* it has had no value yet, so `is_double` is not known */
     enum scope scope;
     papillon_provenance_t provenance;
@@ -30,7 +38,7 @@ struct plan {
     struct dropped_event *dropped;
     size_t dropped_count;
     bool is_multiplexed;
-    bool forbids_gaps; /* a formula would take one for a number */
+    bool avoids_pmu; /* as its sets do */
     _Atomic unsigned clock_flags;
 };
 
@@ -44,6 +52,7 @@ int plan_create_set(const struct plan *plan, int *handle);
 /* Once a pending column has a value. */
 void plan_settle(struct column *column);
 
-void plan_clear_flags(struct plan *plan);
+/* NULL, with the error recorded, if there is no memory. */
+struct plan *plan_copy(const struct plan *plan, struct arena *arena);
 
 #endif

@@ -10,25 +10,38 @@
 #include "base/hooks.h"
 #include "base/lock.h"
 #include "base/notice.h"
+#include "base/process_mark.h"
 #include "base/settings.h"
 #include "events/catalogue.h"
+#include "regions/journal.h"
+#include "regions/keeper.h"
 #include "regions/output.h"
+#include "regions/self_saving.h"
 #include "sets/process.h"
 #include "sets/thread.h"
+#include "util/keeper_file.h"
 
 enum { NAME_LIMIT = 65535, USUAL_RECORDS = 100000, MOST_RECORDS = 1000000000 };
 
-/* Changed under LOCK_REGIONS. Whoever sees a thread in the list may read the rest without it. */
+/* What is kept of each thread that has begun a region. It outlives the thread. */
+struct region_thread {
+    struct region_thread *next;
+    struct counters counters;
+    struct call_log log;
+    int64_t look_ns; /* when to see whether the process is to save its report */
+};
+
+/* Changed under LOCK_REGIONS. Whoever sees `records` may read the rest without it. */
 static struct {
     bool follows_exit, has_plan;
     int exit_status;
-    struct plan plan;
+    struct plan plan;    /* the threads use the copy in `records` */
     size_t most_records; /* for each thread */
     struct output output;
     pid_t pid;
-    struct run run;
-    struct region_thread *_Atomic first;
-    struct region_thread *last;
+    unsigned mark;
+    struct process_records *_Atomic records;
+    struct region_thread *first, *last;
     /* The parent's, in a forked child. A thread may have been in the middle of changing one, so
      * they cannot be freed; left alone, they stay in the parent's pages and cost nothing. */
     struct region_thread *inherited;
@@ -57,6 +70,12 @@ static void halt(struct region_thread *thread, const char *reason)
     close_counters(thread);
 }
 
+/* A child of _Fork or a bare clone has its parent's counters, and no journal. */
+static inline bool is_unannounced_child(void)
+{
+    return process.mark != process_mark_get();
+}
+
 /* A destructor of the program's may yet end it. */
 static bool has_open_region(void)
 {
@@ -65,7 +84,7 @@ static bool has_open_region(void)
 
 static void end_thread(void)
 {
-    if (own)
+    if (own && !is_unannounced_child())
         halt(own, "its thread ended inside it");
 }
 
@@ -78,7 +97,9 @@ static void after_fork_in_child(void)
         process.inherited = process.first;
     }
     process.first = process.last = own = NULL;
-    plan_clear_flags(&process.plan);
+    process.records = NULL;
+    journal_forget();
+    self_saving_forget();
 }
 
 static void note_exit(int status, void *unused)
@@ -91,16 +112,23 @@ static void note_exit(int status, void *unused)
  * a vfork or a bare clone has its parent's records, and must not report them. */
 __attribute__((destructor(101))) static void report_at_exit(void)
 {
-    struct report report = {.plan = &process.plan,
-                            .run = &process.run,
-                            .threads = process.first,
-                            .exit_status = process.exit_status};
-    if (!report.threads || process.pid != getpid())
+    struct process_records *records = process.records;
+    if (!records || process.pid != getpid() || is_unannounced_child())
         return;
+    struct report report = {.plan = records->plan,
+                            .run = &records->run,
+                            .threads = records->threads,
+                            .pid = process.pid,
+                            .exit_status = process.exit_status};
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    bool has_turn = keeper_take_turn(records);
     report_survey(&report);
-    output_deliver(&process.output, &report);
+    output_store_report(&process.output, &report, &records->saved);
+    records->has_exited = true;
+    if (has_turn)
+        pthread_mutex_unlock(&records->storing);
+    output_print(&process.output, &report);
     pthread_setcancelstate(cancel_state, NULL);
 }
 
@@ -169,19 +197,42 @@ static int prepare_process(void)
     return PAPI_OK;
 }
 
+static int prepare_records(void)
+{
+    if (process.records)
+        return PAPI_OK;
+    process.pid = getpid();
+    process.mark = process_mark_set();
+    const char *obstacle;
+    process.records = keeper_start(&process.plan, &origin, process.output.directory, &obstacle);
+    if (!process.records)
+        return error_code();
+    if (obstacle) {
+        output_explain(&process.output, "Info",
+                       "The program saves its own report as it runs, since " KEEPER_NAME
+                       " cannot start: %s",
+                       obstacle);
+        self_saving_start();
+    }
+    return PAPI_OK;
+}
+
 static int add_thread(void)
 {
     struct region_thread *thread = calloc(1, sizeof *thread);
     if (!thread)
         return error_out_of_memory();
-    thread->tid = gettid();
-    thread->counters = (struct counters){.plan = &process.plan, .handle = PAPI_NULL};
-    call_log_prepare(&thread->log, counters_width(&process.plan), process.most_records);
+    struct process_records *records = process.records;
+    thread->counters = (struct counters){.plan = records->plan, .handle = PAPI_NULL};
+    if (!call_log_prepare(&thread->log, counters_width(&process.plan), process.most_records)) {
+        free(thread);
+        return error_code();
+    }
     if (process.last) {
+        process.last->log.records->next = thread->log.records;
         process.last->next = thread;
     } else {
-        process.pid = getpid();
-        run_identify(&origin, &process.run);
+        records->threads = thread->log.records;
         process.first = thread;
     }
     process.last = own = thread;
@@ -201,6 +252,8 @@ static int start_counting(void)
     result = register_handlers();
     if (result == PAPI_OK)
         result = prepare_process();
+    if (result == PAPI_OK)
+        result = prepare_records();
     if (result == PAPI_OK && !own)
         result = add_thread();
     if (result == PAPI_OK)
@@ -213,9 +266,9 @@ static int start_counting(void)
     return result;
 }
 
-static bool is_counting(void)
+static inline __attribute__((always_inline)) bool is_counting(void)
 {
-    return own && own->counters.handle != PAPI_NULL;
+    return own && own->counters.handle != PAPI_NULL && !is_unannounced_child();
 }
 
 static int check_name(const char *name)
@@ -267,8 +320,12 @@ int regions_begin(const char *name)
 {
     if (check_name(name) != PAPI_OK)
         return error_code();
-    if (!is_counting() && start_counting() != PAPI_OK)
-        return fail_to_begin(name);
+    if (!is_counting()) {
+        if (process.records && is_unannounced_child())
+            return error_set(PAPI_ENOSUPP, "a child cannot have regions unless fork has made it");
+        if (start_counting() != PAPI_OK)
+            return fail_to_begin(name);
+    }
     return open_call(name);
 }
 
@@ -283,18 +340,21 @@ static inline int measure(const char *name, struct call **call, long long *value
         output_explain(&process.output, "Warning", "No region \"%s\" is open.", name);
         return error_set(PAPI_EINVAL, "this thread has no open region \"%.200s\"", name);
     }
-    counters_subtract(&process.plan, (*call)->values, values, values);
+    counters_subtract(own->counters.plan, (*call)->values, values, values);
     counters_flag_clocks(&own->counters, (*call)->engine_mark);
     return PAPI_OK;
 }
 
 static int complete(struct call_log *log, struct call *call, const long long *values)
 {
+    int64_t now_ns = call->values[0] + values[0];
     if (call->is_to_fold)
-        counters_fold(&process.plan, values, call->path);
+        counters_fold(own->counters.plan, values, call->path);
     for (size_t i = 0; i < log->width; i++)
         call->values[i] = values[i];
     call_log_complete(log, call);
+    if (__builtin_expect(now_ns >= own->look_ns, false))
+        own->look_ns = self_saving_look(&own->counters, log, now_ns);
     return PAPI_OK;
 }
 

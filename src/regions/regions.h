@@ -1,4 +1,4 @@
-/* Named regions, recorded by each thread and reported when the process exits.
+/* Named regions, recorded by each thread and reported when the process exits or dies.
  *
  * Once a thread is counting, these take no lock. They are not for signal handlers, though a handler
  * that interrupts one may call exit. */

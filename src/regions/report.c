@@ -9,11 +9,13 @@
 
 #include "events/catalogue.h"
 #include "machine/hardware.h"
+#include "regions/losses.h"
+#include "util/array.h"
 #include "util/clock.h"
 #include "util/json_stream.h"
 
 /* A file has the lowest version whose readers cannot misread it. */
-enum { FIRST_VERSION = 1, VERSION_WITH_FOLDING = 2 };
+enum { FIRST_VERSION = 1, VERSION_WITH_FOLDING = 2, VERSION_WITH_KEEPER_AND_AVERAGES = 3 };
 
 static const struct {
     unsigned flag;
@@ -44,15 +46,14 @@ static struct number number_of(const char *prefix, long long value)
 }
 
 /* PAPI writes integers as strings. */
-static json_t *integer(long long value)
+static void write_integer(struct json_stream *stream, const char *key, long long value)
 {
-    return json_string(number_of("", value).text);
+    json_stream_string(stream, key, number_of("", value).text);
 }
 
 static const char *loss_of(const struct call *call)
 {
-    const char *loss = call->loss;
-    return loss ? loss : "it was never ended";
+    return call->is_lost ? call->loss : "it was never ended";
 }
 
 static void note_losses(struct report *report, const struct path *path, const char *reason,
@@ -66,14 +67,13 @@ static void note_losses(struct report *report, const struct path *path, const ch
 }
 
 /* Returns the next free id. */
-static long survey_calls(struct report *report, struct region_thread *thread)
+static int survey_calls(struct report *report, struct thread_records *thread)
 {
-    long next_id = 0;
-    for (struct call *call = thread->log.first; call; call = call->next) {
+    int next_id = 0;
+    for (struct call *call = thread->calls; call; call = call->next) {
         struct path *path = call->path;
         thread->surveyed++;
         call->verdict = !path ? CALL_SPARE : call->is_complete ? CALL_REPORTED : CALL_LOST;
-        call->surveyed_path = path;
         if (call->verdict == CALL_REPORTED) {
             call->report_id = next_id++;
         } else {
@@ -86,9 +86,9 @@ static long survey_calls(struct report *report, struct region_thread *thread)
     return next_id;
 }
 
-static void survey_paths(struct report *report, struct region_thread *thread, long next_id)
+static void survey_paths(struct report *report, struct thread_records *thread, long next_id)
 {
-    for (struct path *path = thread->log.paths.first; path; path = path->next) {
+    for (struct path *path = thread->paths; path; path = path->next) {
         path->is_reported = path->folded_calls > 0;
         path->report_id = path->is_reported                                 ? next_id++
                           : path->call && path->call->verdict != CALL_SPARE ? path->call->report_id
@@ -98,12 +98,12 @@ static void survey_paths(struct report *report, struct region_thread *thread, lo
         if ((path->surveyed_losses = path->lost_calls))
             note_losses(report, path, path->loss, path->surveyed_losses);
     }
-    report->is_folded |= thread->log.unkept_reads > 0;
+    report->is_folded |= thread->unkept_reads > 0;
 }
 
 void report_survey(struct report *report)
 {
-    for (struct region_thread *thread = report->threads; thread; thread = thread->next) {
+    for (struct thread_records *thread = report->threads; thread; thread = thread->next) {
         survey_paths(report, thread, survey_calls(report, thread));
         report->thread_count++;
     }
@@ -112,13 +112,13 @@ void report_survey(struct report *report)
 static void write_origin(struct json_stream *stream, papillon_provenance_t provenance,
                          unsigned flags)
 {
-    json_t *words = json_array();
+    json_stream_string(stream, "provenance",
+                       catalogue_origin_text((papillon_origin_t){provenance, 0}));
+    json_stream_open_array(stream, "flags");
     for (size_t i = 0; i < COUNT_OF(flag_words); i++)
         if (flags & flag_words[i].flag)
-            stream->has_failed |= json_array_append_new(words, json_string(flag_words[i].word));
-    json_stream_put(stream, "provenance",
-                    json_string(catalogue_origin_text((papillon_origin_t){provenance, 0})));
-    json_stream_put(stream, "flags", words);
+            json_stream_string(stream, NULL, flag_words[i].word);
+    json_stream_close_array(stream);
 }
 
 static void write_clock(struct json_stream *stream, const char *key,
@@ -129,41 +129,65 @@ static void write_clock(struct json_stream *stream, const char *key,
     json_stream_close(stream);
 }
 
-static int add_dropped(json_t *all, const char *name, const char *reason)
+static void write_dropped(struct json_stream *stream, const char *name, const char *reason)
 {
-    return json_array_append_new(all, json_pack("{so so}", "name", json_stream_text(name), "reason",
-                                                json_stream_text(reason)));
+    json_stream_open(stream, NULL);
+    json_stream_string(stream, "name", name);
+    json_stream_string(stream, "reason", reason);
+    json_stream_close(stream);
 }
 
 static void write_dropped_events(struct json_stream *stream, const struct plan *plan)
 {
-    json_t *all = json_array();
+    json_stream_open_array(stream, "dropped_events");
     for (size_t i = 0; i < plan->dropped_count; i++)
-        stream->has_failed |= add_dropped(all, plan->dropped[i].name, plan->dropped[i].reason);
+        write_dropped(stream, plan->dropped[i].name, plan->dropped[i].reason);
     for (size_t i = 0; i < plan->count; i++)
         if (plan->columns[i].is_pending)
-            stream->has_failed |= add_dropped(all, plan->columns[i].name, PLAN_STILL_PENDING);
-    json_stream_put(stream, "dropped_events", all);
+            write_dropped(stream, plan->columns[i].name, PLAN_STILL_PENDING);
+    json_stream_close_array(stream);
 }
 
-/* This comes first, and the run early in it, for report_find_run. */
+static void write_if_known(struct json_stream *stream, const char *key, bool is_known,
+                           long long value)
+{
+    if (is_known)
+        json_stream_integer(stream, key, value);
+    else
+        json_stream_string(stream, key, NULL);
+}
+
+static int version_of(const struct report *report)
+{
+    bool has_averages = false;
+    for (size_t i = 0; i < report->plan->count; i++)
+        has_averages |= report->plan->columns[i].type == COLUMN_AVERAGE;
+    return has_averages || report->kind != REPORT_AT_EXIT ? VERSION_WITH_KEEPER_AND_AVERAGES
+           : report->is_folded                            ? VERSION_WITH_FOLDING
+                                                          : FIRST_VERSION;
+}
+
+/* This comes first, and the ids early in it, for report_read_head. */
 static void write_additions(struct json_stream *stream, const struct report *report, int64_t khz)
 {
     const struct run *run = report->run;
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, sizeof host - 1);
     json_stream_open(stream, "papillon");
-    json_stream_put(stream, "format_version",
-                    json_integer(report->is_folded ? VERSION_WITH_FOLDING : FIRST_VERSION));
-    json_stream_put(stream, "run", json_string(run->id));
-    json_stream_put(stream, "version", json_string(PAPILLON_VERSION));
-    json_stream_put(stream, "rank", run->rank == NO_RANK ? json_null() : json_integer(run->rank));
-    json_stream_put(stream, "ranks", run->ranks ? json_integer(run->ranks) : json_null());
-    json_stream_put(stream, "host", json_stream_text(host));
-    json_stream_put(stream, "pid", json_integer(getpid()));
+    json_stream_integer(stream, "format_version", version_of(report));
+    json_stream_string(stream, "run", run->id);
+    if (report->kind != REPORT_AT_EXIT) {
+        json_stream_boolean(stream, "incomplete", true);
+        json_stream_string(stream, "keeper", report->keeper_id);
+    }
+    json_stream_string(stream, "version", PAPILLON_VERSION);
+    write_if_known(stream, "rank", run->rank != NO_RANK, run->rank);
+    write_if_known(stream, "ranks", run->ranks != 0, run->ranks);
+    json_stream_string(stream, "host", host);
+    json_stream_integer(stream, "pid", report->pid);
     if (report->exit_status)
-        json_stream_put(stream, "exit_status", json_integer(report->exit_status));
-    json_stream_put(stream, "multiplexed", json_boolean(report->plan->is_multiplexed));
+        json_stream_integer(stream, "exit_status", report->exit_status);
+    json_stream_boolean(stream, "multiplexed", report->plan->is_multiplexed);
     json_stream_open(stream, "clocks");
     if (khz)
         write_clock(stream, "cycles", PAPILLON_ESTIMATED, report->plan->clock_flags);
@@ -173,28 +197,33 @@ static void write_additions(struct json_stream *stream, const struct report *rep
     json_stream_close(stream);
 }
 
-bool report_find_run(const char *head, char id[RUN_ID_SIZE])
+/* `start` is a member's key and its value's opening quotation mark. */
+static bool find_id(const char *text, const char *start, char *id, size_t size)
 {
-    static const char key[] = "\"run\":\"";
-    const char *found = strstr(head, "\"papillon\":");
-    if (!found || !(found = strstr(found, key)))
-        return false;
-    found += strlen(key);
-    snprintf(id, RUN_ID_SIZE, "%.*s", (int)strcspn(found, "\""), found);
-    return true;
+    const char *found = strstr(text, start), *value = found ? found + strlen(start) : "";
+    snprintf(id, size, "%.*s", (int)strcspn(value, "\""), value);
+    return found != NULL;
+}
+
+bool report_read_head(const char *text, struct report_head *head)
+{
+    const char *ours = strstr(text, "\"papillon\":");
+    if (ours)
+        find_id(ours, "\"keeper\":\"", head->keeper_id, sizeof head->keeper_id);
+    return ours && find_id(ours, "\"run\":\"", head->run, sizeof head->run);
 }
 
 static void write_machine(struct json_stream *stream)
 {
     const PAPI_hw_info_t *hardware = hardware_info();
-    json_stream_put(stream, "papi_version",
-                    json_sprintf("%d.%d.%d.%d", PAPI_VERSION_MAJOR(PAPI_VERSION),
-                                 PAPI_VERSION_MINOR(PAPI_VERSION),
-                                 PAPI_VERSION_REVISION(PAPI_VERSION),
-                                 PAPI_VERSION_INCREMENT(PAPI_VERSION)));
-    json_stream_put(stream, "cpu_info", json_stream_text(hardware ? hardware->model_string : ""));
-    json_stream_put(stream, "max_cpu_rate_mhz", integer(hardware ? hardware->cpu_max_mhz : 0));
-    json_stream_put(stream, "min_cpu_rate_mhz", integer(hardware ? hardware->cpu_min_mhz : 0));
+    char version[sizeof "255.255.255.255"];
+    snprintf(version, sizeof version, "%d.%d.%d.%d", PAPI_VERSION_MAJOR(PAPI_VERSION),
+             PAPI_VERSION_MINOR(PAPI_VERSION), PAPI_VERSION_REVISION(PAPI_VERSION),
+             PAPI_VERSION_INCREMENT(PAPI_VERSION));
+    json_stream_string(stream, "papi_version", version);
+    json_stream_string(stream, "cpu_info", hardware ? hardware->model_string : "");
+    write_integer(stream, "max_cpu_rate_mhz", hardware ? hardware->cpu_max_mhz : 0);
+    write_integer(stream, "min_cpu_rate_mhz", hardware ? hardware->cpu_min_mhz : 0);
 }
 
 static void write_definitions(struct json_stream *stream, const struct plan *plan)
@@ -203,12 +232,11 @@ static void write_definitions(struct json_stream *stream, const struct plan *pla
     for (size_t i = 0; i < plan->count; i++) {
         const struct column *column = &plan->columns[i];
         json_stream_open(stream, column->name);
-        json_stream_put(stream, "component", json_stream_text(column->component));
-        json_stream_put(stream, "type", json_string(column->is_instant ? "instant" : "delta"));
-        json_stream_put(stream, "unit", json_stream_text(column->unit));
+        json_stream_string(stream, "component", column->component);
+        json_stream_string(stream, "type", plan_type_words[column->type]);
+        json_stream_string(stream, "unit", column->unit);
         if (column->scope != SCOPE_TARGET)
-            json_stream_put(stream, "scope",
-                            json_string(column->scope == SCOPE_NODE ? "node" : "process"));
+            json_stream_string(stream, "scope", column->scope == SCOPE_NODE ? "node" : "process");
         write_origin(stream, column->provenance, column->flags);
         json_stream_close(stream);
     }
@@ -216,14 +244,22 @@ static void write_definitions(struct json_stream *stream, const struct plan *pla
 }
 
 /* PAPI's reader refuses a fraction in a string, and JSON has no number for what is not finite. */
-static json_t *value_of(struct field field, const long long *values)
+static void write_value(struct json_stream *stream, const char *key, struct field field,
+                        const long long *values)
 {
     long long value = values[field.position];
-    if (!field.is_double)
-        return integer(field.khz ? clock_ns_to_cycles(value, field.khz) : value);
     double number;
     memcpy(&number, &value, sizeof number);
-    return isfinite(number) ? json_real(number) : json_sprintf("%f", number);
+    if (!field.is_double) {
+        write_integer(stream, key, field.khz ? clock_ns_to_cycles(value, field.khz) : value);
+    } else if (isfinite(number)) {
+        json_stream_real(stream, key, number);
+    } else {
+        char word[sizeof "-nan"];
+        snprintf(word, sizeof word, "%s%s", signbit(number) ? "-" : "",
+                 isnan(number) ? "nan" : "inf");
+        json_stream_string(stream, key, word);
+    }
 }
 
 /* A call, or a path's folded calls. */
@@ -242,14 +278,14 @@ static void write_field(struct json_stream *stream, const struct record *record,
     if (has_gap)
         return;
     if (!record->reads) {
-        json_stream_put(stream, field.key, value_of(field, record->values));
+        write_value(stream, field.key, field, record->values);
         return;
     }
     json_stream_open(stream, field.key);
-    json_stream_put(stream, "region_value", value_of(field, record->values));
+    write_value(stream, "region_value", field, record->values);
     long long count = 0;
     for (const struct region_read *read = record->reads; read; read = read->next)
-        json_stream_put(stream, number_of("read_", ++count).text, value_of(field, read->values));
+        write_value(stream, number_of("read_", ++count).text, field, read->values);
     json_stream_close(stream);
 }
 
@@ -257,12 +293,12 @@ static void write_record(struct json_stream *stream, const struct plan *plan,
                          const struct record *record, int64_t khz)
 {
     json_stream_open(stream, number_of("", record->id).text);
-    json_stream_put(stream, "name", json_stream_text(record->name));
-    json_stream_put(stream, "parent_region_id", integer(record->parent_id));
+    json_stream_string(stream, "name", record->name);
+    write_integer(stream, "parent_region_id", record->parent_id);
     if (khz)
         write_field(stream, record, (struct field){.key = "cycles", .khz = khz});
     else
-        json_stream_put(stream, "cycles", integer(-1)); /* PAPI's reader needs the key */
+        write_integer(stream, "cycles", -1); /* PAPI's reader needs the key */
     write_field(stream, record, (struct field){.key = "real_time_nsec"});
     for (size_t i = 0; i < plan->count; i++)
         write_field(stream, record,
@@ -270,69 +306,78 @@ static void write_record(struct json_stream *stream, const struct plan *plan,
     json_stream_close(stream);
 }
 
-/* Returns the number of calls in each, by its id: PAPI's reader allows no further key in a record.
- */
-static json_t *write_folded(struct json_stream *stream, const struct plan *plan,
-                            const struct call_log *log, int64_t khz)
+/* How many calls a folded record stands for. PAPI's reader allows no further key in a record, so
+ * these are written after the records. */
+struct folded_counts {
+    size_t count;
+    struct folded_count {
+        long id;
+        long long calls;
+    } * items;
+};
+
+static struct folded_counts write_folded(struct json_stream *stream, const struct plan *plan,
+                                         const struct thread_records *thread, int64_t khz)
 {
-    json_t *counts = json_object();
+    struct folded_counts counts = {0};
     long long totals[counters_width(plan)];
-    for (const struct path *path = log->paths.first; path; path = path->next) {
+    for (const struct path *path = thread->paths; path; path = path->next) {
         if (!path->is_reported)
             continue;
         long long calls = paths_read_folded(path, counters_width(plan), totals);
+        counters_finish_totals(plan, totals, calls);
         write_record(stream, plan,
                      &(struct record){path->report_id, path->parent ? path->parent->report_id : -1,
                                       path->region->name, totals, NULL},
                      khz);
-        stream->has_failed |=
-            json_object_set_new(counts, number_of("", path->report_id).text, json_integer(calls));
+        struct folded_count *items = array_grow(counts.items, counts.count, sizeof *items);
+        if (!items) {
+            stream->has_failed = true;
+            break;
+        }
+        items[counts.count++] = (struct folded_count){path->report_id, calls};
+        counts.items = items;
     }
     return counts;
 }
 
-/* Adds to lost[name][reason]. */
-static bool count_loss(json_t *lost, const struct path *path, const char *why, long long calls)
+static void write_folded_counts(struct json_stream *stream, struct folded_counts counts)
 {
-    json_t *name = json_stream_text(path->region->name);
-    json_t *reason = json_stream_text(why);
-    if (!json_object_get(lost, json_string_value(name)))
-        json_object_set_new(lost, json_string_value(name), json_object());
-    json_t *reasons = json_object_get(lost, json_string_value(name));
-    json_int_t count = json_integer_value(json_object_get(reasons, json_string_value(reason)));
-    int failure =
-        json_object_set_new(reasons, json_string_value(reason), json_integer(count + calls));
-    json_decref(name);
-    json_decref(reason);
-    return !failure;
+    json_stream_open(stream, "folded_calls");
+    for (size_t i = 0; i < counts.count; i++)
+        json_stream_integer(stream, number_of("", counts.items[i].id).text, counts.items[i].calls);
+    json_stream_close(stream);
+    free(counts.items);
 }
 
 static void write_thread(struct json_stream *stream, const struct plan *plan,
-                         const struct region_thread *thread, int64_t khz)
+                         const struct thread_records *thread, int64_t khz)
 {
-    json_t *lost = json_object();
+    struct losses losses = {0};
     json_stream_open(stream, "regions");
-    const struct call *call = thread->log.first;
+    const struct call *call = thread->calls;
     for (size_t i = 0; i < thread->surveyed && !ferror(stream->file); i++, call = call->next) {
+        const struct path *path = call->path; /* NULL if it has been folded since the survey */
         if (call->verdict == CALL_REPORTED)
-            write_record(
-                stream, plan,
-                &(struct record){call->report_id, call->parent ? call->parent->report_id : -1,
-                                 call->surveyed_path->region->name, call->values, call->reads},
-                khz);
-        else if (call->verdict == CALL_LOST &&
-                 !count_loss(lost, call->surveyed_path, loss_of(call), 1))
+            write_record(stream, plan,
+                         &(struct record){call->report_id,
+                                          call->parent ? call->parent->report_id : -1,
+                                          path->region->name, call->values, call->reads},
+                         khz);
+        else if (call->verdict == CALL_LOST && path &&
+                 !losses_add(&losses, path->region->name, loss_of(call), 1))
             stream->has_failed = true;
     }
-    for (const struct path *path = thread->log.paths.first; path; path = path->next)
-        if (path->surveyed_losses && !count_loss(lost, path, path->loss, path->surveyed_losses))
+    for (const struct path *path = thread->paths; path; path = path->next)
+        if (path->surveyed_losses &&
+            !losses_add(&losses, path->region->name, path->loss, path->surveyed_losses))
             stream->has_failed = true;
-    json_t *folded = write_folded(stream, plan, &thread->log, khz);
+    struct folded_counts folded = write_folded(stream, plan, thread, khz);
     json_stream_close(stream);
-    json_stream_put(stream, "tid", json_integer(thread->tid));
-    json_stream_put(stream, "lost_regions", lost);
-    json_stream_put(stream, "folded_calls", folded);
-    json_stream_put(stream, "unrecorded_reads", json_integer(thread->log.unkept_reads));
+    json_stream_integer(stream, "tid", thread->tid);
+    losses_write(&losses, stream, "lost_regions");
+    write_folded_counts(stream, folded);
+    json_stream_integer(stream, "unrecorded_reads", thread->unkept_reads);
 }
 
 static void write_all(struct json_stream *stream, const struct report *report)
@@ -343,7 +388,7 @@ static void write_all(struct json_stream *stream, const struct report *report)
     write_machine(stream);
     write_definitions(stream, report->plan);
     json_stream_open(stream, "threads");
-    const struct region_thread *thread = report->threads;
+    const struct thread_records *thread = report->threads;
     for (size_t i = 0; i < report->thread_count; i++, thread = thread->next) {
         json_stream_open(stream, number_of("", (long long)i).text);
         write_thread(stream, report->plan, thread, khz);
@@ -353,14 +398,14 @@ static void write_all(struct json_stream *stream, const struct report *report)
     json_stream_close(stream);
 }
 
-/* Jansson undoes the locale's decimal point only if that is one byte long. */
-bool report_write(const struct report *report, FILE *file)
+/* The application's locale may have another decimal point. */
+bool report_write(const struct report *report, FILE *file, enum json_stream_layout layout)
 {
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     if (!plain)
         return false;
     locale_t applications = uselocale(plain);
-    struct json_stream stream = {.file = file};
+    struct json_stream stream = {.file = file, .layout = layout};
     write_all(&stream, report);
     uselocale(applications);
     freelocale(plain);

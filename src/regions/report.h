@@ -6,23 +6,26 @@
 
 #include "regions/call_log.h"
 #include "regions/counters.h"
+#include "util/json_stream.h"
 #include "util/run.h"
 
-/* What is kept of each thread that has begun a region. It outlives the thread. */
-struct region_thread {
-    struct region_thread *_Atomic next; /* in the order of the threads' first regions */
-    pid_t tid;
-    struct counters counters;
-    struct call_log log;
-
-    /* The report's own: how many of the calls it has looked at. */
-    size_t surveyed;
+enum report_kind {
+    REPORT_AT_EXIT,
+    /* A saver's, which are incomplete. */
+    REPORT_SO_FAR,
+    REPORT_AFTER_DEATH,
 };
+
+enum { REPORT_ID_SIZE = RUN_ID_SIZE };
 
 struct report {
     const struct plan *plan;
     const struct run *run;
-    struct region_thread *threads;
+    struct thread_records *threads;
+    pid_t pid;
+    enum report_kind kind;
+    const char *keeper_id; /* which no other process's reports have */
+    struct timespec begun; /* of a saver's: when the program's first region was */
     int exit_status;
 
     /* From report_survey. */
@@ -35,10 +38,17 @@ struct report {
 void report_survey(struct report *report);
 
 /* Writes and flushes. On failure returns false and sets errno. */
-bool report_write(const struct report *report, FILE *file);
+bool report_write(const struct report *report, FILE *file, enum json_stream_layout layout);
 
-/* Finds the run's id in the start of a report; false if it is not one of ours. */
+/* What the first REPORT_HEAD_SIZE bytes of a report tell. */
+struct report_head {
+    char run[RUN_ID_SIZE];
+    char keeper_id[REPORT_ID_SIZE]; /* empty if it is complete */
+};
+
 enum { REPORT_HEAD_SIZE = 256 };
-bool report_find_run(const char *head, char id[RUN_ID_SIZE]);
+
+/* False if it is not one of ours. */
+bool report_read_head(const char *text, struct report_head *head);
 
 #endif

@@ -49,10 +49,18 @@ static void stop_groups(struct eventset *set, int started)
             sources[started]->stop(set->groups[started]);
 }
 
-static int start_groups(struct eventset *set)
+static int start_group(struct eventset *set, enum source_id id, bool resumes)
+{
+    const struct source *source = sources[id];
+    if (!set->group_sizes[id] || (resumes && source->traits.is_copied_by_fork))
+        return PAPI_OK;
+    return (resumes && source->resume ? source->resume : source->start)(set->groups[id]);
+}
+
+static int start_groups(struct eventset *set, bool resumes)
 {
     for (int id = 0; id < SOURCE_COUNT; id++) {
-        int result = set->group_sizes[id] ? sources[id]->start(set->groups[id]) : PAPI_OK;
+        int result = start_group(set, id, resumes);
         if (result != PAPI_OK) {
             stop_groups(set, id);
             return result;
@@ -65,20 +73,25 @@ static int start_groups(struct eventset *set)
  */
 #define PREPARE(place, value) atomic_store_explicit(&(place), value, memory_order_relaxed)
 
-static void reset_run(struct eventset *set, struct thread *thread)
+static void reset_run(struct eventset *set, struct thread *thread, bool resumes)
 {
     if (set->thread != thread)
         set->thread = thread;
     set->runs++;
-    PREPARE(set->is_sampled, (eventset_state(set) & PAPI_OVERFLOWING) != 0);
+    PREPARE(set->is_parents_run, resumes);
+    PREPARE(set->is_sampled, !resumes && (eventset_state(set) & PAPI_OVERFLOWING));
     set->failure.code = PAPI_OK;
+    bool is_timed = thread->engine->clocks > 0;
     PREPARE(set->engine_starts, thread_engine_mark(thread->engine));
-    for (size_t i = 0; i < set->count; i++)
+    for (size_t i = 0; !resumes && i < set->count; i++)
         PREPARE(set->members[i].offset, 0);
     for (size_t i = 0; i < set->term_count; i++) {
-        PREPARE(set->terms[i].baseline, 0);
+        is_timed |= set->terms[i].counter.per_millisecond != 0;
+        PREPARE(set->terms[i].baseline, resumes ? set->terms[i].forked_baseline : 0);
+        PREPARE(set->terms[i].most, 0);
         set->terms[i].final_total = 0;
     }
+    PREPARE(engine_activity()->is_timed, is_timed);
     for (int id = 0; id < SOURCE_COUNT; id++)
         PREPARE(set->flags[id], 0);
 }
@@ -93,7 +106,7 @@ static int aim(struct eventset *set)
     return eventset_open_groups(set);
 }
 
-static int begin_run(struct eventset *set)
+static int begin_run(struct eventset *set, bool resumes)
 {
     int result = check_filled(set);
     if (result == PAPI_OK)
@@ -104,11 +117,11 @@ static int begin_run(struct eventset *set)
     if (!thread)
         return error_code();
 
-    reset_run(set, thread);
+    reset_run(set, thread, resumes);
     if (set->is_sampled)
         result = sampling_prepare(set);
     if (result == PAPI_OK)
-        result = start_groups(set);
+        result = start_groups(set, resumes);
     thread->running_sets += result == PAPI_OK;
     if (result == PAPI_OK) {
         fast_read_prepare(set);
@@ -120,10 +133,12 @@ static int begin_run(struct eventset *set)
 int counting_start(struct eventset *set)
 {
     enum run_state stopped = SET_STOPPED;
+    if (set->is_parents_run && set->state != SET_STOPPED)
+        counting_stop(set, NULL);
     if (!atomic_compare_exchange_strong(&set->state, &stopped, SET_STARTING))
         return error_set(PAPI_EISRUN, "event set %d is running; stop it first", set->handle);
     wait_for_readers(set);
-    int result = begin_run(set);
+    int result = begin_run(set, false);
     atomic_store_explicit(&set->state, result == PAPI_OK ? SET_RUNNING : SET_STOPPED,
                           memory_order_release);
     if (result != PAPI_OK || !set->is_sampled)
@@ -156,10 +171,12 @@ static int take_totals(struct eventset *set, enum run_state state, enum reader r
     }
     for (size_t i = 0; i < set->term_count; i++)
         baselines[i] = set->terms[i].baseline;
-    if (state == SET_RUNNING && set->fast_read != FAST_READ_NONE &&
-        set->thread == thread_if_known())
+    if (state != SET_RUNNING)
+        return final_totals(set, totals);
+    int result = totals_read(set, reader, totals);
+    if (set->fast_read != FAST_READ_NONE && set->thread == thread_if_known())
         fast_read_cache(set);
-    return state == SET_RUNNING ? totals_read(set, reader, totals) : final_totals(set, totals);
+    return result;
 }
 
 static int read_in_any_state(struct eventset *set, enum reader reader, long long *totals,
@@ -221,7 +238,7 @@ FLAT int counting_read(struct eventset *set, long long *values)
     sample_signal_hold();
     int result = read_in_any_state(set, FOR_APPLICATION, totals, baselines);
     if (result == PAPI_OK)
-        result = totals_to_values(set, totals, baselines, values);
+        result = totals_to_values(set, totals, baselines, set->target.allows_gaps, values);
     sample_signal_let_go();
     return result;
 }
@@ -232,7 +249,7 @@ int counting_accumulate(struct eventset *set, long long *values)
     sample_signal_hold();
     int result = read_in_any_state(set, FOR_APPLICATION, totals, baselines);
     if (result == PAPI_OK)
-        result = totals_to_values(set, totals, baselines, gains);
+        result = totals_to_values(set, totals, baselines, true, gains);
     if (result == PAPI_OK) {
         totals_accumulate_values(set, gains, values);
         result = rebase(set, totals, NULL);
@@ -275,7 +292,10 @@ FLAT static bool finish_run(struct eventset *set, enum run_state state)
         return false;
     wait_for_readers(set);
     fast_read_withdraw(set);
-    if (totals_read(set, FOR_APPLICATION, totals) == PAPI_OK) {
+    engine_announce_last_read(true);
+    int result = totals_read(set, FOR_APPLICATION, totals);
+    engine_announce_last_read(false);
+    if (result == PAPI_OK) {
         for (size_t i = 0; i < set->term_count; i++)
             set->terms[i].final_total = totals[i];
     } else {
@@ -335,17 +355,32 @@ void counting_freeze(struct eventset *set)
     set->other_readers--;
 }
 
-void counting_forget_after_fork(struct eventset *set)
+bool counting_note_fork(struct eventset *set)
 {
-    for (int id = 0; id < SOURCE_COUNT; id++)
-        if (set->groups[id] && sources[id]->forked)
-            sources[id]->forked(set->groups[id]);
-    set->other_readers = set->own_readers = 0;
-    if (set->state == SET_STOPPED || set->state == SET_FROZEN)
-        return;
-    set->state = SET_FROZEN;
-    set->failure.code = PAPI_ECLOST;
-    text_copy(
-        set->failure.reason, sizeof set->failure.reason,
-        "the set was started by the parent process; stop it and start it again to count this one");
+    const size_t count = set->term_count;
+    if (count == 0)
+        return false;
+    long long totals[count], baselines[count];
+    memset(totals, 0, sizeof totals);
+    memset(baselines, 0, sizeof baselines);
+    sample_signal_hold();
+    bool is_read = read_in_any_state(set, FOR_FORK, totals, baselines) == PAPI_OK;
+    sample_signal_let_go();
+    for (size_t i = 0; i < count; i++) {
+        uint64_t counted = set->terms[i].counter.is_value ? 0 : (uint64_t)totals[i];
+        set->terms[i].forked_baseline = (long long)((uint64_t)baselines[i] - counted);
+    }
+    return is_read;
+}
+
+void counting_resume(struct eventset *set)
+{
+    set->state = SET_STARTING;
+    int result = begin_run(set, true);
+    if (result != PAPI_OK) {
+        error_record(PAPI_ECLOST, "the parent process started the set, and it could not go on: %s",
+                     error_reason());
+        error_save(&set->failure);
+    }
+    set->state = result == PAPI_OK ? SET_RUNNING : SET_FROZEN;
 }

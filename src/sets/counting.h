@@ -22,7 +22,9 @@ papillon_origin_t counting_origin(const struct eventset *set, size_t position);
 /* Keeps a running set's counts as they are now, because its thread is ending. */
 void counting_freeze(struct eventset *set);
 
-/* In a forked child: lets go of the parent's counters without disturbing them. */
-void counting_forget_after_fork(struct eventset *set);
+/* For forking.c. The first keeps a running set's counts, and is false if they cannot be read. In
+ * the child, the second makes the frozen set go on from them. */
+bool counting_note_fork(struct eventset *set);
+void counting_resume(struct eventset *set);
 
 #endif

@@ -100,6 +100,61 @@ int eventset_open_groups(struct eventset *set)
     return result;
 }
 
+/* Gives each member the counters that it has with the PMU, or without. Their number is the same. */
+static int redefine_members(struct eventset *set, bool avoids_pmu)
+{
+    for (struct member *member = set->members; member < set->members + set->count; member++) {
+        struct definition definition;
+        int result = events_define(member->event, avoids_pmu, &definition);
+        if (result != PAPI_OK)
+            return result;
+        if (definition.is_filtered)
+            return error_set(PAPI_ECNFLCT, "%s is filtered", member->event->name);
+        member->provenance = definition.provenance;
+        for (size_t i = 0; i < definition.count; i++)
+            set->terms[member->first_term + i].counter = definition.counters[i];
+    }
+    return PAPI_OK;
+}
+
+/* Moves every member off the PMU, or back onto it. Failure leaves them where they were. */
+static int move_members(struct eventset *set, bool avoids_pmu)
+{
+    size_t of_terms = set->term_count * sizeof *set->terms;
+    size_t of_members = set->count * sizeof *set->members;
+    if (set->count == 0) {
+        set->avoids_pmu = avoids_pmu;
+        return PAPI_OK;
+    }
+    char *before = malloc(of_terms + of_members);
+    if (!before)
+        return error_out_of_memory();
+    memcpy(before, set->terms, of_terms);
+    memcpy(before + of_terms, set->members, of_members);
+    int result = redefine_members(set, avoids_pmu);
+    if (result == PAPI_OK) {
+        set->groups_are_stale = true;
+        result = open_groups(set);
+    }
+    if (result == PAPI_OK) {
+        set->avoids_pmu = avoids_pmu;
+    } else {
+        memcpy(set->terms, before, of_terms);
+        memcpy(set->members, before + of_terms, of_members);
+    }
+    free(before);
+    return result;
+}
+
+/* Unless a member is filtered, or the PMU cannot hold them all. */
+static void return_to_pmu(struct eventset *set)
+{
+    struct failure earlier;
+    error_save(&earlier);
+    move_members(set, false);
+    error_restore(&earlier);
+}
+
 /* Codes of one kind are consecutive, so few share a bit. */
 static unsigned bit_for(int code)
 {
@@ -111,24 +166,32 @@ static bool may_hold(const struct eventset *set, int code)
     return set->seen_codes[bit_for(code) / 8] >> bit_for(code) % 8 & 1;
 }
 
-/* Writes the new member and its terms just past the set's own. */
-static int draft_member(struct eventset *set, const struct event *event)
+static int define_member(struct eventset *set, const struct event *event,
+                         struct definition *definition)
 {
     if (may_hold(set, event->code) && eventset_find(set, event->code))
         return error_set(PAPI_ECNFLCT, "%s is in event set %d already", event->name, set->handle);
-    struct definition definition;
-    int result = events_define(event, &definition);
-    if (result != PAPI_OK)
-        return result;
-    if (set->term_count + definition.count > MAX_COUNTERS)
+    int result = events_define(event, set->avoids_pmu, definition);
+    if (result == PAPI_ECNFLCT && set->avoids_pmu)
+        return error_set(result,
+                         "%s, and its set is counted in software, since this guest's host "
+                         "filters another of the set's events",
+                         error_reason());
+    if (result == PAPI_OK && set->term_count + definition->count > MAX_COUNTERS)
         return error_set(PAPI_ECOUNT, "an event set holds at most %d counters", MAX_COUNTERS);
+    return result;
+}
 
-    for (size_t i = 0; i < definition.count; i++) {
+/* Writes the new member and its terms just past the set's own. */
+static int draft_member(struct eventset *set, const struct event *event,
+                        const struct definition *definition)
+{
+    for (size_t i = 0; i < definition->count; i++) {
         struct term *terms = array_grow(set->terms, set->term_count + i, sizeof *terms);
         if (!terms)
             return error_out_of_memory();
         set->terms = terms;
-        terms[set->term_count + i] = (struct term){.counter = definition.counters[i]};
+        terms[set->term_count + i] = (struct term){.counter = definition->counters[i]};
     }
     struct member *members = array_grow(set->members, set->count, sizeof *members);
     if (!members)
@@ -136,20 +199,19 @@ static int draft_member(struct eventset *set, const struct event *event)
     set->members = members;
     members[set->count] = (struct member){event,
                                           set->term_count,
-                                          definition.count,
-                                          definition.formula,
-                                          definition.hertz,
+                                          definition->count,
+                                          definition->formula,
+                                          definition->hertz,
                                           0,
-                                          definition.provenance,
+                                          definition->provenance,
                                           NULL};
     return PAPI_OK;
 }
 
-static int add_member(struct eventset *set, const struct event *event)
+static int append_member(struct eventset *set, const struct event *event,
+                         const struct definition *definition)
 {
-    int result = eventset_check_stopped(set);
-    if (result == PAPI_OK)
-        result = draft_member(set, event);
+    int result = draft_member(set, event, definition);
     if (result == PAPI_OK)
         result = open_groups(set);
     if (result != PAPI_OK)
@@ -168,10 +230,31 @@ static int add_member(struct eventset *set, const struct event *event)
     }
     set->count++;
     set->seen_codes[bit_for(event->code) / 8] |= 1 << bit_for(event->code) % 8;
-    for (size_t i = 0; i < member->term_count && !set->is_resident; i++)
+    for (size_t i = 0; i < member->term_count; i++)
         sources_announce(&set->terms[set->term_count + i].counter);
     set->term_count += member->term_count;
     return PAPI_OK;
+}
+
+/* Hardware and software counts never mix: translation would corrupt the hardware's. */
+static int add_member(struct eventset *set, const struct event *event)
+{
+    struct definition definition;
+    int result = eventset_check_stopped(set);
+    if (result == PAPI_OK)
+        result = define_member(set, event, &definition);
+    if (result != PAPI_OK)
+        return result;
+    if (!definition.is_filtered)
+        return append_member(set, event, &definition);
+    result = move_members(set, true);
+    if (result == PAPI_OK && (result = append_member(set, event, &definition)) != PAPI_OK)
+        return_to_pmu(set);
+    if (result == PAPI_OK)
+        return PAPI_OK;
+    return error_set(result,
+                     "this guest's host filters %s, so its set must be counted in software, but %s",
+                     event->name, error_reason());
 }
 
 int eventset_add(struct eventset *set, const struct event *event)
@@ -208,6 +291,8 @@ int eventset_remove(struct eventset *set, const struct event *event)
         member->first_term -= removed;
     }
     close_groups(set);
+    if (set->avoids_pmu)
+        return_to_pmu(set);
     lock_release(LOCK_SETS);
     return PAPI_OK;
 }

@@ -17,7 +17,9 @@ struct term {
     size_t position;            /* in its group */
     _Atomic long long baseline; /* the total at which its value is zero */
     long long final_total;
-    struct pmu_register reg; /* for FAST_READ_REGISTERS */
+    long long forked_baseline; /* for a child that is being forked, whose totals start from zero */
+    _Atomic long long most;    /* that it has been, once the engine's time was taken off */
+    struct pmu_register reg;   /* for FAST_READ_REGISTERS */
 };
 
 /* What is to happen each time that an event passes a threshold. */
@@ -59,7 +61,6 @@ struct eventset {
     int granularity;
     pid_t attached_task; /* as the user gave it; 0 for none */
     bool is_cpu_attached;
-    bool is_resident; /* an agent's; see api/resident.h */
 
     struct member *members;
     struct term *terms;
@@ -68,6 +69,7 @@ struct eventset {
     struct group *groups[SOURCE_COUNT];
     size_t group_sizes[SOURCE_COUNT];
     bool needs_engine, needs_native_code; /* some term does; no set can have both */
+    bool avoids_pmu; /* the host filters one of its events, so all are counted without the PMU */
     bool groups_are_stale; /* they do not match the members, and must be opened again */
 
     _Atomic enum run_state state;
@@ -76,6 +78,8 @@ struct eventset {
     struct thread *_Atomic thread;
     enum fast_read fast_read; /* in this run */
     unsigned runs;
+    bool goes_on_in_child;                /* of the fork that its thread is making */
+    _Atomic bool is_parents_run;          /* it was started before this process was forked */
     _Atomic bool is_sampled;              /* in its latest run */
     _Atomic unsigned engine_starts;       /* the thread's, when the set started */
     _Atomic unsigned flags[SOURCE_COUNT]; /* PAPILLON_, of the latest reading */

@@ -66,10 +66,11 @@ FAST_READ_INLINE bool fast_read_clock(int handle, uint64_t ticks, long long *val
     int64_t ns;
     unsigned fills = atomic_load_explicit(&clock->fills, memory_order_acquire);
     if (atomic_load_explicit(&own->engine->starts, memory_order_relaxed) != clock->engine_starts ||
-        !thread_clock_estimate(ticks, &ns))
+        !thread_clock_estimate(ticks, &ns) || ns >= clock->scale.until_ns)
         return false;
-    ns -= clock->scale.ns_at_start;
-    uint64_t total = (uint64_t)(clock->scale.khz ? clock_ns_to_cycles(ns, clock->scale.khz) : ns);
+    ns -= clock->scale.from_ns;
+    uint64_t total = (uint64_t)(clock->scale.total +
+                                (clock->scale.khz ? clock_ns_to_cycles(ns, clock->scale.khz) : ns));
     uint64_t baseline = (uint64_t)atomic_load_explicit(clock->baseline, memory_order_acquire);
     *value = (long long)(total - baseline);
     /* The set may have been reset since it was cached, or stopped by another thread. */

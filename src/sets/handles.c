@@ -15,16 +15,10 @@ struct slot {
     int next_free; /* the slot's number plus one; 0 ends the list */
 };
 
-/* The program's sets take slots from the bottom, and resident sets from the top, so that they do
- * not change the program's numbers. */
-struct pool {
-    int used, first_free;
-};
-
 /* Pages are never freed, so they can be read with no lock, and generations outlive a shutdown. */
 static struct {
     struct slot *_Atomic pages[SLOTS / PAGE_SLOTS];
-    struct pool own, resident;
+    int used, first_free;
 } table;
 
 static struct slot *slot_at(int number)
@@ -33,32 +27,34 @@ static struct slot *slot_at(int number)
     return page ? &page[number % PAGE_SLOTS] : NULL;
 }
 
-static int take_slot(struct pool *pool)
+static int take_slot(void)
 {
-    if (pool->first_free) {
-        int number = pool->first_free - 1;
-        pool->first_free = slot_at(number)->next_free;
+    if (table.first_free) {
+        int number = table.first_free - 1;
+        table.first_free = slot_at(number)->next_free;
         return number;
     }
-    if (table.own.used + table.resident.used == SLOTS)
+    if (table.used == SLOTS)
         return error_set(PAPI_ECOUNT, "there may be at most %d event sets at a time", SLOTS);
-    int number = pool == &table.own ? pool->used : SLOTS - 1 - pool->used;
+    int number = table.used;
     if (!slot_at(number))
         table.pages[number / PAGE_SLOTS] = calloc(PAGE_SLOTS, sizeof(struct slot));
     if (!slot_at(number))
         return error_out_of_memory();
-    pool->used++;
+    table.used++;
     return number;
 }
 
-static int create(struct pool *pool, int *handle)
+int handles_create(int *handle)
 {
+    if (!thread_current())
+        return error_code();
     struct eventset *set = calloc(1, sizeof *set);
     if (!set)
         return error_out_of_memory();
     eventset_clear(set);
     lock_take(LOCK_HANDLES);
-    int number = take_slot(pool);
+    int number = take_slot();
     if (number >= 0) {
         *handle = set->handle = number + slot_at(number)->generation * SLOTS;
         slot_at(number)->set = set;
@@ -69,25 +65,14 @@ static int create(struct pool *pool, int *handle)
     return number >= 0 ? PAPI_OK : number;
 }
 
-int handles_create(int *handle)
-{
-    return thread_current() ? create(&table.own, handle) : error_code();
-}
-
-int handles_create_resident(int *handle)
-{
-    return create(&table.resident, handle);
-}
-
 static void release(struct eventset *set)
 {
     int number = set->handle % SLOTS;
     struct slot *slot = slot_at(number);
     slot->set = NULL;
     slot->generation = (slot->generation + 1) % GENERATIONS;
-    struct pool *pool = number < table.own.used ? &table.own : &table.resident;
-    slot->next_free = pool->first_free;
-    pool->first_free = number + 1;
+    slot->next_free = table.first_free;
+    table.first_free = number + 1;
     eventset_clear(set);
     free(set);
 }
@@ -125,9 +110,8 @@ struct eventset *handles_find(int handle)
 void handles_visit(bool (*visit)(struct eventset *set, void *context), void *context)
 {
     lock_take(LOCK_HANDLES);
-    for (int i = table.own.used + table.resident.used; i-- > 0;) {
-        struct eventset *set =
-            slot_at(i < table.own.used ? i : SLOTS - 1 - i + table.own.used)->set;
+    for (int i = table.used; i-- > 0;) {
+        struct eventset *set = slot_at(i)->set;
         if (set && visit(set, context))
             release(set);
     }

@@ -5,9 +5,8 @@
 
 #include "sets/eventset.h"
 
-/* The first registers the calling thread too. */
+/* Registers the calling thread too. */
 int handles_create(int *handle);
-int handles_create_resident(int *handle);
 
 /* The set must be stopped. */
 void handles_destroy(struct eventset *set);

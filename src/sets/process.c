@@ -7,18 +7,18 @@
 #include "base/lock.h"
 #include "base/notice.h"
 #include "base/settings.h"
+#include "events/components.h"
 #include "events/user_file.h"
 #include "machine/memory.h"
 #include "machine/modules.h"
 #include "sets/counting.h"
+#include "sets/forking.h"
 #include "sets/handles.h"
 #include "sets/sampling.h"
 #include "sets/thread.h"
-#include "sets/user_locks.h"
 #include "sources/thread_clock.h"
 
 static _Atomic int level;
-static bool has_residents; /* under LOCK_LIBRARY */
 
 int process_level(void)
 {
@@ -28,20 +28,6 @@ int process_level(void)
 void process_add_level(int more)
 {
     level |= more;
-}
-
-static bool forget_parent(struct eventset *set, void *unused)
-{
-    (void)unused;
-    counting_forget_after_fork(set);
-    return false;
-}
-
-static void after_fork_in_child(void)
-{
-    user_locks_forget_after_fork();
-    thread_forget_after_fork();
-    handles_visit(forget_parent, NULL);
 }
 
 static bool freeze_if_counting(struct eventset *set, void *thread)
@@ -71,12 +57,13 @@ static void end_thread(void)
 static int prepare(void)
 {
     if (settings_load() != PAPI_OK) {
-        notice("%s", error_reason()); /* few programs say why initialisation failed */
+        notice_refusal("%s", error_reason()); /* few programs say why initialisation failed */
         return error_code();
     }
-    if (hooks_set_fork(FORK_HOOK_SETS, after_fork_in_child) != 0)
+    if (forking_register() != 0)
         return error_out_of_memory();
     thread_clock_initialise();
+    components_disable_listed();
     /* A wrong file costs only the events that it defines, and the notices say why. */
     char path[PATH_MAX];
     struct text trimmed = settings_trimmed(SETTING_USER_EVENTS);
@@ -93,16 +80,6 @@ static int bring_up(void)
         return error_code();
     level = PAPI_LOW_LEVEL_INITED;
     return PAPI_OK;
-}
-
-int process_admit_residents(void)
-{
-    lock_take(LOCK_LIBRARY);
-    has_residents = true;
-    hooks_set_exit(EXIT_HOOK_SETS, end_thread);
-    int result = prepare();
-    lock_release(LOCK_LIBRARY);
-    return result;
 }
 
 int process_initialise(void)
@@ -124,9 +101,9 @@ int process_load_events(const char *path)
 static bool stop_for_good(struct eventset *set, void *unused)
 {
     (void)unused;
-    if (set->state != SET_STOPPED && !set->is_resident)
+    if (set->state != SET_STOPPED)
         counting_stop(set, NULL);
-    return !set->is_resident;
+    return true;
 }
 
 void process_shut_down(void)
@@ -138,13 +115,9 @@ void process_shut_down(void)
         level = PAPI_NOT_INITED;
         handles_visit(stop_for_good, NULL);
         thread_forget_all();
-        if (has_residents) {
-            events_forget_programs_own();
-        } else {
-            engine_release_thread();
-            sampling_release_signal();
-            events_forget();
-        }
+        engine_release_thread();
+        sampling_release_signal();
+        events_forget();
         modules_forget();
         memory_forget();
         error_restore(&earlier);

@@ -13,8 +13,4 @@ int process_load_events(const char *path);
 int process_level(void);
 void process_add_level(int more);
 
-/* Makes the library usable by resident sets, for good, without the program seeing it as
- * initialised. */
-int process_admit_residents(void);
-
 #endif

@@ -1,6 +1,7 @@
 #include "sets/sampling.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <sched.h>
 
 #include "base/lock.h"
@@ -22,13 +23,6 @@ struct turn {
     ucontext_t *context;
 };
 
-static _Thread_local const struct sample *current __attribute__((tls_model("initial-exec")));
-
-const struct sample *sampling_current(void)
-{
-    return current;
-}
-
 /* The application's handler may stop the set, start it again, or destroy it. */
 static bool goes_on(const struct turn *turn)
 {
@@ -43,12 +37,9 @@ static void deliver(const struct turn *turn, size_t position, struct sample samp
         profile_add(sampler->profile, sample.pc, sample.thresholds);
         return;
     }
-    uint64_t calls = turn->set->is_resident ? 1 : sample.thresholds;
-    current = &sample;
-    for (uint64_t i = 0; i < calls && goes_on(turn); i++)
+    for (uint64_t i = 0; i < sample.thresholds && goes_on(turn); i++)
         sampler->handler(turn->set->handle, (void *)sample.pc, (long long)(1ULL << position),
                          turn->context);
-    current = NULL;
 }
 
 static void deliver_queued(const struct turn *turn, size_t position)
@@ -72,17 +63,6 @@ static int64_t period_of(const struct eventset *set, const struct member *member
     return rate ? (member->sampler->threshold * 1000000 + rate - 1) / rate : 0;
 }
 
-/* A perf event does not tick in the kernel, so a clock's thresholds there have no place. */
-static uint64_t unplaced_of(const struct eventset *set, const struct member *member, long long due)
-{
-    const struct ticker *ticker = &set->thread->ticker;
-    int64_t period = period_of(set, member);
-    if (!period || !ticker->period_ns || ticker->descriptor < 0)
-        return 0;
-    int64_t in_a_tick = (ticker->period_ns + period - 1) / period;
-    return due > in_a_tick ? (uint64_t)(due - in_a_tick) : 0;
-}
-
 static void deliver_due(const struct turn *turn, size_t position)
 {
     const struct member *member = &turn->set->members[position];
@@ -90,17 +70,9 @@ static void deliver_due(const struct turn *turn, size_t position)
     long long total, afterwards;
     if (totals_read_member(turn->set, member, &total) != PAPI_OK || total < sampler->next_total)
         return;
-    enum source_id id = turn->set->terms[member->first_term].placement.source;
-    if (sampler->next_total == turn->set->target.first_threshold && sources[id]->set_threshold)
-        sources[id]->set_threshold(turn->set->groups[id], sampler->threshold);
     long long due = (total - sampler->next_total) / sampler->threshold + 1;
     sampler->next_total += due * sampler->threshold;
-    deliver(turn, position,
-            (struct sample){.pc = processor_context_pc(turn->context),
-                            .thresholds = (uint64_t)due,
-                            .unplaced = unplaced_of(turn->set, member, due),
-                            .is_polled = eventset_wake(turn->set, member) == WAKE_BY_TIMER &&
-                                         !period_of(turn->set, member)});
+    deliver(turn, position, (struct sample){processor_context_pc(turn->context), (uint64_t)due});
 
     /* A handler that costs about as much as its threshold would call itself without end. What such
      * handlers add to the count is not sampled. A library's own count may have grown on other
@@ -139,8 +111,7 @@ static void take_turns(struct thread *thread, ucontext_t *context)
 
 static void on_signal(int signal, siginfo_t *info, void *context)
 {
-    if (sample_signal_pass_on(signal, info, context))
-        return;
+    (void)signal;
     struct thread *thread = thread_if_known();
     if (!thread)
         return;
@@ -179,9 +150,7 @@ int sampling_prepare(struct eventset *set)
     engine_adopt_signal_handlers();
     for (size_t i = 0; i < set->count; i++)
         if (set->members[i].sampler)
-            set->members[i].sampler->next_total = set->target.first_threshold
-                                                      ? set->target.first_threshold
-                                                      : set->members[i].sampler->threshold;
+            set->members[i].sampler->next_total = set->members[i].sampler->threshold;
     return result;
 }
 
@@ -219,26 +188,34 @@ int sampling_start(struct eventset *set)
     if (!thread->is_sampling && sample_signal_block(false))
         thread->unblocked_signal = true;
     int64_t period = tick_period(set);
-    if (period == INT64_MAX)
-        return PAPI_OK;
-    /* Only a resident set has a first threshold, and it samples its first event. */
-    int64_t first = set->target.first_threshold;
-    if (first)
-        first =
-            (int64_t)((double)period * (double)first / (double)set->members->sampler->threshold) +
-            1;
-    return ticker_start(&thread->ticker, period, first);
+    return period == INT64_MAX ? PAPI_OK : ticker_start(&thread->ticker, period);
+}
+
+/* A threshold that has passed since the last tick gets one of its own. Several would make a profile
+ * of short regions show little but the stop. */
+static bool lacks_one_sample(struct eventset *set, const struct member *member)
+{
+    long long total;
+    const struct sampler *sampler = member->sampler;
+    return set->thread == thread_if_known() && !set->thread->is_sampling &&
+           totals_read_member(set, member, &total) == PAPI_OK && total >= sampler->next_total &&
+           total - sampler->next_total < sampler->threshold;
 }
 
 void sampling_flush(struct eventset *set)
 {
-    long long total;
-    for (size_t i = 0; i < set->count; i++) {
-        if (set->members[i].sampler && eventset_wake(set, &set->members[i]) == WAKE_WITH_SAMPLES) {
-            totals_read_member(set, &set->members[i],
-                               &total); /* a reading makes the source signal */
-            return;
-        }
+    bool is_due = false;
+    for (const struct member *member = set->members; member < set->members + set->count; member++) {
+        long long total;
+        enum wake wake = member->sampler ? eventset_wake(set, member) : WAKE_BY_SIGNAL;
+        if (wake == WAKE_WITH_SAMPLES)
+            totals_read_member(set, member, &total); /* a reading makes the source signal */
+        else if (wake == WAKE_BY_TIMER)
+            is_due |= lacks_one_sample(set, member);
+    }
+    if (is_due) {
+        set->thread->has_tick = true;
+        pthread_kill(pthread_self(), sample_signal_number());
     }
 }
 

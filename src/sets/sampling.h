@@ -19,10 +19,6 @@ int sampling_start(struct eventset *set);
 /* Delivers the samples that a source is still holding. */
 void sampling_flush(struct eventset *set);
 
-/* A resident set's handler is called once for a sample, however many thresholds it stands for, and
- * finds it here. */
-const struct sample *sampling_current(void);
-
 /* From any thread. No sample is delivered once it has returned. */
 void sampling_stop(struct eventset *set);
 

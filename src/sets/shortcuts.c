@@ -5,7 +5,8 @@
 #include "sets/counting.h"
 #include "sets/handles.h"
 #include "sets/process.h"
-#include "util/clock.h"
+#include "sets/rates.h"
+#include "sources/own_clock.h"
 
 static const char counters_owner[] = "PAPI_start_counters";
 
@@ -13,10 +14,13 @@ static void discard(struct shortcut *shortcut)
 {
     if (shortcut->owner)
         handles_discard(shortcut->handle);
+    if (shortcut->own)
+        own_clock_close(shortcut->own, false);
+    shortcut->own = NULL;
     shortcut->owner = NULL;
 }
 
-/* Leaves `*set` NULL if nothing is running. A shutdown ends a shortcut, and so does a fork. */
+/* Leaves `*set` NULL if nothing is running. A shutdown ends a shortcut. */
 static int find_own(struct shortcut **shortcut, struct eventset **set)
 {
     struct thread *thread =
@@ -55,20 +59,13 @@ static int begin(struct shortcut *shortcut, const char *owner, const int *codes,
         if (i < needed)
             result = added;
     }
+    if (result == PAPI_OK && owner != counters_owner && set->needs_engine)
+        shortcut->own = own_clock_open(0);
     if (result == PAPI_OK)
         result = counting_start(set);
     if (result != PAPI_OK)
         discard(shortcut);
     return result;
-}
-
-static struct shortcut_reading difference(const struct shortcut_reading *now,
-                                          const struct shortcut_reading *then)
-{
-    struct shortcut_reading gain = {now->real_ns - then->real_ns, now->cpu_ns - then->cpu_ns, {0}};
-    for (int i = 0; i < SHORTCUT_RATE_EVENTS; i++)
-        gain.counts[i] = now->counts[i] - then->counts[i];
-    return gain;
 }
 
 static int read_counts(struct eventset *set, const int *codes, int count,
@@ -99,12 +96,11 @@ int shortcuts_rate(const char *owner, const int *codes, int count, int needed,
         set ? read_counts(set, codes, count, &now) : begin(shortcut, owner, codes, count, needed);
     if (result != PAPI_OK)
         return result;
-    now.real_ns = clock_ns(CLOCK_MONOTONIC);
-    now.cpu_ns = clock_thread_ns();
+    rates_read_times(shortcut, &now);
     if (!set)
         shortcut->first = shortcut->latest = now;
-    *rate = (struct shortcut_rate){difference(&now, &shortcut->first),
-                                   difference(&now, &shortcut->latest)};
+    *rate = (struct shortcut_rate){rates_difference(&now, &shortcut->first),
+                                   rates_difference(&now, &shortcut->latest)};
     shortcut->latest = now;
     return PAPI_OK;
 }

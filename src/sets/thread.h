@@ -39,7 +39,8 @@ struct shortcut_reading {
 struct shortcut {
     const char *owner; /* the call that started it; NULL if none has */
     int handle, first_code;
-    struct shortcut_reading first, latest;
+    struct own_clock *own; /* if a rate needs the engine */
+    struct shortcut_reading first, latest, at_fork;
 };
 
 struct thread {

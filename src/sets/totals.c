@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "sources/own_clock.h"
+
 /* Users may write any value, so sums wrap where signed ones would be undefined. */
 static long long plus(long long a, long long b)
 {
@@ -11,6 +13,48 @@ static long long plus(long long a, long long b)
 static long long minus(long long a, long long b)
 {
     return (long long)((unsigned long long)a - (unsigned long long)b);
+}
+
+static int64_t own_ns(const struct eventset *set, int64_t ns)
+{
+    for (int id = 0; id < SOURCE_COUNT; id++)
+        if (set->group_sizes[id] && sources[id]->own_ns)
+            ns = sources[id]->own_ns(set->groups[id], ns);
+    return ns;
+}
+
+/* What is taken off after the event must not make a count fall. */
+static void leave_out_engine(struct eventset *set, long long *totals)
+{
+    for (struct term *term = set->terms; term < set->terms + set->term_count; term++, totals++) {
+        int64_t rate = term->counter.per_millisecond;
+        if (!rate)
+            continue;
+        int64_t ns = *totals / rate * NS_PER_MS + *totals % rate * NS_PER_MS / rate;
+        *totals = clock_ns_to_cycles(own_ns(set, ns), rate);
+        if (*totals < term->most)
+            *totals = term->most;
+        term->most = *totals;
+    }
+}
+
+int totals_read_beside_engine(struct eventset *set, enum reader reader, long long *totals)
+{
+    int result;
+    if (!target_is_own_thread(&set->target)) {
+        if ((result = totals_read_groups(set, reader, totals)) == PAPI_OK)
+            leave_out_engine(set, totals);
+        return result;
+    }
+    /* Another thread's clock is read first, but needs to know of the engine's work so far. */
+    for (int id = 0; set->thread != thread_if_known() && id < SOURCE_COUNT; id++)
+        if (set->group_sizes[id] && sources[id]->traits.needs_engine && set->thread->engine->clocks)
+            totals_read_group(set, id, FOR_LIBRARY, totals);
+    bool has_paused = own_clock_pause();
+    result = totals_read_groups(set, reader, totals);
+    if (has_paused)
+        own_clock_resume();
+    return result;
 }
 
 int totals_to_value(const struct member *member, const long long *totals, long long *value)
@@ -36,17 +80,41 @@ int totals_read_member(struct eventset *set, const struct member *member, long l
                            total);
 }
 
+/* The bits of a double. A ratio of nothing at all is 0. */
+static long long ratio_of(const struct member *member, const long long *terms)
+{
+    double operands[MAX_TERMS] = {0}, ratio;
+    union {
+        long long bits;
+        double number;
+    } value = {member->offset};
+    for (size_t i = 0; i < member->term_count; i++)
+        operands[i] = (double)terms[i];
+    if (formula_evaluate_real(member->formula, operands, &ratio))
+        value.number += ratio;
+    return value.bits;
+}
+
 int totals_to_values(const struct eventset *set, const long long *totals,
-                     const long long *baselines, long long *values)
+                     const long long *baselines, bool marks_gaps, long long *values)
 {
     int result = PAPI_OK;
     for (const struct member *member = set->members; member < set->members + set->count;
          member++, values++) {
         long long terms[MAX_TERMS];
+        bool has_gap = false;
         terms[0] = 0;
-        for (size_t i = 0; i < member->term_count; i++)
+        for (size_t i = 0; i < member->term_count; i++) {
             terms[i] = minus(totals[member->first_term + i], baselines[member->first_term + i]);
-        if (totals_to_value(member, terms, values) == PAPI_OK)
+            has_gap |= totals[member->first_term + i] == NO_VALUE;
+        }
+        if (has_gap)
+            *values = marks_gaps                                          ? NO_VALUE
+                      : set->terms[member->first_term].counter.is_address ? 0
+                                                                          : -1;
+        else if (member->formula && set->terms[member->first_term].counter.is_double)
+            *values = ratio_of(member, terms);
+        else if (totals_to_value(member, terms, values) == PAPI_OK)
             *values = plus(*values, member->offset);
         else
             result = error_code();
@@ -57,6 +125,8 @@ int totals_to_values(const struct eventset *set, const long long *totals,
 void totals_accumulate_values(const struct eventset *set, const long long *values, long long *sums)
 {
     for (size_t i = 0; i < set->count; i++) {
+        if (values[i] == NO_VALUE)
+            continue;
         if (!set->terms[set->members[i].first_term].counter.is_double) {
             sums[i] = plus(sums[i], values[i]);
             continue;

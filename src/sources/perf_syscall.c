@@ -7,15 +7,16 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/own_io.h"
 
 int perf_syscall_open(const struct perf_event_attr *attributes, const struct target *target,
                       int leader)
 {
     struct perf_event_attr sized = *attributes;
     sized.size = sizeof sized;
-    return file_move_aside((int)syscall(SYS_perf_event_open, &sized,
-                                        target->cpu >= 0 && !target->task ? -1 : target->task,
-                                        target->cpu, leader, PERF_FLAG_FD_CLOEXEC));
+    return (int)syscall(SYS_perf_event_open, &sized,
+                        target->cpu >= 0 && !target->task ? -1 : target->task, target->cpu, leader,
+                        PERF_FLAG_FD_CLOEXEC);
 }
 
 void perf_syscall_close(int descriptor)
@@ -23,20 +24,14 @@ void perf_syscall_close(int descriptor)
     file_close(descriptor);
 }
 
-/* libc's wrapper would be a point of thread cancellation. */
 long perf_syscall_read(int descriptor, void *buffer, size_t size)
 {
-    return file_note_read(syscall(SYS_read, descriptor, buffer, size));
+    return own_io_read(descriptor, buffer, size, OWN_IO_NO_OFFSET);
 }
 
 bool perf_syscall_enable(int leader, bool on)
 {
     return ioctl(leader, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0) == 0;
-}
-
-void perf_syscall_set_period(int descriptor, uint64_t period)
-{
-    ioctl(descriptor, PERF_EVENT_IOC_PERIOD, &period);
 }
 
 bool perf_syscall_signal_overflows(int descriptor, int signal)

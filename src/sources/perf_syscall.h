@@ -15,9 +15,6 @@ int perf_syscall_open(const struct perf_event_attr *attributes, const struct tar
                       int leader);
 void perf_syscall_close(int descriptor);
 
-/* The next overflow comes that long from now. */
-void perf_syscall_set_period(int descriptor, uint64_t period);
-
 /* Of a whole group. */
 bool perf_syscall_enable(int leader, bool on);
 

@@ -15,7 +15,7 @@
 #include <sys/types.h>
 #include <unistd.h>
 
-#include "base/sample.h"
+#include "util/formula.h"
 #include "util/text.h"
 
 /* The most counters that one event set, and so one group, can hold. */
@@ -25,6 +25,7 @@ enum source_id {
     /* Groups start in this order and are read in the reverse, so that the later see less of the
        earlier. */
     SOURCE_NODE,
+    SOURCE_THREAD_IO,
     SOURCE_SDE,
     SOURCE_ENGINE,
     SOURCE_USAGE,
@@ -63,6 +64,7 @@ struct counter {
     enum scope scope; /* if it is wider than its source's */
 
     bool needs_native_code; /* it watches an instruction, which the engine would run elsewhere */
+    bool is_filtered; /* it stands in, in software, for an event that the host keeps from the PMU */
 
     /* These mean what the source says. */
     uint32_t type;
@@ -79,21 +81,30 @@ struct target {
     int cpu;       /* every task on this processor, if it is not -1 */
     bool inherits; /* the threads and processes that it starts count too */
     bool is_multiplexed;
-    int64_t first_threshold; /* if not 0, the first sample comes this early */
-    bool wants_stacks;       /* samples that come late must have `calls_since` */
-    bool allows_gaps; /* an event with no number to give reads as NO_VALUE, and spares the rest */
+    bool allows_gaps; /* the reader knows NO_VALUE, and takes no copies */
 };
 
-/* As a double, it is a NaN that no operation gives. */
+/* The total of a counter that has no number to give. As a double, it is a NaN that no operation
+ * gives. */
 #define NO_VALUE (-0x000dead00000beefLL)
 
 #define OWN_THREAD ((struct target){.domain = PAPI_DOM_USER, .cpu = -1})
 
 #define NOT_LISTED (SIZE_MAX / 2)
 
+enum { MOST_RATIO_TERMS = 5 };
+
+/* A value that is worked out from several totals, as a double. Its first counter `is_double`. */
+struct ratio {
+    size_t count;
+    struct counter counters[MOST_RATIO_TERMS];
+    struct formula formula;
+};
+
 /* A native event, as its source knows it. */
 struct native {
     struct counter counter;
+    const struct ratio *ratio; /* if it is one; else NULL */
     const char *description;
     size_t listed_at; /* its place among the names that its family lists, or NOT_LISTED */
     size_t next_mask; /* the unit mask that is listed after its own */
@@ -143,14 +154,21 @@ struct source_traits {
     bool needs_engine; /* the thread runs from translated code while one of its groups counts */
     bool is_perturbed; /* its counts include the engine's own work, if that runs on the thread */
     bool is_safe_in_handler; /* else `read` allocates for the application, and there is a `peek` */
-    bool may_have_gaps;      /* it gives NO_VALUE to a target that `allows_gaps` */
+    bool is_copied_by_fork;  /* a running group goes on in the child, as it is */
     enum scope scope;
 };
 
 /* How a counter follows from its thread's clock, until the engine next runs. */
 struct clock_scale {
-    int64_t ns_at_start;
-    int64_t khz; /* 0 for nanoseconds */
+    int64_t from_ns, until_ns;
+    int64_t total; /* at the first */
+    int64_t khz;   /* 0 for nanoseconds */
+};
+
+/* One sample, as a source hands it to a set. */
+struct sample {
+    uintptr_t pc;
+    uint64_t thresholds; /* how many were passed there */
 };
 
 /* Each source's own. */
@@ -182,13 +200,17 @@ struct source {
     /* For a counter that `is_value`, while it runs: resets it, or sets it to `*value` if that is
      * given. */
     int (*write)(struct group *group, size_t position, const long long *value);
-    /* For WAKE_BY_SIGNAL, once the target's `first_threshold` has passed. */
-    void (*set_threshold)(struct group *group, int64_t threshold);
     /* For WAKE_WITH_SAMPLES. */
     size_t (*take_samples)(struct group *group, size_t position, struct sample *samples,
                            size_t room);
+    /* For a source that `needs_engine`: how much of the target's processor time since the start is
+     * the target's own. */
+    int64_t (*own_ns)(struct group *group, int64_t ns);
     /* In a forked child, in place of `stop`: lets go of whatever is the parent's. */
     void (*forked)(struct group *group);
+    /* After that, in place of `start`: counts the child without sampling it, or fails if that would
+     * disturb the parent's counts. */
+    int (*resume)(struct group *group);
 
     /* A source that can be read fast (sets/fast_read.h) has one of these, for use after `start`.
      * The first is true if the thread can take this counter's total from a register. */

@@ -17,8 +17,19 @@ static inline enum scope sources_scope(const struct counter *counter)
     return counter->scope > usual ? counter->scope : usual;
 }
 
-/* Says how a preset would be counted; only sources_add shows that it can be. */
-int sources_find_preset(int preset, const char *name, struct counter *counter);
+/* Says how a preset would be counted; only sources_add shows that it can be. With `avoids_pmu` it
+ * is as if there were none, for a preset that is counted beside one that `is_filtered`. */
+int sources_find_preset(int preset, const char *name, bool avoids_pmu, struct counter *counter);
+
+/* Whether the PMU is in use and has a definition of its own, be it filtered or not. */
+bool sources_pmu_defines(int preset);
+
+/* The same for a native event, whose own counter it takes. Software stands in for a generic event
+ * as for its preset. Any other fails if the host filters it, or if the PMU is to be avoided. */
+int sources_find_native(struct counter *counter, bool avoids_pmu);
+
+/* The preset that software would count for a native event's own counter; 0 if there is none. */
+int sources_equivalent_preset(const struct counter *native);
 
 /* Where a counter has been put, and on what terms. */
 struct placement {

@@ -35,16 +35,16 @@ static struct timespec span_of(int64_t ns)
     return (struct timespec){ns / NS_PER_SECOND, ns % NS_PER_SECOND};
 }
 
-static void timer_set(int timer, int64_t period_ns, int64_t first_ns)
+static void timer_set(int timer, int64_t period_ns)
 {
     syscall(SYS_timer_settime, timer, 0,
-            &(struct itimerspec){span_of(period_ns), span_of(first_ns)}, NULL);
+            &(struct itimerspec){span_of(period_ns), span_of(period_ns)}, NULL);
 }
 
 static void end_burst(void)
 {
     if (in_burst && in_burst->period_ns)
-        timer_set(in_burst->wall_timer, 0, 0);
+        timer_set(in_burst->wall_timer, 0);
     in_burst = NULL;
 }
 
@@ -53,7 +53,7 @@ static void begin_burst(struct ticker *ticker)
     if (in_burst || ticker->wall_timer < 0 || !engine_before_next_system_call(end_burst))
         return;
     in_burst = ticker;
-    timer_set(ticker->wall_timer, ticker->period_ns, ticker->period_ns);
+    timer_set(ticker->wall_timer, ticker->period_ns);
 }
 
 static int open_task_clock(int64_t period_ns)
@@ -74,19 +74,17 @@ static int open_task_clock(int64_t period_ns)
     return -1;
 }
 
-int ticker_start(struct ticker *ticker, int64_t period_ns, int64_t first_ns)
+int ticker_start(struct ticker *ticker, int64_t period_ns)
 {
     if (period_ns < SHORTEST_PERIOD_NS)
         period_ns = SHORTEST_PERIOD_NS;
-    if (first_ns < SHORTEST_PERIOD_NS)
-        first_ns = first_ns ? SHORTEST_PERIOD_NS : period_ns;
     if (ticker->period_ns && ticker->period_ns <= period_ns)
         return PAPI_OK;
     bool was_blocked = sample_signal_block(true);
     ticker_stop(ticker);
     in_burst = NULL;
     int result = PAPI_OK;
-    *ticker = (struct ticker){period_ns, open_task_clock(first_ns), -1, -1, first_ns != period_ns};
+    *ticker = (struct ticker){period_ns, open_task_clock(period_ns), -1, -1};
     if (ticker->descriptor < 0) {
         ticker->cpu_timer = timer_open(CLOCK_THREAD_CPUTIME_ID, TAG_CPU);
         if (ticker->cpu_timer < 0) {
@@ -94,7 +92,7 @@ int ticker_start(struct ticker *ticker, int64_t period_ns, int64_t first_ns)
             result = error_from_errno("cannot create a timer for sampling");
         } else {
             ticker->wall_timer = timer_open(CLOCK_MONOTONIC, TAG_WALL);
-            timer_set(ticker->cpu_timer, period_ns, first_ns);
+            timer_set(ticker->cpu_timer, period_ns);
             begin_burst(ticker);
         }
     }
@@ -132,13 +130,8 @@ bool ticker_receive(struct ticker *ticker, const siginfo_t *info)
 {
     if (ticker->period_ns == 0)
         return false;
-    if (info->si_code != SI_TIMER) {
-        bool is_tick = info->si_code == POLL_IN && info->si_fd == ticker->descriptor;
-        if (is_tick && ticker->is_early)
-            perf_syscall_set_period(ticker->descriptor, (uint64_t)ticker->period_ns);
-        ticker->is_early &= !is_tick;
-        return is_tick;
-    }
+    if (info->si_code != SI_TIMER)
+        return info->si_code == POLL_IN && info->si_fd == ticker->descriptor;
     if (info->si_value.sival_int == TAG_CPU)
         begin_burst(ticker);
     return true;

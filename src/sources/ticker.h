@@ -11,12 +11,10 @@ struct ticker {
     int64_t period_ns; /* 0 when it is off */
     int descriptor;    /* of a perf event; -1 if the timers stand in for it */
     int cpu_timer, wall_timer;
-    bool is_early; /* the perf event still has its first period */
 };
 
-/* For the calling thread. The period may be made longer than asked. The first tick
- * comes after `first_ns`, unless that is 0. */
-int ticker_start(struct ticker *ticker, int64_t period_ns, int64_t first_ns);
+/* For the calling thread. The period may be made longer than asked. */
+int ticker_start(struct ticker *ticker, int64_t period_ns);
 
 /* From any thread; does nothing if it is off. */
 void ticker_stop(struct ticker *ticker);

@@ -2,5 +2,4 @@
 folder_sources(sources)
 add_library(papillon_util STATIC ${sources})
 target_include_directories(papillon_util PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
-target_include_directories(papillon_util SYSTEM PUBLIC ${JANSSON_INCLUDE_DIR})
 set_target_properties(papillon_util PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)

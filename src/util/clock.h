@@ -5,7 +5,7 @@
 #include <stdint.h>
 #include <time.h>
 
-enum { NS_PER_SECOND = 1000000000 };
+enum { NS_PER_SECOND = 1000000000, NS_PER_MS = 1000000 };
 
 /* -1 if the clock cannot be read, as when its thread has ended. */
 static inline int64_t clock_ns(clockid_t clock)
@@ -28,6 +28,21 @@ static inline int64_t clock_ns_to_cycles(int64_t ns, int64_t khz)
     if (__builtin_expect(!__builtin_mul_overflow(ns, khz, &product) && product >= 0, 1))
         return (int64_t)((uint64_t)product / 1000000);
     return ns / 1000000 * khz + ns % 1000000 * khz / 1000000;
+}
+
+/* Fractions for a clock, which must neither count as flops nor raise a floating-point exception. */
+enum { WHOLE_SHARE = 1 << 20 };
+
+/* `part` is at most `whole`, which is positive. */
+static inline int64_t clock_share(int64_t part, int64_t whole)
+{
+    return whole > INT64_MAX / WHOLE_SHARE ? part / (whole / WHOLE_SHARE + 1)
+                                           : part * WHOLE_SHARE / whole;
+}
+
+static inline int64_t clock_part(int64_t amount, int64_t share)
+{
+    return amount / WHOLE_SHARE * share + amount % WHOLE_SHARE * share / WHOLE_SHARE;
 }
 
 #endif

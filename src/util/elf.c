@@ -120,3 +120,22 @@ struct elf_extent elf_loaded_extent(const struct dl_phdr_info *module)
     }
     return extent;
 }
+
+const ElfW(Dyn) * elf_loaded_dynamic(const struct dl_phdr_info *module)
+{
+    static const ElfW(Dyn) none = {.d_tag = DT_NULL};
+    for (size_t i = 0; i < module->dlpi_phnum; i++)
+        if (module->dlpi_phdr[i].p_type == PT_DYNAMIC)
+            return (const void *)(module->dlpi_addr + module->dlpi_phdr[i].p_vaddr);
+    return &none;
+}
+
+/* The loader adds the module's base to these addresses, unless it cannot write them. */
+const void *elf_loaded_table(const struct dl_phdr_info *module, ElfW(Sxword) tag)
+{
+    for (const ElfW(Dyn) *entry = elf_loaded_dynamic(module); entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == tag)
+            return (const void *)(entry->d_un.d_ptr +
+                                  (entry->d_un.d_ptr < module->dlpi_addr ? module->dlpi_addr : 0));
+    return NULL;
+}

@@ -50,4 +50,8 @@ struct elf_extent {
 
 struct elf_extent elf_loaded_extent(const struct dl_phdr_info *module);
 
+/* A loaded module's dynamic entries, which end with DT_NULL, and the table that one points at. */
+const ElfW(Dyn) * elf_loaded_dynamic(const struct dl_phdr_info *module);
+const void *elf_loaded_table(const struct dl_phdr_info *module, ElfW(Sxword) tag);
+
 #endif

@@ -346,3 +346,23 @@ bool formula_evaluate_real(const struct formula *formula, const double terms[sta
     *value = (double)exact;
     return true;
 }
+
+bool formula_is_linear(const struct formula *formula)
+{
+    bool has_term[FORMULA_OPERATIONS] = {0};
+    size_t depth = 0;
+    for (size_t i = 0; i < formula->count; i++) {
+        char kind = formula->operations[i].kind;
+        if (!strchr("+-*/", kind)) {
+            has_term[depth++] = kind == 'N';
+            continue;
+        }
+        if (depth < 2)
+            return false;
+        bool right = has_term[--depth], left = has_term[depth - 1];
+        if (kind == '*' ? left && right : kind == '/' ? right : left != right)
+            return false;
+        has_term[depth - 1] = left || right;
+    }
+    return has_term[0];
+}

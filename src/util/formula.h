@@ -43,6 +43,9 @@ int formula_append(struct formula *formula, struct operation operation, struct f
 /* In postfix form; cut short if it does not fit. */
 void formula_print(const struct formula *formula, char *text, size_t size);
 
+/* Whether it is a sum of multiples of its terms, so that its values can be added and subtracted. */
+bool formula_is_linear(const struct formula *formula);
+
 /* Works in fractions and drops the last one. Zero over zero is zero; any other division by zero, or
  * a result past 64 bits, gives false. Usable in a signal handler. */
 bool formula_evaluate(const struct formula *formula, const long long *terms, int64_t hertz,

@@ -1,30 +1,38 @@
 #include "util/json_stream.h"
 
+#include <float.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { INDENT = 2, ESCAPE_LENGTH = 4, LONGEST_CHARACTER = 4 };
+enum { ESCAPE_LENGTH = 4 };
 
-/* 0 if `text` does not start with a valid character. */
+/* 0 if `text` does not start with a valid character. The rows are those of RFC 3629, section 4. */
 static size_t character_length(const char *text)
 {
-    for (size_t length = 1; length <= LONGEST_CHARACTER && text[length - 1]; length++) {
-        json_t *valid = json_stringn(text, length);
-        if (valid) {
-            json_decref(valid);
-            return length;
-        }
-    }
-    return 0;
+    static const struct {
+        unsigned char last_lead, least_second, most_second, length;
+    } forms[] = {
+        {0x7f, 0, 0, 1},       {0xc1, 0, 0, 0},       {0xdf, 0x80, 0xbf, 2}, {0xe0, 0xa0, 0xbf, 3},
+        {0xec, 0x80, 0xbf, 3}, {0xed, 0x80, 0x9f, 3}, {0xef, 0x80, 0xbf, 3}, {0xf0, 0x90, 0xbf, 4},
+        {0xf3, 0x80, 0xbf, 4}, {0xf4, 0x80, 0x8f, 4}, {0xff, 0, 0, 0},
+    };
+    const unsigned char *bytes = (const unsigned char *)text;
+    size_t row = 0;
+    while (bytes[0] > forms[row].last_lead)
+        row++;
+    for (size_t i = 1; i < forms[row].length; i++)
+        if (bytes[i] < (i == 1 ? forms[row].least_second : 0x80) ||
+            bytes[i] > (i == 1 ? forms[row].most_second : 0xbf))
+            return 0;
+    return forms[row].length;
 }
 
-json_t *json_stream_text(const char *text)
+char *json_stream_spell(const char *text)
 {
-    json_t *string = json_string(text);
-    char *spelt = string ? NULL : malloc(ESCAPE_LENGTH * strlen(text) + 1);
+    char *spelt = malloc(ESCAPE_LENGTH * strlen(text) + 1), *end = spelt;
     if (!spelt)
-        return string;
-    char *end = spelt;
+        return NULL;
     while (*text) {
         size_t length = character_length(text);
         if (length)
@@ -33,9 +41,8 @@ json_t *json_stream_text(const char *text)
             end += snprintf(end, ESCAPE_LENGTH + 1, "\\x%02x", (unsigned char)*text);
         text += length ? length : 1;
     }
-    string = json_stringn(spelt, (size_t)(end - spelt));
-    free(spelt);
-    return string;
+    *end = '\0';
+    return spelt;
 }
 
 static void write_bytes(struct json_stream *stream, const char *bytes, size_t size)
@@ -49,45 +56,36 @@ static void new_line(struct json_stream *stream)
     if (stream->layout == JSON_STREAM_ONE_LINE)
         return;
     putc_unlocked('\n', stream->file);
-    for (int i = 0; i < INDENT * stream->depth; i++)
+    for (int i = 0; i < JSON_STREAM_INDENT * stream->depth; i++)
         putc_unlocked(' ', stream->file);
 }
 
-/* Jansson hands over each line break by itself. */
-static int write_indented(const char *piece, size_t size, void *stream)
+/* Returns how many bytes of `text` it has taken. */
+static size_t write_special(struct json_stream *stream, const char *text)
 {
-    if (size == 1 && *piece == '\n')
-        new_line(stream);
+    static const char named[] = "\"\\\b\f\n\r\t", names[] = "\"\\bfnrt";
+    const char *found = strchr(named, *text);
+    unsigned char first = (unsigned char)*text;
+    size_t length = character_length(text);
+    if (found)
+        fprintf(stream->file, "\\%c", names[found - named]);
+    else if (first < ' ')
+        fprintf(stream->file, "\\u%04X", first);
+    else if (length)
+        write_bytes(stream, text, length);
     else
-        write_bytes(stream, piece, size);
-    return 0;
+        fprintf(stream->file, "\\\\x%02x", first);
+    return length ? length : 1;
 }
 
-static void write_value(struct json_stream *stream, json_t *value)
-{
-    static const size_t formats[] = {
-        [JSON_STREAM_INDENTED] = JSON_INDENT(INDENT) | JSON_COMPACT,
-        [JSON_STREAM_SPACED] = JSON_INDENT(INDENT) | JSON_REAL_PRECISION(15),
-        [JSON_STREAM_ONE_LINE] = JSON_COMPACT,
-    };
-    size_t format = formats[stream->layout] | JSON_ENCODE_ANY;
-    if (!value || json_dump_callback(value, write_indented, stream, format) != 0)
-        stream->has_failed = true;
-    json_decref(value);
-}
-
-/* Nearly every text needs no escape, and a call of Jansson costs many times its writing. */
 static void write_text(struct json_stream *stream, const char *text)
 {
-    size_t plain = 0;
-    while (text[plain] >= ' ' && text[plain] <= '~' && text[plain] != '"' && text[plain] != '\\')
-        plain++;
-    if (text[plain]) {
-        write_value(stream, json_stream_text(text));
-        return;
-    }
     putc_unlocked('"', stream->file);
-    write_bytes(stream, text, plain);
+    while (*text)
+        if (*text >= ' ' && *text <= '~' && *text != '"' && *text != '\\')
+            putc_unlocked(*text++, stream->file);
+        else
+            text += write_special(stream, text);
     putc_unlocked('"', stream->file);
 }
 
@@ -164,10 +162,18 @@ void json_stream_boolean(struct json_stream *stream, const char *key, bool truth
     fputs(truth ? "true" : "false", stream->file);
 }
 
-void json_stream_put(struct json_stream *stream, const char *key, json_t *value)
+/* Readers tell a real from an integer by its point or its exponent. */
+void json_stream_real(struct json_stream *stream, const char *key, double number)
 {
+    if (!isfinite(number)) {
+        json_stream_string(stream, key, NULL);
+        return;
+    }
+    char text[32];
+    int digits = stream->layout == JSON_STREAM_SPACED ? JSON_STREAM_SPACED_DIGITS : DBL_DECIMAL_DIG;
+    snprintf(text, sizeof text, "%.*g", digits, number);
     begin_value(stream, key);
-    write_value(stream, value);
+    fprintf(stream->file, "%s%s", text, strpbrk(text, ".e") ? "" : ".0");
 }
 
 void json_stream_put_encoded(struct json_stream *stream, const char *key, const char *encoded)

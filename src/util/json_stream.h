@@ -1,15 +1,17 @@
 /* Writes JSON a member at a time, so that a report of millions of calls is never in memory at once.
- * Jansson encodes whatever does not stand for itself. */
+ * It uses no JSON library: libpapi could keep only a static one apart from a program's own
+ * functions, and Red Hat and conda-forge ship none. */
 #ifndef UTIL_JSON_STREAM_H
 #define UTIL_JSON_STREAM_H
 
-#include <jansson.h>
 #include <stdbool.h>
 #include <stdio.h>
 
+enum { JSON_STREAM_INDENT = 2, JSON_STREAM_SPACED_DIGITS = 15 };
+
 enum json_stream_layout {
     JSON_STREAM_INDENTED, /* as PAPI's region reports are */
-    JSON_STREAM_SPACED,   /* also with a space after each colon, and reals of 15 digits */
+    JSON_STREAM_SPACED,   /* also with a space after each colon, and reals of fewer digits */
     JSON_STREAM_ONE_LINE, /* with no line break, even at the end */
 };
 
@@ -34,13 +36,14 @@ void json_stream_string(struct json_stream *stream, const char *key, const char 
 void json_stream_integer(struct json_stream *stream, const char *key, long long number);
 void json_stream_boolean(struct json_stream *stream, const char *key, bool truth);
 
-/* Takes over `value`, which is NULL if there was no memory for it. */
-void json_stream_put(struct json_stream *stream, const char *key, json_t *value);
+/* What is not finite is null. The locale's decimal point must be a full stop. */
+void json_stream_real(struct json_stream *stream, const char *key, double number);
 
 /* A value that another stream of the same layout has written. */
 void json_stream_put_encoded(struct json_stream *stream, const char *key, const char *encoded);
 
-/* Keys and texts may hold any bytes: one that is not part of valid UTF-8 is spelt \xNN. */
-json_t *json_stream_text(const char *text);
+/* Keys and texts may hold any bytes: one that is not part of valid UTF-8 is spelt \xNN. This
+ * gives a text as a reader gets it back: a new string, or NULL if there is no memory. */
+char *json_stream_spell(const char *text);
 
 #endif

@@ -14,6 +14,7 @@ struct run {
     char id[RUN_ID_SIZE]; /* letters, digits and a hyphen */
     int rank;
     int ranks;               /* 0 if the launcher does not tell */
+    bool has_other_ranks;    /* not in a job of one, nor in a batch script itself */
     bool borrows_rank;       /* the rank is that of a process that this one was forked from */
     struct timespec started; /* by the clock that stamps files */
 };
@@ -30,6 +31,9 @@ struct run_origin {
 struct run_origin run_origin_here(void);
 
 void run_identify(const struct run_origin *origin, struct run *run);
+
+/* How many ranks the launcher has put on this node; less than 1 if it does not tell. */
+int run_ranks_on_node(void);
 
 /* Whether `id` is of ranks whose launcher does not name their job. */
 bool run_is_by_parent(const char *id);

@@ -136,8 +136,8 @@ TEST(unknown_events_are_named_in_the_reason)
     assert_fails(PAPI_add_named_event(set, "perf::PAGE-FAULTS:z=1"), PAPI_EATTR, "z=1");
     assert_fails(PAPI_add_named_event(set, "perf::PAGE-FAULTS:u=0"), PAPI_EATTR, "no mode");
     assert_fails(PAPI_add_event(set, PAPI_RES_STL), PAPI_ENOEVNT, "PAPI_RES_STL needs hardware");
-    assert_fails(PAPI_add_named_event(set, "perf::CYCLES"), PAPI_ENOEVNT, "needs hardware");
-    assert_fails(PAPI_add_event(set, PAPI_END), PAPI_ENOEVNT, "0x8000006c");
+    assert_fails(PAPI_add_named_event(set, "perf::BUS-CYCLES"), PAPI_ENOEVNT, "needs hardware");
+    assert_fails(PAPI_add_event(set, PAPI_END), PAPI_ENOEVNT, "0x8000006e");
     assert_fails(PAPI_add_event(set, PAPI_NATIVE_MASK | 99999), PAPI_ENOEVNT, "no event");
     assert_fails(PAPI_add_event(set, -1), PAPI_ENOEVNT, "no event");
     assert_fails(PAPI_add_event(set, 0), PAPI_EINVAL, "not an event");

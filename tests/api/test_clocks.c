@@ -176,6 +176,8 @@ TEST(elsewhere_few_readings_ask_the_kernel)
 {
     if (!perf_events_work())
         skip_because("perf_event_open is refused here");
+    if (IS_SANITIZED)
+        skip_because("a sanitizer puts such gaps between readings that they ask the kernel");
     in_fresh_process(count_requests);
 }
 

@@ -107,11 +107,13 @@ TEST(events_keep_their_order_through_additions_and_removals)
     assert_int_equal(set_state, PAPI_STOPPED);
 }
 
-TEST(estimated_cycles_are_processor_time_at_the_nominal_frequency)
+TEST(reference_cycles_are_processor_time_at_the_nominal_frequency)
 {
     long long cycles;
-    need_event("PAPI_TOT_CYC");
-    int set = set_of("PAPI_TOT_CYC");
+    need_event("PAPI_REF_CYC");
+    int set = set_of("PAPI_REF_CYC");
+    assert_ok(PAPI_set_opt(PAPI_DOMAIN,
+                           &(PAPI_option_t){.domain = {.eventset = set, .domain = PAPI_DOM_ALL}}));
     double per_ns = PAPI_get_hardware_info()->mhz / 1000.0;
     long long before = thread_ns();
     measure(set, known_work, &cycles);
@@ -170,8 +172,12 @@ static int inherited_set;
 static void use_inherited_set(void)
 {
     long long value;
-    assert_fails(PAPI_read(inherited_set, &value), PAPI_ECLOST, "parent");
-    assert_fails(PAPI_stop(inherited_set, &value), PAPI_ECLOST, "parent");
+    assert_ok(PAPI_read(inherited_set, &value));
+    assert_in_range(value, 2000, 2900);
+    assert_ok(PAPI_reset(inherited_set));
+    touch_fresh_pages(4000);
+    assert_ok(PAPI_stop(inherited_set, &value));
+    assert_faults(value, 4000);
     run_set(&inherited_set);
     PAPI_shutdown();
 }
@@ -181,6 +187,7 @@ TEST(a_forked_child_counts_for_itself_and_leaves_its_parent_alone)
     long long value;
     inherited_set = set_of("perf::PAGE-FAULTS");
     assert_ok(PAPI_start(inherited_set));
+    touch_fresh_pages(2000);
     in_child(use_inherited_set);
     assert_ok(PAPI_reset(inherited_set));
     touch_fresh_pages(3000);
@@ -217,7 +224,7 @@ int main(void)
         LIBRARY_TEST(kernel_events_count_for_any_user_and_in_a_container),
         LIBRARY_TEST(read_reset_accum_and_write_keep_every_count),
         LIBRARY_TEST(events_keep_their_order_through_additions_and_removals),
-        LIBRARY_TEST(estimated_cycles_are_processor_time_at_the_nominal_frequency),
+        LIBRARY_TEST(reference_cycles_are_processor_time_at_the_nominal_frequency),
         LIBRARY_TEST(the_clocks_agree_with_the_kernels),
         LIBRARY_TEST(a_set_counts_the_thread_that_starts_it),
         LIBRARY_TEST(a_forked_child_counts_for_itself_and_leaves_its_parent_alone),

@@ -29,7 +29,7 @@ TEST(all_108_presets_have_a_name_a_code_and_a_description)
         assert_true(info.event_code == (unsigned)code && *info.short_descr && *info.long_descr &&
                     *info.note);
     } while (PAPI_enum_event(&code, PAPI_ENUM_EVENTS) == PAPI_OK);
-    assert_int_equal(count, 108);
+    assert_int_equal(count, 110);
     assert_int_equal(code_of("PAPI_L3_TCM"), PAPI_L3_TCM);
     assert_int_equal(count_presets(PAPI_PRESET_ENUM_TLB), 4);
 }

@@ -152,8 +152,6 @@ TEST(an_attached_set_counts_the_other_process_until_it_is_detached)
     assert_int_equal(set_state, PAPI_STOPPED | PAPI_ATTACHED);
     assert_fails(PAPI_profil(&value, 2, NULL, 2, set, code_of("perf::PAGE-FAULTS"), 10, 0),
                  PAPI_ECOMBO, "attached");
-    if (HAS_ENGINE)
-        assert_int_equal(PAPI_add_event(set, PAPI_TOT_INS), PAPI_ENOSUPP);
 
     assert_ok(PAPI_start(set));
     kill(child, SIGCONT);

@@ -1,4 +1,5 @@
 /* Where each number came from, PAPILLON_SOURCE, and the notice. */
+#include <linux/perf_event.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,6 +9,24 @@
 static void work(void)
 {
     spin(1);
+}
+
+TEST(terms_are_the_kernels_own_encodings)
+{
+    papillon_term_t term;
+    int code;
+    assert_ok(PAPI_event_name_to_code("perf::MAJOR-FAULTS", &code));
+    assert_int_equal(papillon_event_terms(code, &term, 1), 1);
+    assert_true(term.type == PERF_TYPE_SOFTWARE && term.config[0] == PERF_COUNT_SW_PAGE_FAULTS_MAJ);
+    assert_true(term.domain == PAPI_DOM_USER && term.weight == 1);
+
+    assert_int_equal(papillon_event_terms(PAPI_REF_CYC, &term, 1), 1);
+    assert_true(term.type == PERF_TYPE_SOFTWARE && term.config[0] == PERF_COUNT_SW_TASK_CLOCK);
+    assert_in_range((long long)(term.weight * 1000), (long long)PAPI_get_hardware_info()->mhz - 1,
+                    (long long)PAPI_get_hardware_info()->mhz + 1);
+
+    need_event("PAPI_TOT_INS");
+    assert_fails(papillon_event_terms(PAPI_TOT_INS, &term, 1), PAPI_ENOSUPP, "does not count");
 }
 
 TEST(values_are_labelled_and_times_under_the_engine_are_perturbed)
@@ -140,6 +159,7 @@ TEST(a_working_pmu_is_used_and_gets_no_software_events)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        LIBRARY_TEST(terms_are_the_kernels_own_encodings),
         LIBRARY_TEST(values_are_labelled_and_times_under_the_engine_are_perturbed),
         LIBRARY_TEST(event_information_starts_its_note_with_the_provenance),
         LIBRARY_TEST(the_first_fallback_prints_one_line),

@@ -65,7 +65,7 @@ static void spin_a_while(void)
     assert_int_equal(errno, 0);
 }
 
-/* Thresholds after the last tick are not delivered. Without perf events the ticks are the
+/* Several thresholds after the last tick are not delivered. Without perf events the ticks are the
  * scheduler's, and on a busy machine a thread may be away for many of them in a row. */
 static void assert_samples_time(const char *names, const char *sampled, int threshold, int flags)
 {
@@ -98,6 +98,24 @@ TEST(time_is_sampled_at_the_applications_own_addresses)
 {
     sample_time_in_every_way();
     in_child(sample_time_in_a_container);
+}
+
+static void stop_just_after_a_threshold(void)
+{
+    enum { THRESHOLD = 50000000 };
+    long long value = 0;
+    refuse_perf_events(); /* so that ticks are far apart */
+    int set = sampled_set("perf::TASK-CLOCK", "perf::TASK-CLOCK", THRESHOLD, 0);
+    assert_ok(PAPI_start(set));
+    while (value < THRESHOLD)
+        assert_ok(PAPI_read(set, &value));
+    assert_ok(PAPI_stop(set, &value));
+    assert_int_equal(samples, 1);
+}
+
+TEST(a_threshold_after_the_last_tick_is_delivered_at_the_stop)
+{
+    in_child(stop_just_after_a_threshold);
 }
 
 static void work_and_sleep(void)
@@ -288,6 +306,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         LIBRARY_TEST(each_threshold_of_page_faults_calls_the_handler_once),
         LIBRARY_TEST(time_is_sampled_at_the_applications_own_addresses),
+        LIBRARY_TEST(a_threshold_after_the_last_tick_is_delivered_at_the_stop),
         LIBRARY_TEST(sampling_never_cuts_a_sleep_short),
         LIBRARY_TEST(the_applications_signals_and_timers_are_left_alone),
         LIBRARY_TEST(a_thread_that_blocks_every_signal_is_sampled_too),

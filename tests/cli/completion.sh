@@ -37,7 +37,7 @@ test_subcommands() {
 }
 
 test_options() {
-    offers "papillon stat --c" "--clean-time --csv"
+    offers "papillon stat --c" "--caches --clean-time --csv"
     offers "papillon doctor -" "--help --json"
     offers "papillon report --json --h" "--help --html"
     offers "papillon stat -r 3 --per" "--per-thread"

@@ -17,7 +17,7 @@ counts() {
 gate() { run "$1" papillon diff old new "${@:2}"; }
 
 test_catches_3_per_cent_in_threads_behind_a_shell() {
-    need_preloading && need_engine
+    need_engine
     measure() { run 0 papillon stat --json "$1" -- sh -c '"$0" threads "$1" | cat' "$build/stat_workload" "$2"; }
     measure old 5000000
     measure new 5150000
@@ -65,19 +65,83 @@ test_times_do_not_spoil_a_gate_on_counts() {
     gate 1 -e ' papi_tot_ins, perf::task-clock'
 }
 
-test_warns_when_it_has_only_noisy_values() {
-    counts old 1 100 'del(.events[0])'
-    counts new 1 900 'del(.events[0])'
-    gate 1
-    has 'warning: neither result has an exact count' err
+test_judges_clocks_only_on_request() {
+    local resources='.resources = [event("elapsed time"; 5; "kernel") + {unit: "ns"}, event("peak memory"; 5; "kernel")]'
+    local cycles='.events[0] = event("PAPI_TOT_CYC"; 5; "hardware")'
+    counts old 1 100 "$cycles | $resources"
+    for time in 100 900; do
+        counts new 1 $time "$cycles | $resources"
+        gate 2
+        has 'no verdict: .*name a clock with -e' err
+        lacks 'ok|REGRESSION'
+    done
+    gate 1 -e perf::TASK-CLOCK
+    gate 0 -e 'elapsed time'
+    rm old new
+    for side in old new; do rank_file $side 0 1 '[[call("a"; 1) | del(.PAPI_TOT_INS) + {cycles: "9"}]]' 'del(.papillon)'; done
+    gate 2
+    gate 0 -e real_time_nsec
 }
 
-test_warns_when_the_provenance_differs() {
-    counts old 1000 1
-    counts new 1000 1 '.events[0].provenance = "hardware"'
+test_warns_when_it_has_only_noisy_counts() {
+    local misses='.events[0] += {name: "PAPI_L1_DCM", provenance: "modelled"}'
+    counts old 100 100 "$misses"
+    counts new 100 900 "$misses"
     gate 0
+    has 'warning: neither result has an exact count' err
+    counts new 900 100 "$misses"
+    gate 1
+}
+
+test_gives_no_verdict_across_provenances() {
+    counts old 1000 1
+    for count in 2000 1000; do
+        counts new $count 1 '.events[0].provenance = "hardware"'
+        gate 2
+        has 'no verdict: .*differ in provenance' err
+        has 'OTHER PROVENANCE  counted -> hardware'
+    done
+    gate 2 -e PAPI_TOT_INS
+    gate 0 --allow-mixed
     has 'warning: the provenance of PAPI_TOT_INS differs: it was counted, and is hardware' err
-    has 'counted -> hardware'
+    rm old new
+    for rank in 0 1; do rank_file old $rank 2 '[[call("a"; 100)]]'; done
+    cp -r old new
+    rank_file new 1 2 '[[call("a"; 100)]]' '.event_definitions[].provenance = "hardware"'
+    gate 2
+}
+
+test_gives_no_verdict_on_nonsense() {
+    counts old 1000 1
+    for pair in '-5/is negative' '0/has fallen to 0' '"18446744073709551615"/greater than a counter' \
+        '"nan"/lacks a name or a number' '1e300/lacks a name or a number'; do
+        counts new "${pair%/*}" 1
+        gate 2
+        has "${pair#*/}" err
+        lacks 'Passed|Failed'
+    done
+    counts new -5 1
+    run 2 papillon diff new old
+    run 2 papillon diff new new
+    counts new 1000 1 '.exit_status = -11'
+    gate 2
+    counts new 1000 -1
+    gate 2 -e perf::TASK-CLOCK
+    counts new 1000 1 '.events += [event("sde:::balance"; -5; "reported")]'
+    run 0 papillon diff new new -e sde:::balance
+}
+
+test_finds_nonsense_that_a_sum_hides() {
+    rank_file old 0 1 '[[call("a"; 100)]]'
+    rank_file new 0 1 '[[call("a"; 150), call("a"; -50)]]'
+    gate 2
+    has 'no verdict: in new, a value of PAPI_TOT_INS is negative' err
+    rank_file new 0 1 '[[call("a"; 100) + {PAPI_BR_INS: "nan"}]]' '.event_definitions.PAPI_BR_INS.provenance = "counted"'
+    gate 2
+    has 'PAPI_BR_INS is not a finite number' err
+    rank_file new 0 1 '[[call("a"; 100) + {"mem:::resident": "-8"}]]' \
+        '.event_definitions["mem:::resident"] = {provenance: "kernel", unit: "KB", scope: "process"}'
+    run 0 papillon diff new new -e mem:::resident
 }
 
 test_does_not_pass_what_it_could_not_compare() {

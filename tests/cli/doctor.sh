@@ -36,7 +36,7 @@ test_this_machine_is_as_other_programs_see_it() {
     holds out ".format == \"papillon-doctor\" and .format_version == 1 and (.machine |
         .processors == $(getconf _NPROCESSORS_ONLN) and .kernel == \"$(uname -r)\")"
     local status=missing
-    ! papi_command_line perf::INSTRUCTIONS >/dev/null 2>&1 || status=works
+    ! PAPILLON_SOURCE=hardware papi_command_line perf::INSTRUCTIONS >/dev/null 2>&1 || status=works
     finding PMU "$status"
     holds out '[.findings[] | select(.status == "works" and .cure)] == []'
     holds out "([.machine.tlbs[].entries] | sort) ==
@@ -96,6 +96,15 @@ test_a_pmu_is_found_and_slow_reads_have_a_cure() {
     finding "user-space reads" missing "rdpmc is 0" "echo 1"
     PAPILLON_SOURCE=software run 0 papillon_on_fake_kernel doctor --json
     finding PMU limited "leaves it unused" "unset PAPILLON_SOURCE"
+}
+
+test_a_hosts_filter_is_found() {
+    use_filtered_guest
+    run 0 papillon_on_fake_kernel doctor --json
+    finding "PMU filter" limited "filters 7 of .* such as PAPI_FP_OPS[.]" "bare-metal"
+    unset FAKE_HOST_FILTERS
+    run 0 papillon_on_fake_kernel doctor --json
+    finding "PMU filter" works "none"
 }
 
 test_a_container_is_recognised_and_software_still_counts() {

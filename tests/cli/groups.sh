@@ -10,7 +10,6 @@ steps=$((10 << 20)) # of the workload `data`
 # measure LOOP OPTION...: leaves stat's result in result.json.
 measure() {
     need_engine
-    need_preloading
     use_small_machine
     run 0 papillon stat --json result.json "${@:2}" -- groups_workload "$1"
 }
@@ -60,9 +59,9 @@ test_branch() {
 }
 
 test_flops() {
-    measure data -g flops
-    metric "flop rate" "4 * $steps / of(\"elapsed time\")" "counted, perturbed"
-    metric "flop rate of a processor" "4 * $steps / of(\"perf::TASK-CLOCK\")" "counted, perturbed"
+    measure data -g flops --clean-time
+    metric "flop rate" "4 * $steps / of(\"elapsed time\")" counted
+    metric "flop rate of a processor" "4 * $steps / of(\"perf::TASK-CLOCK\")" counted
     metric "flops per instruction" 0.4 counted
     metric "double precision" 75 counted
     metric "arithmetic intensity" "4 / (0.1 * 64)" modelled
@@ -85,7 +84,6 @@ test_memory() {
 }
 
 test_line_sizes_are_the_machines() {
-    need_preloading
     use_small_machine
     put_cache 3 3 Unified 2048 16 256
     printf 'format=1\n[events]\nn=faults\n[metrics]\nsum=n/n*(l1_line_size+l3_line_size)\n' >lines.group
@@ -94,7 +92,6 @@ test_line_sizes_are_the_machines() {
 }
 
 test_format_1_is_still_read_however_it_was_saved() {
-    need_preloading
     local file sample=$tests/groups/format_1.group
     cp "$sample" plain.group
     { printf '\xef\xbb\xbf' && sed 's/$/ \r/' "$sample"; } >windows.group
@@ -125,7 +122,7 @@ test_the_first_folder_on_the_path_wins_then_the_users_then_the_shipped() {
     own_group second/mine.group second
     own_group second/other.group second
     run 0 env PAPILLON_GROUP_PATH=first::gone:second papillon list --json
-    holds out '.groups | length == 10 and (map({(.name): .description}) | add |
+    holds out '.groups | length == 11 and (map({(.name): .description}) | add |
         [.cache, .mine, .other] == ["user", "first", "second"])'
     has 'cannot read gone, which is in PAPILLON_GROUP_PATH' err
 }
@@ -164,7 +161,6 @@ test_a_bad_file_gets_its_name_the_line_and_the_cause() {
 }
 
 test_a_broken_group_spoils_no_other() {
-    need_preloading
     own_group .config/papillon/groups/broken.group broken
     echo '[oops]' >>.config/papillon/groups/broken.group
     run 0 papillon stat -e task-clock -- true
@@ -173,7 +169,6 @@ test_a_broken_group_spoils_no_other() {
 }
 
 test_two_meanings_of_a_name_are_told_apart() {
-    need_preloading
     printf 'format=1\n[events]\nt=task-clock\n[metrics]\nprocessors busy=7*t/t\n' >mine.group
     run 0 papillon stat -g mine.group --json result.json -- true
     holds result.json '[.metrics[].name] == ["processors busy", "processors busy (summary)"]'
@@ -189,12 +184,43 @@ test_a_misspelt_name_gets_the_nearest() {
     has 'papillon stat -g branch' err
 }
 
-test_an_event_that_needs_a_pmu_gets_the_preset_that_does_not() {
-    run 2 papillon stat -e cycles -- true
-    has 'cannot count cycles: .*needs hardware counters' err
-    has '^Try PAPI_TOT_CYC,' err
+test_an_event_that_needs_a_pmu_is_refused() {
+    run 2 papillon stat -e cycles:k -- true
+    has 'cannot count cycles:k: .*needs hardware counters' err
+    lacks '^Try' err
     run 2 papillon stat -e PAPI_RES_STL -- true
     lacks '^Try' err
+}
+
+test_generic_names_are_counted_as_their_presets() {
+    echo 'EVENT,BOTH,DERIVED_ADD,branches,perf::INSTRUCTIONS' >events
+    PAPI_USER_EVENTS_FILE=events measure data --per-thread \
+        -e instructions,cycles,perf::BRANCHES,LLC-load-misses,BOTH,PAPI_BR_INS,PAPI_L3_LDM
+    holds result.json "$(event perf::BRANCHES).value == $(event PAPI_BR_INS).value and
+        $(event LLC-load-misses).value == $(event PAPI_L3_LDM).value and
+        $(event BOTH).value == $(event instructions).value + $(event PAPI_BR_INS).value and
+        [.events[:4][].provenance] == [\"counted\", \"estimated\", \"counted\", \"modelled\"]"
+    metric IPC "10 * $steps / of(\"cycles\")" "estimated, perturbed"
+    run 0 papillon report result.json
+    has IPC
+    run 0 papillon record -e branches -o branches.rec -- true
+    has '"provenance":"counted"' branches.rec
+}
+
+test_the_last_level_is_the_second_where_there_is_no_third() {
+    need_engine
+    use_small_machine
+    rm -r root/sys/devices/system/cpu/cpu0/cache/index3
+    run 0 papillon stat -e cache-misses,PAPI_L2_TCM --json result.json -- true
+    holds result.json '.events[0].value == .events[1].value and .events[0].value > 100'
+}
+
+test_a_regions_elapsed_cycles_are_not_taken_for_the_event() {
+    echo '{"threads": {"0": {"regions": {"0": {"name": "a", "parent_region_id": "-1", "cycles": "9",
+        "real_time_nsec": "4", "PAPI_TOT_INS": "5", "PAPI_BR_INS": "1"}}}}}' >regions.json
+    run 0 papillon report regions.json
+    has 'branch share'
+    lacks IPC
 }
 
 "test_$1"

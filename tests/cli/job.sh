@@ -100,6 +100,13 @@ test_numbers_a_lone_file_by_its_name_or_else_its_contents() {
     gives '[1]' 100 "$whole" "mine.$extension"
 }
 
+test_a_rank_that_fails_leaves_the_others_time_to_store_their_results() {
+    local start=${EPOCHREALTIME/[.,]/}
+    PMI_RANK=0 PMI_SIZE=2 MPI_LOCALNRANKS=2 run 3 papillon stat -e perf::TASK-CLOCK --json counts -- sh -c 'exit 3'
+    ((${EPOCHREALTIME/[.,]/} - start >= 500000)) || fail "it did not wait"
+    holds counts/rank_000000.json '.events | length == 1'
+}
+
 test_fails_if_no_file_can_be_read() {
     : >"job/rank_0.$extension"
     run 1 papillon report job

@@ -44,7 +44,7 @@ test_just_what_counts_is_listed() {
 test_just_what_counts_in_a_container_is_listed() {
     PAPILLON_SOURCE=auto check_list contained
     holds list.json '.events | map({(.name): .provenance}) | add |
-        .["perf::PAGE-FAULTS"] == "kernel" and .["perf::CPU-MIGRATIONS"] == null and .["perf::CYCLES"] == null'
+        .["perf::PAGE-FAULTS"] == "kernel" and .["perf::CPU-MIGRATIONS"] == null and .["perf::BUS-CYCLES"] == null'
 }
 
 test_an_ordinary_user_is_not_offered_what_needs_privilege() {
@@ -69,6 +69,77 @@ test_a_pmus_events_are_listed_by_component() {
     holds out '.events | length > 0 and all(.component == "perf_event_uncore")'
 }
 
+# The runtime is looked for beside the library, which in ./command is the program itself.
+copy_fake_command() {
+    cp "$(command -v papillon_on_fake_kernel)" command
+    ln -s "$(dirname "$(command -v papillon)")/../papillon" papillon
+}
+
+test_what_only_software_can_count_takes_the_run_there() {
+    need_engine
+    use_fake_server
+    copy_fake_command
+    export LIBPFM_FORCE_PMU=amd64_fam19h_zen3
+    run 0 ./command stat -e PAPI_TOT_INS,PAPI_DP_OPS --json counts.json -- true
+    has 'the PMU cannot count PAPI_DP_OPS, so this run is counted in software' err
+    holds counts.json '[.events[].provenance] == ["counted", "counted"] and .events[0].value > 10000'
+    run 0 ./command record -e PAPI_DP_OPS -o flops.rec -- true
+    has 'counted in software' err
+    has '"provenance":"counted"' flops.rec
+    run 2 ./command stat -e PAPI_DP_OPS,r00c0 -- true
+    has 'cannot count r00c0: .*since the PMU cannot count PAPI_DP_OPS.*separate runs' err
+    run 2 ./command stat -e PAPI_TOT_INS,PAPI_BRU_IDL -- true
+    has 'PAPI_BRU_IDL has no definition for the PMU of AMD Zen 3' err
+    PAPILLON_SOURCE=hardware run 2 ./command stat -e PAPI_DP_OPS -- true
+    has 'cannot be counted on AMD Zen 3' err
+
+    # A group stays on a PMU that gives some of its metrics.
+    run 0 ./command stat -g flops --json counts.json -- true
+    holds counts.json "$(event PAPI_FP_OPS).provenance == \"hardware\" and
+        [.unavailable[].name] == [\"PAPI_DP_OPS\", \"PAPI_SP_OPS\"]"
+    LIBPFM_FORCE_PMU=hsw run 0 ./command stat -g flops --json counts.json -- true
+    holds counts.json "$(event PAPI_FP_OPS).provenance == \"counted\" and .unavailable == []"
+}
+
+test_the_top_down_group_needs_a_pmu_that_has_the_method() {
+    use_fake_server
+    PAPILLON_SOURCE=software run 2 papillon_on_fake_kernel stat -g topdown -- true
+    has 'the top-down method needs hardware counters' err
+    LIBPFM_FORCE_PMU=amd64_fam19h_zen3 run 2 papillon_on_fake_kernel stat -g topdown -- true
+    has 'the top-down method has no definition for the PMU of AMD Zen 3' err
+    export LIBPFM_FORCE_PMU=amd64_fam19h_zen4 FAKE_SIX_COUNTERS=1
+    run 2 papillon_on_fake_kernel stat -e topdown:::TOPDOWN_RETIRING_PERC -- true
+    has '-g topdown' err
+    run 0 papillon_on_fake_kernel stat -g topdown --json counts.json -- true
+    holds counts.json '(.events | length == 6 and all(.provenance == "hardware")) and .unavailable == []'
+    # The fake kernel counts each event at its code's low byte plus one.
+    holds counts.json '.metrics[] | select(.name == "retiring").value - 100 * 194 / 6 | fabs < 0.01'
+}
+
+test_filtered_events_are_listed_and_counted_in_software() {
+    need_engine
+    use_filtered_guest
+    run 0 papillon_on_fake_kernel list PAPI_
+    has '^  PAPI_TOT_INS +hardware '
+    has '^  PAPI_DP_OPS +counted '
+    has 'host filters'
+    printf 'format = 1\n[events]\nPAPI_TOT_INS\nPAPI_RES_STL\nPAPI_DP_OPS\n' >mine.group
+    run 0 papillon_on_fake_kernel list --json ./mine.group
+    holds out '[.groups[0].events[].provenance] == ["counted", null, "counted"]'
+
+    copy_fake_command
+    # shellcheck disable=SC2016 # it is the command's variable
+    run 0 ./command stat -g ./mine.group --json counts.json -- \
+        sh -c 'echo "${PAPILLON_SOURCE-unset}"'
+    same "$(<out)" "${PAPILLON_SOURCE-unset}"
+    holds counts.json '[.events[] | [.name, .provenance]] == [["PAPI_TOT_INS", "counted"], ["PAPI_DP_OPS", "counted"]] and
+        .events[0].value > 10000 and (.unavailable[0].reason | contains("host filters PAPI_DP_OPS"))'
+    run 2 ./command stat -e r00c0,PAPI_DP_OPS -- true
+    has 'separate runs' err
+    run 0 ./command record -e PAPI_DP_OPS -o flops.rec -- true
+    has '"provenance":"counted"' flops.rec
+}
+
 test_hundreds_of_native_events_are_shown_only_on_request() {
     use_fake_server
     run 0 papillon_on_fake_kernel doctor
@@ -90,7 +161,7 @@ test_hundreds_of_native_events_are_shown_only_on_request() {
 test_a_word_searches_names_aliases_descriptions_and_components() {
     run 0 papillon list ' Total CYCLES '
     has '^  PAPI_TOT_CYC +estimated +Total cycles'
-    has 'nominal frequency'
+    has 'measured speed'
     lacks 'PAGE-FAULTS|\x1b'
     run 0 papillon list --json perf::cs
     holds out '[.events[].name] == ["perf::CONTEXT-SWITCHES"]'

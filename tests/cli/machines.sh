@@ -38,6 +38,13 @@ use_small_machine() {
     put_cache 3 3 Unified 2048 16 64
 }
 
+# The next, as a guest whose host filters the events for floating point.
+use_filtered_guest() {
+    use_fake_server
+    printf 'cpu MHz : 2000\nflags : hypervisor\n' >>root/proc/cpuinfo
+    export FAKE_HOST_FILTERS=1
+}
+
 # A Skylake with a memory controller, whose PMUs papillon_on_fake_kernel has.
 use_fake_server() {
     local devices=sys/bus/event_source/devices

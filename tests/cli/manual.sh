@@ -25,7 +25,7 @@ test_every_exported_function_has_a_page() {
         count=$((count + 1))
     done < <(nm -D --defined-only "$build/libpapi.so" "$build/libsde.so" | awk '$2 == "T" { print $3 }' |
         sed -n 's/^papif_\(.*[^_]\)$/PAPIF_\1/p; /^PAPI_\|^papi_sde_\|^papillon_/p' |
-        grep -v '^papillon_resident_\|^papillon_sde_bridge')
+        grep -v '^papillon_sde_bridge')
     ((count > 200)) || fail "only $count functions were found"
 }
 

@@ -68,4 +68,26 @@ test_slurm_ranks_write_a_file_each() {
     holds report.json '.ranks == [0, 1, 2] and .problems == []'
 }
 
+test_ranks_inside_a_slurm_task_write_a_file_each() {
+    export SLURM_JOB_ID=5 SLURM_STEP_ID=0 SLURM_STEP_NUM_TASKS=4 SLURM_PROCID=1
+    export FLUX_JOB_ID=f1 FLUX_JOB_SIZE=2
+    for rank in 0 1; do
+        FLUX_TASK_RANK=$rank run 0 papillon stat -e PAPI_TOT_INS --json counts -- true
+        FLUX_TASK_RANK=$rank run 0 papillon record -e PAPI_TOT_INS -o profile -- true
+    done
+    for result in counts profile; do
+        merge $result
+        holds report.json '.ranks == [0, 1]'
+    done
+}
+
+test_two_jobs_at_once_keep_both_results_of_a_rank() {
+    export PMI_RANK=1 PMI_SIZE=2
+    run 0 papillon stat -e io:::wchar --json counts -- true
+    run 0 papillon stat -e io:::wchar --json counts -- papillon stat -e io:::rchar --json counts -- true
+    has 'another process with rank 1 has written counts/rank_000001.json' err
+    holds counts/rank_000001.json '.command == ["true"] and .events[0].name == "io:::rchar"'
+    holds counts/rank_000001.json.* '.command[0] == "papillon"'
+}
+
 "test_$1"

@@ -54,10 +54,39 @@ test_an_ordinary_user_gets_io_too() {
 }
 
 test_io_and_instructions_are_counted_together() {
-    need_preloading && need_engine
+    need_engine
     run 0 papillon stat -e PAPI_TOT_INS,io:::wchar --json result.json -- printf abc
     holds result.json "$(event io:::wchar) | .value == 3 and .flags == [\"perturbed\"]"
     holds result.json "$(event PAPI_TOT_INS).value > 1000"
+}
+
+test_appio_is_the_sum_over_threads_and_children() {
+    local copy='dd if=/dev/zero of=/dev/null bs=1000 count=3000 status=none'
+    run 0 papillon stat -e 'appio:::*,io:::rchar,io:::syscr' --json result.json -- sh -c "$copy; $copy"
+    holds result.json "$(event appio:::WRITE_BYTES).value == 6000000 and $(event appio:::WRITE_CALLS).value == 6000"
+    holds result.json "$(event appio:::READ_BYTES).value == $(event io:::rchar).value and
+        $(event appio:::READ_CALLS).value == $(event io:::syscr).value"
+}
+
+# The runtime loads each program, and the children pass their translations on in a file.
+test_io_is_the_same_under_the_engine() {
+    [[ -z $SANITIZED ]] || skip "a sanitizer reads too"
+    need_engine
+    printf '#!/bin/sh\nfor i in 1 2 3; do /bin/echo ab; done >/dev/null\n' >script && chmod +x script
+    run 0 papillon stat -e 'appio:::*' --json native.json -- ./script
+    run 0 papillon stat -e 'appio:::*,PAPI_TOT_INS' --interval 10 --json engine.json -- ./script
+    holds native.json "$(event appio:::WRITE_BYTES).value == 9"
+    holds engine.json "[.events[:4][].value] == $(jq -c '[.events[].value]' native.json)"
+    holds engine.json "[.intervals[] | $(event appio:::READ_BYTES).value] as \$parts |
+        (\$parts | min >= 0) and (\$parts | add) == $(event appio:::READ_BYTES).value"
+}
+
+test_a_region_has_its_own_threads_io() {
+    [[ -z $SANITIZED ]] || skip "a sanitizer writes too"
+    PAPI_EVENTS=appio:::WRITE_BYTES,appio:::READ_CALLS,mem:::resident run 0 "$build/node_regions" 'echo abc'
+    run 0 papillon report papi_hl_output --json report.json
+    holds report.json "$(value appio:::WRITE_BYTES) | [.value, .min, .max, .flags] == [1000, 0, 1000, []]"
+    holds report.json "$(value appio:::READ_CALLS).value == 0"
 }
 
 # The command frees its memory once an interval has shown it.

@@ -8,7 +8,9 @@ sources=$(realpath "$(dirname "$0")/record")
 # shellcheck source=tests/cli/harness.sh
 source "$(dirname "$0")/harness.sh"
 
-need_preloading
+delicate=$build/record_delicate
+
+[[ -z ${SANITIZED:-} ]] || skip "a sanitizer changes the workloads' stacks, signals and memory"
 [[ $4 == ON ]] || skip "this build has no libdw"
 
 # Leaves the report in report.json, and its stacks in stacks.
@@ -19,6 +21,19 @@ total() { echo "([.functions[] | select(.name == \"$1\").total] | add)"; }
 is_whole() { holds report.json '.event.flags == [] and .problems == []'; }
 line_of() { grep -n "$1" "$sources/workload.c" | cut -d: -f1; }
 need_program() { command -v "$1" >/dev/null || skip "$1 is not installed"; }
+
+need_root() { ((EUID == 0)) || skip "only root can become another user"; }
+
+# Copies what an ordinary user needs to where that user can read it, and sets `as_user`.
+prepare_user() {
+    need_root
+    need_perf_events
+    mkdir -p own/bin && cp "$(command -v papillon)" own/bin/ && cp "$workload" "$delicate" "$build/record_tracer" own/
+    cp -a "$(dirname "$(command -v papillon)")"/../libpapi.so* own/
+    chmod -R a+rX own && chmod 777 .
+    rm -f run.rec
+    as_user=(env LD_LIBRARY_PATH="$PWD/own" PATH="$PWD/own/bin:$PATH" setpriv --reuid 65534 --regid 65534 --clear-groups)
+}
 
 # splits POINTS A B: of those two functions, A has three quarters, to within so many points.
 splits() {
@@ -60,18 +75,35 @@ test_splits_instructions_and_agrees_with_stat() {
 test_works_where_perf_events_are_refused() {
     run 0 "$build/contained" papillon record -o run.rec -- sh -c '"$0" split | cat' "$workload"
     show
-    # On a busy machine the scheduler's ticks miss a thread for long, and one then stands for many.
-    splits 15 heavy light
+    splits 10 heavy light
+    is_whole
     run 0 "$build/contained" papillon record -o run.rec -- "$workload" signals
 }
 
-test_a_late_sample_has_the_callers_of_its_own_moment() {
+test_finds_an_orphan_where_perf_events_are_refused() {
+    run 0 "$build/contained" papillon record -o run.rec -- sh -c '("$0" recursion &) | cat' "$workload"
+    show
+    holds report.json "$(total recurse) > 6e7"
+}
+
+test_samples_time_under_the_engine_where_ptrace_is_refused_too() {
+    need_engine
+    local sandbox=("$build/contained" "$build/record_without_ptrace")
+    run 0 "${sandbox[@]}" papillon record -o run.rec -- sh -c '"$0" split | cat' "$workload"
+    show
+    splits 5 heavy light
+    has 'time was sampled under the engine' err
+    holds report.json '.event | .flags == ["perturbed"] and .value > 9.6e8'
+    run 0 "${sandbox[@]}" papillon record -o run.rec -- "$workload" kernel
+    has_kernel_time_under_its_callers
+}
+
+test_a_sample_in_a_brief_call_has_the_callers_of_its_own_moment() {
     need_engine
     profile -e PAPI_TOT_INS -p 1009 -- "$workload" brief
     splits 2 thrice once
     is_whole
-    holds report.json "$(total '[lost callers]') < 0.002 * .event.value"
-    lacks '^(?!\[lost callers\];tiny |_start;.*;main;brief_calls;(thrice|once);tiny ).*tiny' stacks
+    lacks '^(?!_start;.*;main;brief_calls;(thrice|once);tiny ).*tiny' stacks
 }
 
 test_puts_cache_misses_on_their_line() {
@@ -103,6 +135,20 @@ test_counts_recursion_once_and_marks_a_stack_that_is_too_deep() {
     has '^\[deep stack\];recurse;' stacks
     holds report.json "$(total recurse) <= .event.value"
     has 'outer callers are left out' err
+}
+
+test_reaches_main_through_large_frames_and_a_long_stack() {
+    profile -- "$workload" large
+    has '^_start;.*;main;large_stacks;by_large_frame;large_frame;burn;turn \d+$' stacks
+    has '^_start;.*;main(;large_stacks)?(;recurse_widely){401};burn;turn \d+$' stacks
+    lacks '(?<!;by_large_frame|^\[deep stack\]);large_frame' stacks
+    holds report.json "($(total '[deep stack]') // 0) < 0.1 * .event.value"
+}
+
+test_the_dynamic_linkers_work_has_whole_stacks() {
+    need_engine
+    profile -e PAPI_TOT_INS -p 503 -- "$(type -P true)"
+    holds report.json ".event.samples > 100 and ($(total '[unknown callers]') // 0) < 0.05 * .event.value"
 }
 
 test_follows_fork_and_exec() {
@@ -139,6 +185,7 @@ test_a_program_that_uses_papi_gets_its_own_numbers() {
         same "$(<out)" "5000000 50 5000000"
         show
         has ';main;after_shutdown \d+$' stacks
+        lacks 'generated code' stacks
     done
 }
 
@@ -152,7 +199,7 @@ test_passes_on_the_streams_and_the_status() {
     cp run.rec earlier.rec
     run 127 papillon record -o run.rec -- ./absent
     cmp run.rec earlier.rec || fail "a command that never ran has replaced the recording"
-    run 1 papillon record -o /dev/full -- touch ran
+    TMPDIR=. run 1 papillon record -o /dev/full -- touch ran
     has 'cannot write /dev/full: No space' err
     [[ -e ran ]] || fail "a full disk has stopped the command"
 }
@@ -160,7 +207,7 @@ test_passes_on_the_streams_and_the_status() {
 has_written_samples() { [[ -s pid ]] && papillon report run.rec --folded 2>/dev/null | grep -q ';heavy;'; }
 
 start_lingering() {
-    TMPDIR=$PWD papillon record -o run.rec -- "$workload" linger >pid 2>log &
+    papillon record -o run.rec -- "$workload" linger >pid 2>log &
     recorder=$!
     await has_written_samples
 }
@@ -171,8 +218,7 @@ test_a_killed_command_leaves_its_samples_and_its_memory() {
     wait $recorder
     same $? 137
     show
-    has 'was killed' err
-    holds report.json ".exit_status == 137 and .event.flags == [\"incomplete\"] and $(total heavy) > 5e7"
+    holds report.json ".exit_status == 137 and .event.flags == [] and $(total heavy) > 5e7"
     holds report.json '.memory | (.peak, ([.series[0].points[][1]] | max)) / 1048576 | . > 64 and . < 80'
 }
 
@@ -188,11 +234,15 @@ test_a_killed_recorder_leaves_a_readable_file_and_a_living_command() {
 
 test_counts_and_tells_lost_samples() {
     need_engine
-    COUNT_TURNS=1 run 0 papillon record -e PAPI_TOT_INS -p 5003 -o run.rec -- "$workload" flood
-    has '\d samples came too fast' err
-    show
-    has '\d samples came too fast' err
-    holds report.json ".event.flags == [\"incomplete\"] and $(total '[not sampled]') > 0.2 * .event.value"
+    need_perf_events
+    for event in 'PAPI_TOT_INS -p 5003' 'perf::TASK-CLOCK -p 10000'; do
+        # shellcheck disable=SC2086
+        run 0 papillon record -e $event -o run.rec -- "$workload" flood
+        has '\d samples came too fast' err
+        show
+        has '\d samples came too fast' err
+        holds report.json ".event.flags == [\"incomplete\"] and $(total '[not sampled]') > 0.2 * .event.value"
+    done
 }
 
 test_splits_threads_that_are_as_short_as_the_period() {
@@ -210,10 +260,167 @@ test_sampling_every_page_fault_lets_children_go_on() {
     done
 }
 
-test_time_that_ends_in_the_kernel_is_the_kernels() {
-    need_perf_events
-    profile -- "$workload" kernel
-    holds report.json "$(total '[kernel, or signal blocked]') > 0.8 * .event.value"
+has_kernel_time_under_its_callers() {
+    show
+    splits 10 read_much read_little
+    has '^_start;.*;main;stay_in_the_kernel;read_much;read_zeros;(\w*read\w*;?)+ \d+$' stacks
+}
+
+test_time_in_the_kernel_has_its_callers() {
+    for way in env "$build/contained"; do
+        run 0 "$way" papillon record -o run.rec -- "$workload" kernel
+        has_kernel_time_under_its_callers
+    done
+}
+
+test_time_in_the_kernel_has_its_callers_for_an_ordinary_user() {
+    prepare_user
+    run 0 "${as_user[@]}" papillon record -o run.rec -- own/record_workload kernel
+    has_kernel_time_under_its_callers
+    run 0 "$build/record_without_ptrace" "${as_user[@]}" papillon record -o run.rec -- own/record_workload kernel
+    show
+    holds report.json "$(total '[kernel]') + ($(total read_zeros) // 0) > 0.9 * .event.value"
+}
+
+test_ranks_share_what_an_ordinary_user_may_lock() {
+    prepare_user
+    local rank ranks=()
+    for rank in {0..7}; do
+        (ulimit -l 64 && PMI_RANK=$rank PMI_SIZE=8 exec "$build/record_without_ptrace" "${as_user[@]}" \
+            papillon record -o job -- sh -c 'own/record_workload burn; sleep 0.3') &
+        ranks+=($!)
+    done
+    for rank in "${ranks[@]}"; do wait "$rank" || fail "a rank has failed"; done
+    show job
+    holds report.json "(.ranks | length) == 8 and .event.provenance == \"kernel\" and $(total light) > 8 * 4e7"
+}
+
+test_a_stop_spoils_no_system_call_and_no_job_control() {
+    for mode in devices transfers waits ring jobs; do
+        run 0 "$build/contained" papillon record -p 1000000 -o run.rec -- "$delicate" $mode 600
+        show
+        holds report.json '.event.samples > 5'
+    done
+}
+
+test_leaves_ptrace_to_a_program_that_uses_it() {
+    run 0 "$build/contained" papillon record -p 1000000 -o run.rec -- "$build/record_tracer"
+    has 'record_tracer .* ran beside a program that uses ptrace' err
+    prepare_user
+    run 0 "${as_user[@]}" papillon record -p 1000000 -o run.rec -- own/record_tracer
+}
+
+test_a_setuid_child_keeps_its_privileges_and_is_named() {
+    prepare_user
+    cp "$delicate" own/privileged && chmod 4755 own/privileged
+    "${as_user[@]}" own/record_delicate runs 1 own/privileged || skip "setuid programs have no effect here"
+    run 0 "${as_user[@]}" papillon record -p 1000000 -o run.rec -- own/record_delicate runs 1500 own/privileged
+    cp "$workload" own/privileged && chmod 4755 own/privileged
+    run 0 "${as_user[@]}" papillon record -o run.rec -- sh -c 'own/privileged kernel; true'
+    show
+    has 'privileged \(process \d+\): is setuid' err
+    holds report.json '.event.flags == ["incomplete"]'
+}
+
+test_a_32_bit_child_runs_and_is_named() {
+    printf '%s\n' '.globl _start' '_start: mov $300000000, %ecx' '1: dec %ecx; jnz 1b' \
+        'mov $1, %eax; mov $7, %ebx; int $0x80' >narrow.s
+    cc -m32 -nostdlib -static -o narrow narrow.s 2>/dev/null && ./narrow
+    (($? == 7)) || skip "32-bit programs do not run here"
+    for way in env "$build/contained"; do
+        run 7 "$way" papillon record -o run.rec -- sh -c './narrow; exit $?'
+        has 'narrow \(process \d+\): is a 32-bit program' err
+    done
+}
+
+test_puts_nothing_in_the_program_or_in_tmpdir() {
+    local look='env | grep -v ^_=; ls /proc/self/fd; ls "$TMPDIR"; ulimit -n
+        grep -o "/.*" /proc/$$/maps | sort -u; exec grep -E "^(Sig[BIC]|Secc)" /proc/self/status'
+    mkdir empty
+    TMPDIR=empty sh -c "$look" >native 2>err
+    TMPDIR=empty run 0 papillon record -o run.rec -- sh -c "$look"
+    diff native out || fail "its surroundings differ"
+}
+
+# Leaves `served` running, and descriptor 3 as its input.
+start_serving() {
+    rm -f input ready && mkfifo input ready
+    "$workload" serve <input >ready &
+    served=$!
+    exec 3>input
+    read -r <ready
+}
+
+state_of() { grep -hE '^(Sig[BIC]|Trac)' "/proc/$1"/task/*/status; }
+has_state() { [[ $(state_of "$1") == "$2" ]]; }
+
+test_samples_a_running_process_and_leaves_it_as_it_was() {
+    start_serving
+    local before
+    before=$(state_of $served)
+    for way in env "$build/contained"; do
+        run 0 "$way" papillon record -p 1000000 -o run.rec --pid $served -- sh -c 'echo >&3; sleep 0.8'
+        show
+        has ';share_out_for_ever;share_out_once;heavy;burn' stacks
+        has ';work_deafly;heavy;burn' stacks
+        holds report.json ".command == [\"$workload\", \"serve\"] and .event.flags == [] and .event.value < 1.5e9"
+        await has_state $served "$before"
+    done
+    exec 3>&-
+    wait $served || fail "the process did not end well"
+}
+
+test_samples_instructions_in_a_running_process() {
+    need_engine
+    start_serving
+    for _ in 1 2; do
+        run 0 papillon record -e PAPI_TOT_INS -o run.rec --pid $served -- sleep 0.5
+        show
+        has '^(__)?clone3?;.*share_out_for_ever;share_out_once;heavy;burn|^libc.*;share_out_for_ever;share_out_once;heavy;burn' stacks
+        splits 8 heavy light
+        holds report.json '.event | .provenance == "counted" and .flags == [] and (.samples * .period / .value - 1 | fabs) < 0.05'
+    done
+    exec 3>&-
+    wait $served || fail "the process did not end well"
+}
+
+test_a_running_process_has_callers_in_the_kernel() {
+    "$delicate" devices 60000 &
+    local busy=$!
+    await test /proc/$busy/exe -ef "$delicate"
+    papillon record -o run.rec --pid $busy -- sleep 0.4 2>err
+    kill $busy || fail "the process did not live on"
+    show
+    holds report.json "$(total main) > 0.6 * .event.value"
+}
+
+test_a_running_process_is_sampled_until_a_signal_or_its_end() {
+    start_serving
+    for ending in INT TERM exit; do
+        rm -f run.rec
+        papillon record -o run.rec --pid $served 2>log 3>&- &
+        recorder=$!
+        echo >pid
+        await has_written_samples
+        if [[ $ending == exit ]]; then exec 3>&-; else kill -$ending $recorder; fi
+        wait $recorder || fail "record has failed: $(<log)"
+        show
+        holds report.json '.event.flags == [] and .memory.peak > 0'
+    done
+}
+
+test_says_why_it_cannot_sample_a_running_process() {
+    start_serving
+    run 1 papillon record -o run.rec --pid 2147483647
+    has 'there is no process 2147483647' err
+    run 1 papillon record -o run.rec --pid "$(find /proc/$served/task -mindepth 1 -maxdepth 1 -printf '%f\n' | grep -vx $served)"
+    has "is a thread. Record its process with --pid $served" err
+    run 1 "$build/contained" "$build/record_without_ptrace" papillon record -o run.rec --pid $served
+    has 'both perf_event_open and ptrace are refused' err
+    prepare_user
+    run 1 "${as_user[@]}" papillon record -o run.rec --pid $served
+    has 'belongs to user 0. Run papillon as that user' err
+    [[ ! -e run.rec ]] || fail "it has left a file"
 }
 
 test_leaves_signal_stacks_waits_and_dlerror_alone() {
@@ -243,16 +450,23 @@ test_accounts_for_threads_too_short_to_sample() {
     has 'shorter --period' err
 }
 
-test_refuses_a_static_program_and_names_a_static_child() {
-    run 1 papillon record -o run.rec -- "$build/stat_static_workload" turns 1
-    has 'is statically linked' err
-    [[ ! -e run.rec ]] || fail "it has left a file"
-    profile -- sh -c '"$0" turns 1; true' "$build/stat_static_workload"
-    has 'stat_static_workload .* could not be entered' err
-    holds report.json '.event.flags == ["incomplete"]'
-}
-
 compile() { cc -D_GNU_SOURCE -O2 -pthread "$@" -o program "$sources/workload.c" -ldl; }
+
+test_unwinds_a_static_program_and_one_that_has_been_removed() {
+    compile -static 2>/dev/null
+    for event in perf::TASK-CLOCK PAPI_TOT_INS; do
+        [[ $event != PAPI_TOT_INS || ${ENGINE:-ON} == ON ]] || continue
+        profile -e $event -- ./program burn
+        has '^_start;.*;main;(just_burn;)?light;burn' stacks
+        holds report.json '.event.flags == []'
+    done
+    compile
+    cp program kept
+    run 0 papillon record -o run.rec -- bash -c 'exec 3<program; rm program; exec /proc/self/fd/3 burn'
+    mv kept program
+    show
+    has '^_start;.*;main;(just_burn;)?light;burn' stacks
+}
 
 test_notices_a_program_that_has_changed_or_gone() {
     for id in sha1 none; do

@@ -53,6 +53,63 @@ test_gives_statistics_over_threads_and_ranks() {
     has '^a,b/a,1,1,1,1,total,real_time_nsec,50,ns,kernel,perturbed,'
 }
 
+test_gives_no_imbalance_to_what_one_rank_runs() {
+    rank_file job 0 2 '[[call("all"; 5), call("one"; 9), call("pair"; 30)], [call("pair"; 0)]]'
+    rank_file job 1 2 '[[call("all"; 5)]]'
+    report job
+    reported '[.regions[] | instructions | [.imbalance, .ranks.imbalance]] == [[0, 0], [null, null], [1, null]]'
+    run 0 papillon report job --csv
+    has '^one,.*,PAPI_TOT_INS,9,,counted,,9,9,9,,9,9,9,$'
+    run 0 papillon report job
+    same "$(grep -c 'PAPI_TOT_INS.*%' out)" 2
+}
+
+# threads_file FILE ROWS: each row has a thread's flops, and its instructions or null.
+threads_file() {
+    stat_file "$1" "event(\"PAPI_DP_OPS\"; $2 | map(.[0]) | add; \"counted\")" ".threads = ($2"' | map(
+        {events: [event("PAPI_DP_OPS"; .[0]; "counted")], work: [event("PAPI_TOT_INS"; .[1] // empty; "counted")]}))'
+}
+
+test_leaves_idle_threads_out_of_the_statistics() {
+    balance_is() {
+        threads_file counts.json "$1"
+        report counts.json
+        reported 'first_region | [.idle_thread_count, (value("PAPI_DP_OPS") | .min, .mean, .imbalance)] == '"$2"
+    }
+    local helpers='[0, 15000], [2, 900000]'
+    balance_is "[[6e6, 1e8], $helpers, [6e6, 6e7]]" '[2, 6e6, 6e6, 0]'
+    run 0 papillon report counts.json
+    has '^./solver: 1 call, 4 threads \(2 idle\)$'
+    balance_is "[[6e6, 1e8], $helpers]" '[2, 6e6, 6e6, null]'
+    # A worker that only spins, and one with a two-hundredth of the arithmetic.
+    balance_is "[[6e6, 1e8], $helpers, [0, 4e6]]" '[2, 0, 3e6, 1]'
+    balance_is "[[6e6, 1e8], $helpers, [3e4, 5e5], [2.97e6, 5e7]]" '[2, 3e4, 3e6, 1]'
+    # A short run, and a file that has no measure of work.
+    balance_is '[[30, 300], [10, 100]]' '[null, 10, 20, 0.5]'
+    balance_is '[[3e6], [0], [1e6], [2]]' '[2, 1e6, 2e6, 0.5]'
+}
+
+test_counts_a_rank_with_little_work_as_a_worker() {
+    mkdir job
+    threads_file job/rank_0.json '[[8e6, 1e9], [0, 15000]]'
+    threads_file job/rank_1.json '[[0, 1e6], [0, 15000]]'
+    report job
+    reported 'first_region | .idle_thread_count == 2 and (value("PAPI_DP_OPS") | [.imbalance, .ranks.imbalance] == [1, 1])'
+}
+
+test_tells_a_real_programs_workers_from_its_sleepers() {
+    [[ -z ${SANITIZED:-} ]] || skip "a sanitized build takes long to become the command, which makes its first thread a worker"
+    run 0 papillon stat -e page-faults --per-thread --json native.json -- "$build/report_workers" 100000000
+    report native.json
+    reported 'first_region | [.thread_count, .idle_thread_count] == [6, 3]'
+    need_engine
+    run 0 papillon stat -e PAPI_DP_OPS --per-thread --json counted.json -- "$build/report_workers" 3000000
+    holds counted.json '[.events[].name, .threads[].events[].name] | unique == ["PAPI_DP_OPS"]'
+    report counted.json
+    reported 'first_region | .idle_thread_count == 3 and
+        (value("PAPI_DP_OPS") | [.min, .mean, .max, .imbalance] == [0, 2e6, 3e6, 0.5])'
+}
+
 test_works_out_metrics_and_says_what_they_assume() {
     local edit='.threads[].regions[] += {PAPI_TOT_CYC: "50", "perf::TASK-CLOCK": "500"} | .event_definitions +=
         {PAPI_TOT_CYC: {provenance: "estimated"}, "perf::TASK-CLOCK": {provenance: "kernel"}}'
@@ -73,6 +130,42 @@ test_does_not_add_up_readings() {
     reported 'first_region | instructions | [.value, .summed, .ranks.values] == [6, false, [5, 6]]'
 }
 
+test_takes_the_mean_of_a_threads_averages() {
+    rank_file job 0 1 '[[call("a"; 90), call("a"; 10)], [call("a"; 20)]]' \
+        '.event_definitions[].type = "region-average" | .threads["0"].folded_calls = {"1": 3}'
+    report job
+    reported 'first_region | instructions | [.value, .summed, .min, .max] == [30, false, 20, 30]'
+    writer 0 --source_dir job --notation raw
+    holds out '.a.PAPI_TOT_INS == {min: 10, median: 10, max: 90}'
+}
+
+test_shows_a_killed_program_as_incomplete_and_not_the_run_before() {
+    export PAPI_EVENTS=perf::TASK-CLOCK
+    PAPI_OUTPUT_DIRECTORY=old run 0 "$build/one_region" work </dev/null
+    cp -a old/papi_hl_output .
+    run 137 "$build/one_region" work --killed </dev/null
+    report papi_hl_output
+    has 'the report is incomplete: the program was killed' err
+    reported '(.problems | length) == 1 and (first_region | .calls == 1 and all(.values[]; .flags | index("incomplete")))'
+    run 0 papillon report papi_hl_output --html
+    has 'the report is incomplete'
+    run 2 papillon diff old papi_hl_output -e perf::TASK-CLOCK --fail-above 1000000%
+    has 'incomplete' err
+    run 2 papillon diff papi_hl_output old -e perf::TASK-CLOCK --fail-above 1000000%
+    writer 0 --source_dir papi_hl_output
+    holds papi_sum.json '.work.incomplete'
+    writer 0 --source_dir papi_hl_output --type detail
+    holds papi.json '.ranks[].incomplete'
+}
+
+test_one_incomplete_rank_flags_every_region() {
+    rank_file job 0 2 '[[call("a"; 1)]]'
+    rank_file job 1 2 '[]' '.papillon += {format_version: 3, incomplete: true}'
+    report job
+    has 'rank 1: the report is incomplete' err
+    reported 'first_region | instructions.flags == ["incomplete"]'
+}
+
 test_keeps_long_counts_exact() {
     rank_file job 0 1 '[[call("a"; 1) + {PAPI_TOT_INS: "9007199254740993"}, call("a"; 2)]]'
     run 0 papillon report job
@@ -88,6 +181,9 @@ test_reads_each_version_of_the_region_format() {
     report "$here/../regions/format_2.json"
     reported '[.regions[] | [.path, .calls, value("real_time_nsec").value]] ==
         [[["solve"], 1, 2646], [["solve", "step"], 1, 224], [["step"], 2, 242]]'
+    report "$here/../regions/format_3.json"
+    reported '[.regions[] | [.path, .calls, (value("perf::PAGE-FAULTS") | .summed, .flags)]] ==
+        [[["solve"], 1, false, ["incomplete"]], [["solve", "step"], 1, false, ["incomplete"]]]'
 }
 
 test_reads_papis_files() {
@@ -97,6 +193,28 @@ test_reads_papis_files() {
     reported '.problems == [] and [.regions[].name] == ["step", "solve", "halo", "output"] and
         (.regions[1] | .calls == 6 and (value("perf::TASK-CLOCK") | .provenance == "unknown" and
          .min == 80645806 + 81111319 + 80258416 and .max == 241143242 + 244352969 + 242892496))'
+}
+
+test_reads_papi_6s_files() {
+    mkdir job alone
+    for name in job/rank_0000 job/rank_0002 job/rank_0003 alone/rank_1CGnn4 alone/rank_Zb12Cd; do
+        cp "$here/report/papi_6.0.json" $name
+    done
+    report job
+    reported '.problems == ["rank 1: missing, with no file"] and .ranks == [0, 2, 3]'
+    report alone
+    reported '.problems == [] and [.regions[] | [.path, .calls, .rank_count, value("io:::wchar").value]] ==
+        [[["work"], 4, 2, 4], [["outer"], 2, 2, 40], [["inner"], 6, 2, 36]]'
+    run 0 papillon diff alone alone -e io:::wchar
+    writer 0 --source alone/rank_1CGnn4
+    holds out '.inner | .["Region count"] == 3 and .cycles.total == 487697 and .["io:::wchar"].total == 18'
+    writer 0 --source_dir alone --type detail --notation raw
+    holds out '[.ranks[].threads["1"].regions["1"]["io:::wchar"] | .region_value, .read_3] == ["18", "6", "18", "6"]'
+    for edit in 'del(.threads[0].regions)' 'del(.threads[].regions[][].region_count)' \
+        '.threads[0].regions[0] = 1' '.threads[].regions[][].cycles = "many"'; do
+        jq "$edit" "$here/report/papi_6.0.json" >damaged
+        run 1 papillon report damaged
+    done
 }
 
 test_reads_version_1_of_stat() {
@@ -110,7 +228,9 @@ test_reads_version_1_of_stat() {
 test_still_writes_version_1_of_its_own_format() {
     cp "$here/../regions/format_2.json" .
     report format_2.json
-    holds report.json "del(.regions[].metrics) == $(<"$here/report/report_1.json")"
+    # The sample is as it was released, with an imbalance of 0 for its lone thread.
+    holds report.json "del(.regions[].metrics) ==
+        ($(<"$here/report/report_1.json") | .regions[].values[] |= (.imbalance = null | .ranks.imbalance = null))"
 }
 
 test_merges_the_ranks_of_stat() {
@@ -183,7 +303,7 @@ test_names_the_file_and_the_cause_of_bad_input() {
     echo 'a,b' >table && refuses table 'not a JSON object'
     echo '{"name": "left-pad"}' >foreign && refuses foreign 'neither a region report nor'
     echo '{"threads": {"0": {"regions": {]}}}' >damaged && refuses damaged 'damaged at line 1'
-    edited '.papillon.format_version = 3' 'format version 3'
+    edited '.papillon.format_version = 4' 'format version 4'
     edited '.threads[].regions[].PAPI_TOT_INS = "many"' 'PAPI_TOT_INS of its record 0 is not a number'
     edited 'del(.threads[].regions[].name)' 'record 0 lacks a name'
     edited '.threads[].folded_calls = {"0": -1}' 'no proper number of calls'
@@ -303,6 +423,18 @@ test_writer_counts_folded_calls() {
     writer 0 --source_dir job --notation raw
     holds out '.a | .region_count == 5 and .PAPI_TOT_INS == {total: 140, min: 10, median: 10, max: 100}'
     has 'folded' err
+}
+
+test_writer_stores_whole_or_keeps_the_earlier_file() {
+    rank_file job 0 1 '[[range(100) | call("region \(.)"; 1)]]'
+    echo earlier >kept && chmod 640 kept && ln -s kept papi_sum.json
+    (ulimit -f 1 && exec papi_hl_output_writer.py --source_dir job 2>&1 >/dev/null) | cat >said
+    same "${PIPESTATUS[0]} $(<kept)" "1 earlier"
+    has 'cannot write papi_sum.json: File too large' said
+    has '"region 99"' said
+    papi_hl_output_writer.py --source_dir job >&- 2>&-
+    holds kept 'length == 100'
+    same "$(stat -c %a kept) $(readlink papi_sum.json) $(find . -name '.papillon*')" "640 kept "
 }
 
 test_writer_fails_on_bad_input() {

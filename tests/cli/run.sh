@@ -33,14 +33,25 @@ prints() {
     same "$(<out)" "$1"
 }
 
-test_takes_the_place_of_7_0_and_7_2() {
-    for minor in 0 2; do
-        link_against 7.$minor
-        prints "theirs theirs" ./linked 7 $minor
-        prints "ours ours" papillon run -- ./linked 7 $minor
+test_takes_the_place_of_every_version() {
+    local soname major minor
+    while read -r soname major minor; do
+        link_against "$soname"
+        prints "theirs theirs" ./linked "$major" "$minor"
+        prints "ours ours" papillon run -- ./linked "$major" "$minor"
         same "$(<err)" ""
         rm -r theirs
-        prints "ours ours" papillon run -- ./linked 7 $minor
+        prints "ours ours" papillon run -- ./linked "$major" "$minor"
+        LD_LIBRARY_PATH=$libraries prints "ours ours" ./linked "$major" "$minor"
+    done < <(printf '%s\n' "5 5 6" "5.7 5 7" "6.0 6 0" "7.0 7 0" "7.1 7 1" "7.2 7 2" "7.3 7 3")
+}
+
+test_knows_by_its_soname_a_program_that_never_says_its_version() {
+    need_engine
+    for pair in 5:first 5.7:first 6.0:latest; do
+        other_library "libpapi.so.${pair%:*}"
+        link_program rates "theirs/libpapi.so.${pair%:*}"
+        prints "since the ${pair#*:} call" papillon run -- ./rates
     done
 }
 
@@ -72,11 +83,11 @@ test_leaves_other_libraries_to_the_callers_search_path() {
 }
 
 test_refuses_other_versions() {
-    for version in 6.0 7.1; do
+    for version in 5.4 8.0; do
         link_against $version
         run 126 papillon run -- ./linked "${version%.*}" "${version#*.}"
-        has "needs libpapi.so.$version, and Papillon serves PAPI 7.0 and 7.2" err
-        PAPILLON_QUIET=0 prints "refused ours" papillon run -- env ./linked "${version%.*}" "${version#*.}"
+        has "needs libpapi.so.$version, and Papillon serves PAPI 5.6 to 7.3" err
+        PAPILLON_QUIET=1 prints "refused ours" papillon run -- env ./linked "${version%.*}" "${version#*.}"
         has "built for PAPI $version" err
     done
 }

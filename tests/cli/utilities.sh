@@ -67,12 +67,12 @@ test_version_and_error_codes() {
 test_avail_rows_add_up_and_have_provenance() {
     run 0 papi_avail
     same "$(field 'Operating system')" "$(uname -sr)"
-    same "$(grep -c '^PAPI_' out)" 108
+    same "$(grep -c '^PAPI_' out)" 110
     has '^PAPI_TOT_CYC 0x8000003b  Yes   No   .* \(estimated\)$'
     has '^PAPI_FPU_IDL 0x80000012  No    No   [^(]*$'
     local names
     names=$(awk '/^PAPI_/ && $3 == "Yes" { print $1 }' out)
-    has "^Of 108 possible events, $(wc -l <<<"$names") are available"
+    has "^Of 110 possible events, $(wc -l <<<"$names") are available"
     for flag in -a --check; do
         run 0 papi_avail "$flag"
         same "$(awk '/^PAPI_.*\((counted|modelled|estimated|kernel)\)$/ { print $1 }' out)" "$names"
@@ -242,7 +242,7 @@ test_multiplex_cost_writes_a_row_for_each_size() {
 
 test_decode_has_a_row_for_each_preset() {
     run 0 papi_decode
-    same "$(grep -c '^PAPI_' out)" 108
+    same "$(grep -c '^PAPI_' out)" 110
     has '^PAPI_FPU_IDL,NOT_DERIVED,,"[^"]+","[^"]+","unavailable: .+"$'
     run 0 papi_decode -a
     has '^PAPI_TOT_CYC,NOT_DERIVED,,"[^"]+","[^"]+","estimated",.'

@@ -10,10 +10,11 @@ struct cache {
         uint64_t block, last_use;
     } * entries;
     uint64_t uses;
+    bool is_fifo;
 };
 
 struct hierarchy {
-    struct cache code, data[HIERARCHY_LEVELS], code_tlb, data_tlb, shared_tlb;
+    struct cache code, data[HIERARCHY_LEVELS], first_tlbs[2], second_tlbs[2];
     long long reached[HIERARCHY_LEVELS + 1][ACCESS_KINDS]; /* the last level is memory */
     long long walks[ACCESS_KINDS];
 };
@@ -44,7 +45,8 @@ void hierarchy_pretend(const struct geometry *geometry)
 
 static struct cache empty_cache(struct shape shape)
 {
-    return (struct cache){shape, calloc((size_t)shape.sets * shape.ways, sizeof(struct entry)), 0};
+    return (struct cache){shape, calloc((size_t)shape.sets * shape.ways, sizeof(struct entry)), 0,
+                          false};
 }
 
 struct hierarchy *hierarchy_create(const struct geometry *geometry)
@@ -53,9 +55,11 @@ struct hierarchy *hierarchy_create(const struct geometry *geometry)
     hierarchy->code = empty_cache(geometry->code);
     for (int level = 0; level < HIERARCHY_LEVELS; level++)
         hierarchy->data[level] = empty_cache(geometry->data[level]);
-    hierarchy->code_tlb = empty_cache((struct shape){128 / 8, 8});
-    hierarchy->data_tlb = empty_cache((struct shape){64 / 4, 4});
-    hierarchy->shared_tlb = empty_cache((struct shape){1536 / 12, 12});
+    for (int is_code = 0; is_code < 2; is_code++) {
+        hierarchy->first_tlbs[is_code] = empty_cache((struct shape){1, is_code ? 128 : 64});
+        hierarchy->first_tlbs[is_code].is_fifo = true;
+        hierarchy->second_tlbs[is_code] = empty_cache((struct shape){1536 / 12, 12});
+    }
     return hierarchy;
 }
 
@@ -64,9 +68,10 @@ void hierarchy_destroy(struct hierarchy *hierarchy)
     free(hierarchy->code.entries);
     for (int level = 0; level < HIERARCHY_LEVELS; level++)
         free(hierarchy->data[level].entries);
-    free(hierarchy->code_tlb.entries);
-    free(hierarchy->data_tlb.entries);
-    free(hierarchy->shared_tlb.entries);
+    for (int is_code = 0; is_code < 2; is_code++) {
+        free(hierarchy->first_tlbs[is_code].entries);
+        free(hierarchy->second_tlbs[is_code].entries);
+    }
     free(hierarchy);
 }
 
@@ -76,7 +81,7 @@ static bool hits(struct cache *cache, uint64_t block)
     struct entry *oldest = set;
     for (struct entry *entry = set; entry < set + cache->shape.ways; entry++) {
         if (entry->last_use && entry->block == block) {
-            entry->last_use = ++cache->uses;
+            entry->last_use = cache->is_fifo ? entry->last_use : ++cache->uses;
             return true;
         }
         if (entry->last_use < oldest->last_use)
@@ -97,9 +102,9 @@ static bool hits_every_line(struct cache *cache, uintptr_t first, uintptr_t last
 static void search(struct hierarchy *hierarchy, enum access_kind kind, uintptr_t first,
                    uintptr_t last)
 {
-    struct cache *tlb = kind == FETCH ? &hierarchy->code_tlb : &hierarchy->data_tlb;
     for (uint64_t page = first / HIERARCHY_PAGE; page <= last / HIERARCHY_PAGE; page++)
-        hierarchy->walks[kind] += !hits(tlb, page) && !hits(&hierarchy->shared_tlb, page);
+        hierarchy->walks[kind] += !hits(&hierarchy->first_tlbs[kind == FETCH], page) &&
+                                  !hits(&hierarchy->second_tlbs[kind == FETCH], page);
 
     for (int level = 0; level < HIERARCHY_LEVELS; level++) {
         bool is_code = kind == FETCH && level == 0;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "model/access_word.h"
+#include "model/predictor.h"
 #include "model/x86_64/cache_batch.h"
 #include "support/check.h"
 #include "support/random.h"
@@ -11,10 +12,10 @@
 enum { WORDS = 200000 };
 
 static const struct geometry geometries[] = {
-    {3, {64, 8, 64}, {{64, 12, 64}, {128, 20, 64}, {512, 12, 64}}, {{0}}, {{0}}, false},
-    {3, {128, 16, 64}, {{16, 2, 64}, {96, 7, 128}, {50, 32, 64}}, {{0}}, {{0}}, false},
-    {3, {32, 4, 64}, {{64, 8, 64}, {0}, {64, 48, 64}}, {{0}}, {{0}}, false},
-    {1, {64, 8, 64}, {{64, 8, 64}}, {{0}}, {{0}}, false},
+    {3, {64, 8, 64}, {{64, 12, 64}, {128, 20, 64}, {512, 12, 64}}, {{0}}, {{0}}, 0, 0, 0},
+    {3, {128, 16, 64}, {{16, 2, 64}, {96, 7, 128}, {50, 32, 64}}, {{0}}, {{0}}, 0, 0, 0},
+    {3, {32, 4, 64}, {{64, 8, 64}, {0}, {64, 48, 64}}, {{0}}, {{0}}, 0, 0, 0},
+    {1, {64, 8, 64}, {{64, 8, 64}}, {{0}}, {{0}}, 0, 0, 0},
 };
 
 static uint64_t words[WORDS + WIDEST_VECTOR];
@@ -78,6 +79,33 @@ TEST(avx512_gives_the_scalar_counts)
     assert_like_scalar(cache_batch_replay_avx512);
 }
 
+TEST(avx2_sifts_as_the_scalar_code_does)
+{
+    static uint64_t parts[2][2][WORDS + SIFTER_SLACK];
+    uint64_t seed = 7;
+    if (cache_batch_best_sifter() == sifter_sift)
+        skip_because("the processor lacks AVX2");
+    make_words(seed);
+    size_t branches = 0;
+    for (size_t i = 0; i < WORDS; i++) {
+        int kind = (int)random_between(&seed, 0, 49);
+        branches += kind > 25;
+        words[i] = kind == 0   ? word_of_complex((uint32_t)i)
+                   : kind > 25 ? word_of_branch(predictor_outcome(i, (unsigned)kind - 26))
+                               : words[i];
+    }
+    struct sifted plain = {parts[0][0], parts[0][1]}, wide = {parts[1][0], parts[1][1]};
+    for (const uint64_t *word = words, *stop; word < words + WORDS; word = stop + 1) {
+        stop = sifter_sift(word, words + WORDS, &plain);
+        assert_ptr_equal(sifter_sift_avx2(word, words + WORDS, &wide), stop);
+    }
+    assert_in_range(plain.branches - parts[0][1], branches, branches + WORDS / 100);
+    assert_int_equal(wide.accesses - parts[1][0], plain.accesses - parts[0][0]);
+    assert_int_equal(wide.branches - parts[1][1], plain.branches - parts[0][1]);
+    assert_memory_equal(parts[1][0], parts[0][0], (size_t)(plain.accesses - parts[0][0]) * 8);
+    assert_memory_equal(parts[1][1], parts[0][1], (size_t)(plain.branches - parts[0][1]) * 8);
+}
+
 TEST(the_widest_that_the_compilers_own_test_allows_is_chosen)
 {
     cache_replayer *expected = !__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi2")
@@ -92,6 +120,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_widest_that_the_compilers_own_test_allows_is_chosen),
         cmocka_unit_test(avx2_gives_the_scalar_counts),
+        cmocka_unit_test(avx2_sifts_as_the_scalar_code_does),
         cmocka_unit_test(avx512_gives_the_scalar_counts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
+#include "engine/differential/forms.h"
 #include "engine/differential/seeds.h"
 #include "engine/differential/stepper.h"
 #include "engine/hierarchy.h"
@@ -61,11 +62,12 @@ static uint64_t address_of(const ZydisDecodedInstruction *is, const ZydisDecoded
         memory->base == ZYDIS_REGISTER_RIP ? now->rip + is->length : value_of(memory->base, now);
     if (is->mnemonic != ZYDIS_MNEMONIC_XLAT)
         address += memory->scale * value_of(memory->index, now);
-    bool is_push_or_pop = operand->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN &&
-                          is->meta.category != ZYDIS_CATEGORY_STRINGOP;
-    if (is->address_width == 32 && !is_push_or_pop)
+    if (ZydisRegisterGetClass(memory->base) == ZYDIS_REGCLASS_GPR32 ||
+        ZydisRegisterGetClass(memory->index) == ZYDIS_REGCLASS_GPR32)
         address = (uint32_t)address;
-    return address + (memory->segment == ZYDIS_REGISTER_FS ? now->fs_base : 0);
+    return address + (memory->segment == ZYDIS_REGISTER_FS   ? now->fs_base
+                      : memory->segment == ZYDIS_REGISTER_GS ? now->gs_base
+                                                             : 0);
 }
 
 static void refer_to_operands(const ZydisDecodedInstruction *is,
@@ -150,7 +152,7 @@ TEST(generated_code_misses_where_its_stepped_addresses_do)
     stepper_need_ptrace();
     hierarchy_pretend(&geometry);
     start_library(NULL);
-    seeds_compare(touches_the_same_addresses, 0, 10);
+    seeds_compare(touches_the_same_addresses, WITH_GS, 10);
     stop_library(NULL);
 }
 

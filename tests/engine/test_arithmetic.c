@@ -4,8 +4,26 @@
 
 #define EVENTS                                                                                     \
     "PAPI_FP_INS PAPI_FAD_INS PAPI_FML_INS PAPI_FMA_INS PAPI_FDV_INS PAPI_FSQ_INS PAPI_FNV_INS "   \
-    "PAPI_FP_OPS PAPI_SP_OPS PAPI_DP_OPS PAPI_VEC_INS PAPI_VEC_SP PAPI_VEC_DP"
-enum { FP, ADD, MUL, FMA, DIV, SQRT, INV, OPS, SP, DP, VEC, VEC_SP, VEC_DP, EVENT_COUNT };
+    "PAPI_FP_OPS PAPI_SP_OPS PAPI_DP_OPS PAPI_VEC_INS PAPI_VEC_SP PAPI_VEC_DP "                    \
+    "PAPI_HP_OPS PAPI_VEC_HP"
+enum {
+    FP,
+    ADD,
+    MUL,
+    FMA,
+    DIV,
+    SQRT,
+    INV,
+    OPS,
+    SP,
+    DP,
+    VEC,
+    VEC_SP,
+    VEC_DP,
+    HP,
+    VEC_HP,
+    EVENT_COUNT
+};
 
 static void assert_arithmetic(void (*work)(void), const long long expected[EVENT_COUNT])
 {

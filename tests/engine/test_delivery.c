@@ -1,10 +1,12 @@
 /* Signals arrive in a counted region as the kernel would deliver them: as often, in the same order,
  * under the same masks, and to the handler that the application installed last. */
+#include <dlfcn.h>
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -379,6 +381,170 @@ TEST(a_handler_that_another_thread_installs_between_regions_is_counted)
     in_each_mode(install_elsewhere_between_regions);
 }
 
+static void *context_pc;
+
+static void note_context(int signal, siginfo_t *info, void *context)
+{
+    (void)signal, (void)info;
+    context_pc = (void *)((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
+    run_a_million();
+    received++;
+}
+
+static int handler_flags;
+static bool is_restored;
+
+static void install_and_send(void)
+{
+    struct sigaction old;
+    sigaction(SIGUSR2, NULL, &old);
+    install_handler(SIGUSR2, note_context, handler_flags);
+    pthread_kill(receiver, SIGUSR2);
+    while (!received)
+        sched_yield();
+    if (is_restored)
+        sigaction(SIGUSR2, &old, NULL);
+}
+
+static void be_sent_an_unseen_handler(const char *events)
+{
+    long long values[2];
+    int set = set_of(events);
+    receiver = pthread_self();
+    assert_ok(PAPI_start(set));
+    on_another_thread(install_and_send);
+    assert_fails(PAPI_read(set, values), PAPI_ECLOST, "installed a signal handler");
+    assert_fails(PAPI_stop(set, values), PAPI_ECLOST, "installed a signal handler");
+    measure(set, run_a_million, values);
+    assert_int_equal(values[0] / MILLION, 1);
+}
+
+TEST(a_handler_that_another_thread_installs_in_mid_region_fails_the_read)
+{
+    in_each_mode(be_sent_an_unseen_handler);
+    is_restored = true;
+    in_each_mode(be_sent_an_unseen_handler);
+    is_restored = false;
+    handler_flags = (int)SA_RESETHAND;
+    in_each_mode(be_sent_an_unseen_handler);
+}
+
+static _Atomic bool is_to_send;
+
+static void *send_when_asked(void *unused)
+{
+    while (!is_to_send)
+        usleep(100);
+    install_and_send();
+    return unused;
+}
+
+static void spin_for_an_unseen_handler(const char *events)
+{
+    pthread_t sender;
+    long long values[2];
+    int set = set_of(events);
+    receiver = pthread_self();
+    assert_int_equal(pthread_create(&sender, NULL, send_when_asked, NULL), 0);
+    for (int run = 0; run < 100; run++) {
+        assert_ok(PAPI_start(set));
+        is_to_send = run == 99;
+        while (received + !is_to_send == 0)
+            continue;
+        assert_int_equal(PAPI_stop(set, values), is_to_send ? PAPI_ECLOST : PAPI_OK);
+    }
+}
+
+TEST(it_does_so_in_a_warm_region_that_makes_no_system_call)
+{
+    in_each_mode(spin_for_an_unseen_handler);
+}
+
+static void install_note_context(void)
+{
+    install_handler(SIGUSR2, note_context, 0);
+}
+
+static void raise_to_an_unseen_handler(const char *events)
+{
+    Dl_info module;
+    assert_ok(PAPI_start(set_of(events)));
+    on_another_thread(install_note_context);
+    raise(SIGUSR2);
+    assert_true(dladdr(context_pc, &module));
+}
+
+TEST(such_a_handler_sees_the_programs_addresses_if_the_counted_thread_raises_it)
+{
+    in_each_mode(raise_to_an_unseen_handler);
+}
+
+static void ignore_and_run_a_command(void)
+{
+    signal(SIGUSR1, SIG_IGN);
+    assert_int_equal(system("true"), 0); // NOLINT(cert-env33-c): it sets two signals aside.
+}
+
+static void let_another_thread_ignore_signals(void)
+{
+    on_another_thread(ignore_and_run_a_command);
+}
+
+TEST(another_thread_may_ignore_signals_in_mid_region)
+{
+    assert_invisible(.inside = let_another_thread_ignore_signals);
+}
+
+static atomic_int signals_here, signals_elsewhere;
+static atomic_bool is_sending;
+
+static void note_thread(int signal, siginfo_t *info, void *context)
+{
+    (void)signal, (void)info, (void)context;
+    if (gettid() == getpid())
+        signals_here++;
+    else
+        signals_elsewhere++;
+}
+
+/* Each signal waits for the last, since the kernel passes over a thread that has one pending. */
+static void *send_to_process(void *unused)
+{
+    for (int sent = 0; sent < 200; sent++) {
+        while (!is_sending || signals_here + signals_elsewhere < sent)
+            usleep(200);
+        usleep(500);
+        kill(getpid(), SIGUSR1);
+    }
+    is_sending = false;
+    return unused;
+}
+
+/* With a model, this is mostly time in the dispatcher. */
+static void miss_while_it_sends(void)
+{
+    static volatile char lines[8 << 20];
+    is_sending = true;
+    for (size_t at = 0; is_sending; at = (at + 4160) % sizeof lines)
+        (void)lines[at];
+}
+
+static void take_a_processs_signals(void)
+{
+    pthread_t sender;
+    install_handler(SIGUSR1, note_thread, SA_RESTART);
+    pthread_create(&sender, NULL, send_to_process, NULL);
+    run_counted(miss_while_it_sends, "PAPI_TOT_INS PAPI_L2_TCM");
+    pthread_join(sender, NULL);
+    assert_in_range(signals_elsewhere, 0, 40);
+}
+
+TEST(a_processs_signals_go_to_its_first_thread)
+{
+    need_event("PAPI_L2_TCM");
+    in_child(take_a_processs_signals);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -393,6 +559,11 @@ int main(void)
         LIBRARY_TEST(a_handler_that_changes_between_regions_is_reported_and_counted),
         LIBRARY_TEST(a_handler_that_changes_after_thousands_of_regions_is_reported_and_counted),
         LIBRARY_TEST(a_handler_that_another_thread_installs_between_regions_is_counted),
+        LIBRARY_TEST(a_handler_that_another_thread_installs_in_mid_region_fails_the_read),
+        LIBRARY_TEST(it_does_so_in_a_warm_region_that_makes_no_system_call),
+        LIBRARY_TEST(such_a_handler_sees_the_programs_addresses_if_the_counted_thread_raises_it),
+        LIBRARY_TEST(another_thread_may_ignore_signals_in_mid_region),
+        LIBRARY_TEST(a_processs_signals_go_to_its_first_thread),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -8,28 +8,28 @@
 #include "support/measure.h"
 #include "support/scratch.h"
 
-enum { VECTORS = WITH_AVX2 | WITH_AVX512 };
+enum { EXTENSIONS = WITH_AVX2 | WITH_AVX512 | WITH_GS };
 
 TEST(generated_code_runs_and_counts_as_when_stepped)
 {
     stepper_need_ptrace();
-    seeds_compare(runner_agrees_with_stepping, VECTORS, 8);
+    seeds_compare(runner_agrees_with_stepping, EXTENSIONS, 8);
 }
 
 TEST(generated_code_faults_as_it_does_natively)
 {
     stepper_need_ptrace();
-    seeds_compare(runner_agrees_with_stepping, VECTORS | WITH_FAULTS, 6);
+    seeds_compare(runner_agrees_with_stepping, EXTENSIONS | WITH_FAULTS, 6);
 }
 
 TEST(a_fast_timer_changes_nothing_in_generated_code)
 {
-    seeds_compare(runner_agrees_under_a_timer, VECTORS, 3);
+    seeds_compare(runner_agrees_under_a_timer, EXTENSIONS, 3);
 }
 
 TEST(a_fast_timer_changes_nothing_in_generated_code_that_faults)
 {
-    seeds_compare(runner_agrees_under_a_timer, VECTORS | WITH_FAULTS, 1);
+    seeds_compare(runner_agrees_under_a_timer, EXTENSIONS | WITH_FAULTS, 1);
 }
 
 #define SCRATCH_TEST(name) cmocka_unit_test_setup_teardown(name, scratch_enter, scratch_leave)

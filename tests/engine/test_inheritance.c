@@ -1,9 +1,16 @@
 /* Threads and children count towards a set that inherits, or else its read fails. */
+#include <elf.h>
+#include <errno.h>
+#include <limits.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -220,70 +227,296 @@ TEST(a_descendant_may_have_sets_of_its_own)
     assert_inherits(descendants_that_count, 13000);
 }
 
-static char *const command[] = {"true", NULL};
+/* This program does as its argument says. */
+static char self[PATH_MAX];
 
-static void execute(void)
+static void execute_self(const char *task)
 {
-    execvp(command[0], command);
+    execl(self, self, task, (char *)NULL);
+    _exit(1);
 }
 
-static void child_that_executes(void)
+static void run_shell(const char *task, const char *more)
 {
-    in_child(execute);
+    char line[2 * PATH_MAX];
+    snprintf(line, sizeof line, "'%s' %s %s", self, task, more);
+    assert_int_equal(system(line), 0); // NOLINT(cert-env33-c): this is the behaviour under test.
 }
 
-static void spawned_child(void)
+static void work_and_execute(void)
 {
-    pid_t child;
-    assert_int_equal(posix_spawnp(&child, command[0], NULL, NULL, command, environ), 0);
+    thousand();
+    execl("/no/such/program", "none", (char *)NULL);
+    thousand();
+    execute_self("thousand");
+}
+
+static void by_fork(void)
+{
+    in_child(work_and_execute);
+}
+
+static void by_vfork(void)
+{
+    pid_t child = vfork(); // NOLINT(*): this is the behaviour under test.
+    if (child == 0)
+        work_and_execute(); // NOLINT(*)
     assert_child_succeeds(child);
 }
 
-static void killed_child(void)
+static void by_posix_spawn(void)
 {
-    pid_t child = fork();
-    if (child == 0)
-        raise(SIGKILL);
-    waitpid(child, NULL, 0);
+    pid_t child;
+    char *const arguments[] = {self, "family", NULL}, *const nothing[] = {NULL};
+    assert_int_equal(posix_spawn(&child, "/no/such/program", NULL, NULL, arguments, nothing),
+                     ENOENT);
+    assert_int_equal(posix_spawn(&child, self, NULL, NULL, arguments, nothing), 0);
+    assert_child_succeeds(child);
 }
 
-TEST(a_child_that_cannot_be_followed_fails_that_run_only)
+static void by_system(void)
 {
-    static const struct {
-        void (*work)(void);
-        const char *words;
-    } cases[] = {
-        {child_that_executes, "exec"}, {spawned_child, "posix_spawn"}, {killed_child, "killed"}};
-    long long values[2];
-    int set = inheriting_set("PAPI_TOT_INS");
-    for (int i = 0; i < 3; i++) {
-        assert_ok(PAPI_start(set));
-        cases[i].work();
-        assert_fails(PAPI_stop(set, values), PAPI_ECLOST, cases[i].words);
-        measure(set, family, values);
-        assert_int_equal(values[0], 6000);
-    }
+    run_shell("thousand", "&& true | cat");
 }
 
-TEST(a_running_child_fails_reads_until_it_ends)
+static void by_popen(void)
+{
+    char line[2 * PATH_MAX];
+    snprintf(line, sizeof line, "'%s' thousand; echo done", self);
+    FILE *output = popen(line, "r"); // NOLINT(cert-env33-c): this is the behaviour under test.
+    assert_string_equal(fgets(line, sizeof line, output), "done\n");
+    assert_int_equal(pclose(output), 0);
+}
+
+static int run_thousand(void *unused)
+{
+    (void)unused;
+    thousand();
+    return 0;
+}
+
+static void by_clone(void)
+{
+    static char stack[1 << 16];
+    assert_child_succeeds(clone(run_thousand, stack + sizeof stack, SIGCHLD, NULL));
+}
+
+static void by_system_in_a_thread_of_a_child(void)
+{
+    in_thread(by_system);
+}
+
+static void by_a_long_way(void)
+{
+    in_child(by_system_in_a_thread_of_a_child);
+}
+
+static void need_plain_build(void)
+{
+    if (IS_SANITIZED)
+        skip_because("a sanitizer's start does arithmetic of its own, and it replaces vfork");
+}
+
+TEST(a_child_is_followed_however_it_is_made_and_through_exec)
+{
+    need_plain_build();
+    assert_inherits(by_fork, 3000);
+    assert_inherits(by_vfork, 3000);
+    assert_inherits(by_posix_spawn, 6000);
+    assert_inherits(by_system, 1000);
+    assert_inherits(by_popen, 1000);
+    assert_inherits(by_clone, 1000);
+    assert_inherits(by_a_long_way, 1000);
+}
+
+TEST(each_set_counts_the_children_that_are_made_while_it_runs)
 {
     long long values[2];
+    need_plain_build();
+    int first = inheriting_set("PAPI_TOT_INS"), second = inheriting_set("PAPI_L1_DCA");
+    int alone = set_of("PAPI_DP_OPS");
+    assert_ok(PAPI_start(alone));
+    assert_ok(PAPI_start(first));
+    by_system();
+    assert_ok(PAPI_start(second));
+    by_vfork();
+    assert_ok(PAPI_stop(first, values));
+    assert_int_equal(values[0], 4000);
+    by_fork();
+    assert_ok(PAPI_stop(second, values));
+    assert_int_equal(values[0], 6000);
+    assert_ok(PAPI_stop(alone, values));
+    assert_int_equal(values[0], 0);
+}
+
+static void count_own_children(void)
+{
+    long long values[2];
+    measure(inheriting_set("PAPI_L1_DCA"), by_fork, values);
+    assert_int_equal(values[0], 3000);
+    by_system();
+}
+
+static void child_that_counts_its_children(void)
+{
+    in_child(count_own_children);
+}
+
+TEST(a_child_may_count_its_own_children)
+{
+    need_plain_build();
+    assert_inherits(child_that_counts_its_children, 4000);
+}
+
+static void work_then_spin(void)
+{
+    thousand();
+    assert_int_equal(write(STDOUT_FILENO, "x", 1), 1);
+    for (;;)
+        only_return();
+}
+
+static void execute_a_spinner(void)
+{
+    execute_self("spin");
+}
+
+static void read_a_child_until_it_is_killed(int set, void (*work)(void))
+{
+    long long values[2], later[2];
     int ends[2];
     char byte;
-    int set = inheriting_set("PAPI_TOT_INS");
     assert_int_equal(pipe(ends), 0);
     assert_ok(PAPI_start(set));
     pid_t child = fork_test();
-    close(ends[child == 0]);
     if (child == 0) {
-        thousand();
-        _exit((int)read(ends[0], &byte, 1));
+        dup2(ends[1], STDOUT_FILENO);
+        work();
     }
-    assert_fails(PAPI_read(set, values), PAPI_ECLOST, "still running");
-    close(ends[1]);
-    assert_child_succeeds(child);
+    assert_int_equal(read(ends[0], &byte, 1), 1);
+    assert_ok(PAPI_read(set, values));
+    assert_int_equal(values[0], 1000);
+    do { /* far more than this loop could add */
+        usleep(10000);
+        assert_ok(PAPI_read(set, later));
+    } while (later[1] - values[1] < 1000000);
+    kill(child, SIGKILL);
+    waitpid(child, NULL, 0);
     assert_ok(PAPI_stop(set, values));
     assert_int_equal(values[0], 1000);
+    assert_true(values[1] >= later[1]);
+    close(ends[0]);
+    close(ends[1]);
+}
+
+TEST(a_child_is_read_while_it_runs_and_keeps_its_counts_when_it_is_killed)
+{
+    need_plain_build();
+    int set = inheriting_set("PAPI_TOT_INS");
+    read_a_child_until_it_is_killed(set, work_then_spin);
+    read_a_child_until_it_is_killed(set, execute_a_spinner);
+}
+
+static char program[PATH_MAX];
+
+static void write_program(const void *bytes, size_t size, mode_t mode, uid_t owner)
+{
+    strcpy(program, "inherited-XXXXXX");
+    int file = mkstemp(program);
+    assert_int_equal(write(file, bytes, size), size);
+    assert_int_equal(fchown(file, owner, (gid_t)-1), 0);
+    assert_int_equal(fchmod(file, mode), 0);
+    close(file);
+}
+
+static int run_program(void)
+{
+    pid_t child;
+    int status = -1;
+    char *const arguments[] = {program, NULL};
+    if (posix_spawn(&child, program, NULL, NULL, arguments, environ) == 0)
+        waitpid(child, &status, 0);
+    return status;
+}
+
+static void assert_runs_uncounted(const char *lack, const char *words)
+{
+    long long values[2];
+    int set = inheriting_set("PAPI_TOT_INS"), natively = run_program();
+    assert_ok(PAPI_start(set));
+    int status = run_program(), result = PAPI_stop(set, values);
+    unlink(program);
+    if (natively != 0)
+        skip_because(lack);
+    assert_int_equal(status, 0);
+    assert_fails(result, PAPI_ECLOST, words);
+    assert_contains(papillon_last_reason(), program);
+    measure(set, family, values);
+    assert_int_equal(values[0], 6000);
+}
+
+ASSEMBLY(exit_in_32_bits, ".code32; mov eax, 1; xor ebx, ebx; int 0x80; .code64");
+
+TEST(a_32_bit_child_runs_unchanged_and_fails_that_run)
+{
+    enum { BASE = 0x8048000 };
+    struct image {
+        Elf32_Ehdr header;
+        Elf32_Phdr segment;
+        char code[16];
+    } image = {{{ELFMAG0, 'E', 'L', 'F', ELFCLASS32, ELFDATA2LSB, EV_CURRENT},
+                ET_EXEC,
+                EM_386,
+                EV_CURRENT,
+                BASE + offsetof(struct image, code),
+                sizeof image.header,
+                0,
+                0,
+                sizeof image.header,
+                sizeof image.segment,
+                1,
+                0,
+                0,
+                0},
+               {PT_LOAD, 0, BASE, BASE, sizeof image, sizeof image, PF_R | PF_X, 4096},
+               ""};
+    memcpy(image.code, (const void *)exit_in_32_bits, sizeof image.code);
+    write_program(&image, sizeof image, 0755, geteuid());
+    assert_runs_uncounted("this kernel runs no 32-bit programs", "32-bit");
+}
+
+/* It exits with 0 only if it has another user's rights. */
+ASSEMBLY(compare_users, "mov eax, 102; syscall; mov ebx, eax; mov eax, 107; syscall\n"
+                        "xor edi, edi; cmp eax, ebx; sete dil; mov eax, 60; syscall");
+
+TEST(a_setuid_child_runs_unchanged_and_fails_that_run)
+{
+    enum { BASE = 0x400000, NOBODY = 65534 };
+    if (geteuid() != 0)
+        skip_because("only root can make a program that is another user's");
+    struct image {
+        Elf64_Ehdr header;
+        Elf64_Phdr segment;
+        char code[32];
+    } image = {{{ELFMAG0, 'E', 'L', 'F', ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
+                ET_EXEC,
+                EM_X86_64,
+                EV_CURRENT,
+                BASE + offsetof(struct image, code),
+                sizeof image.header,
+                0,
+                0,
+                sizeof image.header,
+                sizeof image.segment,
+                1,
+                0,
+                0,
+                0},
+               {PT_LOAD, PF_R | PF_X, 0, BASE, BASE, sizeof image, sizeof image, 4096},
+               ""};
+    memcpy(image.code, (const void *)compare_users, sizeof image.code);
+    write_program(&image, sizeof image, 04755, NOBODY);
+    assert_runs_uncounted("setuid has no effect here", "setuid");
 }
 
 static long long mapped_kb(void)
@@ -334,11 +567,6 @@ TEST(what_software_cannot_count_is_refused)
     assert_ok(PAPI_set_opt(PAPI_DOMAIN, &option));
     assert_fails(PAPI_add_event(option.domain.eventset, PAPI_TOT_INS), PAPI_EINVAL_DOM,
                  "user mode");
-
-    int set = set_of("");
-    assert_ok(PAPI_assign_eventset_component(set, 0));
-    assert_ok(PAPI_attach(set, (unsigned long)getppid()));
-    assert_fails(PAPI_add_event(set, PAPI_TOT_INS), PAPI_ENOSUPP, "another task");
 }
 
 TEST(a_domain_with_the_kernel_is_flagged_as_user_only)
@@ -357,8 +585,23 @@ TEST(a_domain_with_the_kernel_is_flagged_as_user_only)
     assert_int_equal(origin.flags, PAPILLON_USER_ONLY);
 }
 
-int main(void)
+static int do_task(const char *task)
 {
+    if (strcmp(task, "spin") == 0)
+        work_then_spin();
+    else if (strcmp(task, "family") == 0)
+        family();
+    else
+        thousand();
+    return 0;
+}
+
+int main(int argument_count, char **arguments)
+{
+    if (argument_count > 1)
+        return do_task(arguments[1]);
+    if (!realpath("/proc/self/exe", self))
+        return 1;
     const struct CMUnitTest tests[] = {
         LIBRARY_TEST(threads_and_their_threads_are_counted),
         LIBRARY_TEST(children_and_their_children_and_threads_are_counted),
@@ -366,8 +609,12 @@ int main(void)
         LIBRARY_TEST(a_pool_thread_counts_while_it_lives_but_not_between_runs),
         LIBRARY_TEST(a_thread_that_is_cut_off_keeps_its_counts),
         LIBRARY_TEST(a_descendant_may_have_sets_of_its_own),
-        LIBRARY_TEST(a_child_that_cannot_be_followed_fails_that_run_only),
-        LIBRARY_TEST(a_running_child_fails_reads_until_it_ends),
+        LIBRARY_TEST(a_child_is_followed_however_it_is_made_and_through_exec),
+        LIBRARY_TEST(each_set_counts_the_children_that_are_made_while_it_runs),
+        LIBRARY_TEST(a_child_may_count_its_own_children),
+        LIBRARY_TEST(a_child_is_read_while_it_runs_and_keeps_its_counts_when_it_is_killed),
+        LIBRARY_TEST(a_32_bit_child_runs_unchanged_and_fails_that_run),
+        LIBRARY_TEST(a_setuid_child_runs_unchanged_and_fails_that_run),
         LIBRARY_TEST(an_ended_thread_gives_its_engine_back),
         LIBRARY_TEST(a_child_that_was_never_made_is_not_missed),
         LIBRARY_TEST(what_software_cannot_count_is_refused),

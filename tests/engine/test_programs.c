@@ -199,10 +199,10 @@ TEST(a_library_that_takes_anothers_place_is_translated_anew)
     }
 }
 
-/* More blocks than the engine's tables hold. */
+/* Enough blocks for each of the engine's tables to move several times. */
 ASSEMBLY(sprawl, "xor eax, eax\n .rept 600000\n jnz 1f\n 1:\n .endr\n ret");
 
-TEST(counts_survive_a_flush_of_the_code_cache)
+TEST(counts_survive_the_growth_of_the_code_cache)
 {
     for (int mode = 0; mode < 2; mode++)
         assert_int_equal(net_count(modes[mode], sprawl), 600002);
@@ -233,13 +233,13 @@ TEST(backtraces_errno_and_the_floating_point_environment_are_untouched)
     assert_int_equal(depth, native_depth);
 }
 
-static void use_gs(void)
+static void return_far(void)
 {
-    static long word = 42;
-    long seen;
-    syscall(SYS_arch_prctl, ARCH_SET_GS, &word);
-    __asm__ volatile("mov %%gs:0, %0" : "=r"(seen));
-    assert_int_equal(seen, 42);
+    __asm__ volatile("lea -128(%%rsp), %%rsp; mov %%cs, %%eax; push %%rax; lea 1f(%%rip), %%rax;"
+                     "push %%rax; lretq; 1: lea 128(%%rsp), %%rsp"
+                     :
+                     :
+                     : "rax", "memory");
 }
 
 static void meet_an_obstacle(void)
@@ -247,11 +247,9 @@ static void meet_an_obstacle(void)
     long long value;
     int set = set_of(COUNTING);
     assert_ok(PAPI_start(set));
-    use_gs();
-    assert_fails(PAPI_read(set, &value), PAPI_ECLOST, "GS segment");
-    assert_fails(PAPI_stop(set, &value), PAPI_ECLOST, "GS segment");
-    assert_fails(PAPI_start(set), PAPI_ECMP, "GS segment");
-    syscall(SYS_arch_prctl, ARCH_SET_GS, 0);
+    return_far();
+    assert_fails(PAPI_read(set, &value), PAPI_ECLOST, "far jump");
+    assert_fails(PAPI_stop(set, &value), PAPI_ECLOST, "far jump");
     assert_int_equal(net_count(COUNTING, million), 1000000);
 }
 
@@ -285,7 +283,7 @@ int main(void)
         LIBRARY_TEST(shutdown_while_another_thread_counts_harms_neither),
         LIBRARY_TEST(code_that_is_rewritten_runs_as_it_now_is),
         LIBRARY_TEST(a_library_that_takes_anothers_place_is_translated_anew),
-        LIBRARY_TEST(counts_survive_a_flush_of_the_code_cache),
+        LIBRARY_TEST(counts_survive_the_growth_of_the_code_cache),
         LIBRARY_TEST(backtraces_errno_and_the_floating_point_environment_are_untouched),
         LIBRARY_TEST(what_the_engine_cannot_run_goes_on_natively_and_fails_the_read),
         LIBRARY_TEST(sets_that_need_different_modes_overlap),

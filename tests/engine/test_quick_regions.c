@@ -106,8 +106,12 @@ static void raise_just_after_an_installation(const char *events)
     pthread_t installer;
     int set = set_of(events);
     assert_int_equal(pthread_create(&installer, NULL, install_after_a_while, NULL), 0);
-    while (!is_installed)
-        measure(set, hundred, values);
+    while (!is_installed) { /* the region in which it comes may be lost */
+        assert_ok(PAPI_start(set));
+        hundred();
+        int result = PAPI_stop(set, values);
+        assert_true(result == PAPI_OK || result == PAPI_ECLOST);
+    }
     measure(set, raise_second_signal, values);
     assert_in_range(values[0], 1000000, 1010000);
     assert_int_equal(pthread_join(installer, NULL), 0);

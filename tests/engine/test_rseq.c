@@ -2,6 +2,8 @@
 #include <errno.h>
 #include <pthread.h>
 #include <sched.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -224,6 +226,64 @@ TEST(a_fault_aborts_a_section)
     assert_invisible(.inside = fault_in_section);
 }
 
+/* These take a descriptor and the cell's own address, and fault in the section. */
+#define FAULTING(name, arm) arm "\n" #name "_start: mov rax, [0]; nop\n" COMMITTED(name)
+ASSEMBLY(arm_by_field, FAULTING(field, "mov rax, [rsi]; mov [rdi + 8], rax") ABORTED(field));
+ASSEMBLY(arm_by_pointer,
+         FAULTING(pointer, "mov rdx, [rsi + 8]; mov rax, [rsi]; mov [rdx], rax") ABORTED(pointer));
+ASSEMBLY(arm_by_segment, FAULTING(segment, "sub rdi, fs:0; mov rax, [rsi]; mov fs:[rdi + 8], rax")
+                             ABORTED(segment));
+ASSEMBLY(arm_far_from_abort,
+         ".skip 8192, 0x90\n" FAULTING(
+             far,
+             "mov rax, [rsi]; mov [rdi + 8], rax") ".skip 8192, 0xcc\n.pushsection abort_handlers, "
+                                                   "\"ax\"\n" ABORTED(far) ".popsection");
+
+#define LABELS(name) extern const char name##_start[], name##_committed[], name##_aborted[]
+LABELS(field);
+LABELS(pointer);
+LABELS(segment);
+LABELS(far);
+
+static const char *expected_abort;
+
+static void expect_chosen_abort(int signal, siginfo_t *info, void *context)
+{
+    (void)signal, (void)info;
+    assert_int_equal(((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP], expected_abort);
+    signals_at_abort++;
+}
+
+static void fault_in_built_section(void (*function)(void), const char *start, const char *committed,
+                                   const char *aborted)
+{
+    uint64_t *descriptor = aligned_alloc(32, 32);
+    memcpy(descriptor,
+           (uint64_t[]){0, (uintptr_t)start, (uint64_t)(committed - start), (uintptr_t)aborted},
+           32);
+    const volatile void *arguments[] = {descriptor, &own_area()->section};
+    expected_abort = aborted;
+    for (signals_at_abort = 0; !signals_at_abort;)
+        assert_false(attempt(function, arguments));
+    own_area()->section = 0;
+    free(descriptor);
+}
+
+static void fault_in_built_sections(void)
+{
+    install_handler(SIGSEGV, expect_chosen_abort, 0);
+    fault_in_built_section(arm_by_field, field_start, field_committed, field_aborted);
+    fault_in_built_section(arm_by_pointer, pointer_start, pointer_committed, pointer_aborted);
+    fault_in_built_section(arm_by_segment, segment_start, segment_committed, segment_aborted);
+    fault_in_built_section(arm_far_from_abort, far_start, far_committed, far_aborted);
+}
+
+TEST(a_section_whose_descriptor_is_built_at_run_time_is_protected_from_its_first_run)
+{
+    need_rseq();
+    assert_invisible(.inside = fault_in_built_sections);
+}
+
 ASSEMBLY(give_5, "mov eax, 5; ret");
 SHARED_WITH_ASSEMBLY _Alignas(32) struct {
     long number;
@@ -252,6 +312,8 @@ int main(void)
         LIBRARY_TEST(a_section_that_is_preempted_aborts),
         LIBRARY_TEST(a_signal_aborts_a_section_and_its_handler_sees_the_abort_address),
         LIBRARY_TEST(a_fault_aborts_a_section),
+        LIBRARY_TEST(
+            a_section_whose_descriptor_is_built_at_run_time_is_protected_from_its_first_run),
         LIBRARY_TEST(a_table_that_looks_like_a_descriptor_is_none),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,10 +1,13 @@
 /* Exceptions, cancellation, backtraces and coroutines, all of which go round calls and returns. */
 #include <execinfo.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -155,6 +158,66 @@ TEST(cancelling_a_computing_thread_runs_and_counts_its_destructors)
     in_each_mode(cancel_thread);
 }
 
+static pthread_t first_thread;
+
+static void *cancel_the_first_thread(void *unused)
+{
+    sem_wait(&is_ready);
+    usleep(20000);
+    pthread_cancel(first_thread);
+    assert_unwound(first_thread, PTHREAD_CANCELED);
+    _exit(0);
+    return unused;
+}
+
+static void start_a_canceller_and_block(void)
+{
+    pthread_t canceller;
+    assert_int_equal(pthread_create(&canceller, NULL, cancel_the_first_thread, NULL), 0);
+    block_for_ever();
+}
+
+static void be_cancelled(const char *events)
+{
+    set = set_of(events);
+    first_thread = pthread_self();
+    sem_init(&is_ready, 0, 0);
+    clean_up_after_counting(NULL);
+}
+
+TEST(so_does_cancelling_a_thread_that_was_alone_when_its_region_began)
+{
+    need_plain_stacks();
+    ending = start_a_canceller_and_block;
+    in_each_mode(be_cancelled);
+}
+
+static void *start_where_no_thread_can(void *events)
+{
+    struct sock_filter filter[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_clone, 1, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_clone3, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    filter_system_calls(filter, sizeof filter / sizeof *filter);
+    run_counted(only_return, events);
+    return NULL;
+}
+
+static void count_on_a_thread_that_may_start_none(const char *events)
+{
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, start_where_no_thread_can, (void *)events), 0);
+    pthread_join(thread, NULL);
+}
+
+TEST(the_library_starts_no_thread_of_its_own)
+{
+    in_each_mode(count_on_a_thread_that_may_start_none);
+}
+
 static void exit_thread(void)
 {
     pthread_exit(&destroyed);
@@ -260,6 +323,8 @@ int main(void)
         LIBRARY_TEST(an_exception_passes_through_a_c_library),
         LIBRARY_TEST(cancelling_a_blocked_thread_runs_and_counts_its_destructors),
         LIBRARY_TEST(cancelling_a_computing_thread_runs_and_counts_its_destructors),
+        LIBRARY_TEST(so_does_cancelling_a_thread_that_was_alone_when_its_region_began),
+        LIBRARY_TEST(the_library_starts_no_thread_of_its_own),
         LIBRARY_TEST(pthread_exit_runs_and_counts_destructors),
         LIBRARY_TEST(a_backtrace_from_a_handler_has_the_native_frames),
         LIBRARY_TEST(coroutines_need_no_more_stack_than_they_do_natively),

@@ -15,18 +15,25 @@ static const struct {
 #define FAMILY(id, name, parent)
 #define X86(vendor, family, first, last)
 #define X86_ATOM(model)
+#define X86_LOW_POWER(model)
 #define ARM(implementer, part)
+#define ARM_SINCE(implementer, part, revision)
 #define LIBPFM(name)                      {name, NULL},
 #define EVENT(name, config)               {NULL, name},
 #define EVENT_WITH(name, config, config1) {NULL, name},
 #define PRESET(preset, sum)
 #define WITHOUT(preset, reason)
+#define TOPDOWN(quantity, sum)
+#define NO_TOPDOWN(quantity)
+#define TOPDOWN_NEEDS_WHOLE_CORE()
 #include "processors.def"
 };
 
 /* Here the tables follow Intel's own lists, and libpfm does not. */
 static bool is_disputed(const char *model, const char *event)
 {
+    if (!strcmp(event, "TOPDOWN.BACKEND_BOUND_SLOTS") || strstr(event, "PAGE_WALKS.") == event)
+        return true;
     if (strncmp(model, "hsw", 3) == 0 || strncmp(model, "bdw", 3) == 0)
         return !strcmp(event, "L2_RQSTS.CODE_RD_HIT") || !strcmp(event, "L2_RQSTS.L2_PF_MISS");
     return strstr("skl skx clx", model) && !strcmp(event, "UOPS_RETIRED.STALL_CYCLES");

@@ -48,7 +48,7 @@ TEST(a_wrong_name_says_what_is_wrong_with_it)
     assert_int_equal(error_last(), PAPI_EATTR);
     assert_null(events_by_name("INST_RETIRED:ANY_P,UOPS_ISSUED"));
     assert_int_equal(error_last(), PAPI_ENOEVNT);
-    assert_int_equal(events_define(events_by_name("FP_ARITH"), &definition), PAPI_EATTR);
+    assert_int_equal(events_define(events_by_name("FP_ARITH"), false, &definition), PAPI_EATTR);
     assert_contains(error_reason(), "unit mask");
     events_forget();
 }

@@ -118,6 +118,24 @@ TEST(major_faults_are_a_share_of_all)
                   "major fault share", 1.5, "kernel");
 }
 
+#define SLOTS(name, value) FROM_PMU("topdown:::TOPDOWN_" name "_COUNT", value)
+
+TEST(the_top_down_shares_follow_from_either_set_of_counts)
+{
+    struct metrics metrics =
+        METRICS(SLOTS("SLOTS", 1000), SLOTS("RETIRING", 300), SLOTS("BAD_SPEC", 50),
+                SLOTS("FE_BOUND", 150), SLOTS("BE_BOUND", 400), SLOTS("SMT_CONTENTION", 100));
+    assert_metric(metrics, "retiring", 30, "hardware");
+    assert_metric(metrics, "bad speculation", 5, "hardware");
+    assert_metric(metrics, "front-end bound", 15, "hardware");
+    assert_metric(metrics, "back-end bound", 40, "hardware");
+    assert_metric(metrics, "SMT contention", 10, "hardware");
+    metrics = METRICS(SLOTS("SLOTS", 800), SLOTS("USED", 400), SLOTS("RECOVERY", 32),
+                      SLOTS("OPS_ISSUED", 100), SLOTS("OPS_RETIRED", 90));
+    assert_metric(metrics, "retiring", 45, "hardware");
+    assert_metric(metrics, "bad speculation", 9, "hardware");
+}
+
 TEST(what_cannot_be_worked_out_is_left_out)
 {
     assert_int_equal(METRICS(FROM_PMU("PAPI_TOT_INS", 5)).count, 0);
@@ -125,10 +143,11 @@ TEST(what_cannot_be_worked_out_is_left_out)
     assert_null(find(METRICS(FROM_PMU("PAPI_TOT_INS", 5), FROM_PMU("PAPI_TOT_CYC", 0)), "IPC"));
 }
 
-TEST(a_regions_elapsed_cycles_are_not_taken_for_the_pmus)
+TEST(a_generic_event_that_software_counted_is_an_input)
 {
-    assert_null(
-        find(METRICS(FROM_PMU("PAPI_TOT_INS", 5), {"cycles", 5, {PAPILLON_ESTIMATED, 0}}), "IPC"));
+    assert_non_null(find(
+        METRICS({"instructions", 5, {PAPILLON_COUNTED, 0}}, {"cycles", 5, {PAPILLON_ESTIMATED, 0}}),
+        "IPC"));
 }
 
 int main(void)
@@ -142,8 +161,9 @@ int main(void)
         cmocka_unit_test(the_two_precisions_stand_in_for_all_flops),
         cmocka_unit_test(memory_bandwidth_adds_reads_and_writes),
         cmocka_unit_test(major_faults_are_a_share_of_all),
+        cmocka_unit_test(the_top_down_shares_follow_from_either_set_of_counts),
         cmocka_unit_test(what_cannot_be_worked_out_is_left_out),
-        cmocka_unit_test(a_regions_elapsed_cycles_are_not_taken_for_the_pmus),
+        cmocka_unit_test(a_generic_event_that_software_counted_is_an_input),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

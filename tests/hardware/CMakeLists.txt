@@ -11,3 +11,4 @@ target_include_directories(hardware_installed PRIVATE ${PROJECT_SOURCE_DIR}/incl
 
 target_compile_definitions(hardware_command PRIVATE PAPILLON="$<TARGET_FILE:papillon>")
 add_dependencies(hardware_command papillon)
+add_dependencies(hardware_command record_workload record_delicate)

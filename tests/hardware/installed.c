@@ -1,5 +1,4 @@
-/* A user's program, which scripts/test-pmu links against the installed tree and nothing else. Its
- * report is written by the copy of Jansson that the library holds. */
+/* A user's program, which scripts/test-pmu links against the installed tree and nothing else. */
 #include <papi.h>
 #include <stdlib.h>
 #include <sys/wait.h>

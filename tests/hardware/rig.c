@@ -83,6 +83,13 @@ int start_on_hardware(void **state)
     return 0;
 }
 
+int start_for_fillers(void **state)
+{
+    start_on_hardware(state);
+    restart_library("hardware");
+    return 0;
+}
+
 void run_instructions(long long count)
 {
     run_rounds(count / ROUND);

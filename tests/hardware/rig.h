@@ -36,6 +36,10 @@ void need_emulator(void);
 int start_on_hardware(void **state);
 #define HARDWARE_TEST(name) cmocka_unit_test_setup_teardown(name, start_on_hardware, stop_library)
 
+/* The emulator's fillers stay at 0, so only PAPILLON_SOURCE=hardware accepts them. */
+int start_for_fillers(void **state);
+#define FILLER_TEST(name) cmocka_unit_test_setup_teardown(name, start_for_fillers, stop_library)
+
 /* Executes this many instructions, a multiple of 100, and a handful more. */
 void run_instructions(long long count);
 /* The addresses of that loop. */

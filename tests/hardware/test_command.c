@@ -32,7 +32,7 @@ static const char *output_of(const char *command)
 {
     static char text[1 << 18];
     char *line;
-    need(!IS_SANITIZED, "a sanitized library cannot be preloaded");
+    need(!IS_SANITIZED, "a sanitizer has threads and instructions of its own");
     assert_true(asprintf(&line, "set -- '%s' /proc/%d/exe; %s", PAPILLON, getpid(), command) > 0);
     FILE *output = popen(line, "r"); // NOLINT(cert-env33-c)
     text[fread(text, 1, sizeof text - 1, output)] = '\0';
@@ -51,6 +51,12 @@ static void assert_row(const char **rows, int shares, const char *label)
     assert_non_null(*rows = strstr(*rows, "\nPAPI_TOT_INS,"));
     long long value = strtoll(strchr(*rows, ',') + 1, &end, 10);
     assert_between(value, shares * SHARE * 99 / 100, shares * SHARE * 103 / 100);
+    const char *hardware = ",,hardware,";
+    assert_memory_equal(end, hardware, strlen(hardware));
+    end += strlen(hardware);
+    /* Some kernels make a thread wait for its own counters, and its start is then extrapolated. */
+    if (strcmp(label, ",thread,") == 0 && strncmp(end, "scaled", strlen("scaled")) == 0)
+        end += strlen("scaled");
     assert_memory_equal(end, label, strlen(label));
     *rows = end;
 }
@@ -60,15 +66,15 @@ PMU_TEST(stat_counts_threads_and_children_on_the_pmu)
     const char *rows = stat_with("");
     assert_contains(rows, "\nIPC,");
     assert_null(strstr(rows, "perturbed"));
-    assert_row(&rows, 3, ",,hardware,,event,");
+    assert_row(&rows, 3, ",event,");
 }
 
 PMU_TEST(stat_gives_each_threads_share_on_the_pmu)
 {
     const char *rows = stat_with("-e PAPI_TOT_INS,PAPI_TOT_CYC --per-thread");
-    assert_row(&rows, 3, ",,hardware,,event,");
+    assert_row(&rows, 3, ",event,");
     for (int thread = 0; thread < 3; thread++)
-        assert_row(&rows, 1, ",,hardware,,thread,");
+        assert_row(&rows, 1, ",thread,");
 }
 
 static long long number_after(const char *text, const char *key)
@@ -77,7 +83,6 @@ static long long number_after(const char *text, const char *key)
     return strtoll(strstr(text, key) + strlen(key), NULL, 10);
 }
 
-/* Each thread's first period is shorter than the rest. */
 PMU_TEST(record_takes_a_sample_for_each_period_of_cycles)
 {
     const char *report =
@@ -91,6 +96,46 @@ PMU_TEST(record_takes_a_sample_for_each_period_of_cycles)
     assert_between(number_after(event, "\"samples\":"), periods * 9 / 10, periods + 3);
 }
 
+/* The programs of the command's own tests lie beside this one. */
+#define RECORD_BESIDE(program)                                                                     \
+    "file=${TMPDIR:-/tmp}/papillon-$$.rec; \"$1\" record -o $file -- \"$(dirname \"$(readlink "    \
+    "$2)\")\"/" program " >&2 && \"$1\" report $file --folded 2>/dev/null && rm $file"
+
+/* The greatest number of frames in a stack that reaches the program's start. */
+static int deepest_whole_stack(const char *folded)
+{
+    int deepest = 0;
+    for (const char *line = folded; *line; line = strchr(line, '\n') + 1) {
+        int depth = *line != '[';
+        for (const char *at = line; depth && *at != '\n'; at++)
+            depth += *at == ';';
+        deepest = depth > deepest ? depth : deepest;
+    }
+    return deepest;
+}
+
+static void unwind_from_a_handler(void)
+{
+    assert_between(deepest_whole_stack(output_of(RECORD_BESIDE("record_workload handler"))), 11,
+                   30);
+}
+
+static void stop_delicate_calls(void)
+{
+    refuse_perf_events();
+    unwind_from_a_handler();
+    output_of(RECORD_BESIDE("record_delicate devices 1000"));
+    output_of(RECORD_BESIDE("record_delicate transfers 1000"));
+    output_of(RECORD_BESIDE("record_delicate waits 1000"));
+}
+
+/* Registers and system calls differ with the processor, and only these tests run on another. */
+PMU_TEST(record_unwinds_samples_and_stops_threads_unnoticed)
+{
+    unwind_from_a_handler();
+    in_child(stop_delicate_calls);
+}
+
 int main(int count, char **arguments)
 {
     (void)arguments;
@@ -98,6 +143,7 @@ int main(int count, char **arguments)
         cmocka_unit_test(stat_counts_threads_and_children_on_the_pmu),
         cmocka_unit_test(stat_gives_each_threads_share_on_the_pmu),
         cmocka_unit_test(record_takes_a_sample_for_each_period_of_cycles),
+        cmocka_unit_test(record_unwinds_samples_and_stops_threads_unnoticed),
     };
     return count > 1 ? work() : cmocka_run_group_tests(tests, NULL, NULL);
 }

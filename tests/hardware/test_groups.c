@@ -59,7 +59,7 @@ static int hold_a_counter(unsigned type, unsigned config)
 
 static void fill_beside_a_watchdog(void)
 {
-    restart_library("auto");
+    restart_library("hardware");
     int watchdog = hold_a_counter(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES);
     int beside = fill_and_count();
     close(watchdog);
@@ -77,7 +77,7 @@ PMU_TEST(the_counter_that_a_watchdog_holds_is_allowed_for)
 static void lose_a_counter(void)
 {
     long long values[2 + MOST_FILLERS];
-    restart_library("auto");
+    restart_library("hardware");
     int set = set_of("PAPI_TOT_INS PAPI_TOT_CYC");
     fill(set);
     int holder = hold_a_counter(PERF_TYPE_RAW, filler_code(0));
@@ -122,11 +122,11 @@ PMU_TEST(full_sets_that_run_at_once_are_scaled_and_say_so)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        HARDWARE_TEST(an_event_too_many_is_refused_and_the_rest_still_count),
-        HARDWARE_TEST(removing_an_event_makes_room_for_another),
-        HARDWARE_TEST(the_counter_that_a_watchdog_holds_is_allowed_for),
-        HARDWARE_TEST(a_set_that_never_gets_its_counters_gives_an_error_and_not_zeros),
-        HARDWARE_TEST(full_sets_that_run_at_once_are_scaled_and_say_so),
+        FILLER_TEST(an_event_too_many_is_refused_and_the_rest_still_count),
+        FILLER_TEST(removing_an_event_makes_room_for_another),
+        FILLER_TEST(the_counter_that_a_watchdog_holds_is_allowed_for),
+        FILLER_TEST(a_set_that_never_gets_its_counters_gives_an_error_and_not_zeros),
+        FILLER_TEST(full_sets_that_run_at_once_are_scaled_and_say_so),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

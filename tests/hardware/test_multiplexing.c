@@ -146,13 +146,13 @@ PMU_TEST(reset_and_accum_measure_from_that_moment)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        HARDWARE_TEST(values_are_near_the_truth_and_flagged),
-        HARDWARE_TEST(events_that_all_fit_are_exact_and_not_flagged),
-        HARDWARE_TEST(values_never_decrease),
-        HARDWARE_TEST(a_read_before_an_events_first_turn_is_an_error),
-        HARDWARE_TEST(a_region_too_short_for_every_turn_is_right_or_an_error),
-        HARDWARE_TEST(a_reset_straight_after_the_start_works),
-        HARDWARE_TEST(reset_and_accum_measure_from_that_moment),
+        FILLER_TEST(values_are_near_the_truth_and_flagged),
+        FILLER_TEST(events_that_all_fit_are_exact_and_not_flagged),
+        FILLER_TEST(values_never_decrease),
+        FILLER_TEST(a_read_before_an_events_first_turn_is_an_error),
+        FILLER_TEST(a_region_too_short_for_every_turn_is_right_or_an_error),
+        FILLER_TEST(a_reset_straight_after_the_start_works),
+        FILLER_TEST(reset_and_accum_measure_from_that_moment),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -47,6 +47,13 @@ static void assert_counts_instructions(const char *pmu, const char *event)
     destroy_set(set);
 }
 
+PMU_TEST(a_raw_code_that_the_emulator_leaves_at_zero_is_refused)
+{
+    need_emulator();
+    assert_fails(PAPI_query_named_event("r03"), PAPI_ENOEVNT, "a trial left at 0");
+    assert_fails(PAPI_query_named_event("r40"), PAPI_ENOEVNT, "a trial left at 0");
+}
+
 PMU_TEST(a_raw_code_counts)
 {
     char pmu[NAME_SIZE];
@@ -173,6 +180,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         HARDWARE_TEST(a_raw_code_counts),
+        HARDWARE_TEST(a_raw_code_that_the_emulator_leaves_at_zero_is_refused),
         HARDWARE_TEST(a_pmus_fields_name_an_event),
         HARDWARE_TEST(a_pmus_alias_names_an_event_with_or_without_the_pmu),
         HARDWARE_TEST(a_field_that_the_pmu_lacks_is_refused_by_name),

@@ -31,13 +31,17 @@ static void check_clocks(void)
 static void check_cycles_and_kernel_events(void)
 {
     long long values[3];
-    int set = set_of("PAPI_TOT_CYC perf::PAGE-FAULTS perf::TASK-CLOCK");
+    int set = set_of("PAPI_REF_CYC perf::PAGE-FAULTS perf::TASK-CLOCK");
     long long start = thread_ns();
     assert_ok(PAPI_start(set));
     touch_fresh_pages(1000);
+    /* This ends the stretch for which ticks in the kernel speak. On a busy machine they are few. */
+    spin(5);
+    assert_ok(PAPI_read(set, values));
     spin(20);
     assert_ok(PAPI_stop(set, values));
-    assert_between(values[0], cycles_in(19 * MILLION), cycles_in(thread_ns() - start) * 101 / 100);
+    /* The kernel's part is known only to within its ticks. */
+    assert_between(values[0], cycles_in(MILLION), cycles_in(thread_ns() - start) * 101 / 100);
     assert_between(values[1], 1000, 1900);
     assert_true(values[2] >= 19 * MILLION);
     assert_string_equal(origin_at(set, 0), "estimated");
@@ -52,7 +56,8 @@ static void note_sample(int set, void *address, long long vector, void *context)
     samples++;
 }
 
-/* Thresholds after the last tick are not delivered, and ticks may be a scheduler's period apart. */
+/* Several thresholds after the last tick are not delivered, and ticks may be a scheduler's period
+ * apart. */
 static void check_overflow(void)
 {
     long long value;
@@ -123,7 +128,7 @@ TEST(they_work_where_perf_event_open_is_refused)
     in_child(check_everything_in_a_container);
 }
 
-/* An instruction takes 2 ns there, and the loop that is timed has two of its own for every 256. */
+/* An instruction takes 2 ns there, and the loop that is timed has two of its own for every 288. */
 TEST(a_guest_that_states_no_frequency_has_it_measured)
 {
     if (!is_emulated_without_pmu())

@@ -112,8 +112,9 @@ PMU_TEST(a_set_counts_the_thread_that_starts_it)
 static void use_the_parents_set(void)
 {
     long long values[2];
-    assert_fails(PAPI_read(shared_set, values), PAPI_ECLOST, "parent");
-    assert_fails(PAPI_stop(shared_set, values), PAPI_ECLOST, "parent");
+    run_instructions(15 * MILLION);
+    assert_ok(PAPI_stop(shared_set, values));
+    assert_with_tasks(values[0], 25 * MILLION);
     assert_ok(PAPI_start(shared_set));
     run_instructions(30 * MILLION);
     assert_ok(PAPI_read(shared_set, values));

@@ -95,6 +95,107 @@ TEST(a_port_counter_that_sticks_or_is_reset_gives_an_error)
     assert_reads(set, 20);
 }
 
+TEST(an_older_drivers_sensors_are_in_its_device)
+{
+    PAPI_event_info_t info;
+    long long value;
+    scratch_put("power_meter", HWMON "hwmon3/device/name");
+    scratch_put("Grace Power Socket 0", HWMON "hwmon3/device/power1_oem_info");
+    scratch_put("85000000", HWMON "hwmon3/device/power1_average");
+    scratch_put("50", HWMON "hwmon3/device/power1_average_interval");
+    int set = started("coretemp:::hwmon3:power1_average");
+    assert_reads(set, 85000000);
+    assert_int_equal(component_named("coretemp")->num_native_events, 1);
+    assert_ok(PAPI_get_event_info(code_of("coretemp:::hwmon3:power1_average"), &info));
+    assert_contains(info.long_descr, "(power_meter: Grace Power Socket 0)");
+    put_number(4294967295000, HWMON "hwmon3/device/power1_average");
+    assert_fails(PAPI_read(set, &value), PAPI_ECLOST, "has no value");
+}
+
+TEST(a_faulty_sensor_gives_an_error)
+{
+    long long value;
+    put_number(40000, HWMON "hwmon0/temp2_input");
+    put_number(0, HWMON "hwmon0/temp2_fault");
+    int set = started("coretemp:::hwmon0:temp2_input");
+    assert_reads(set, 40000);
+    put_number(1, HWMON "hwmon0/temp2_fault");
+    assert_fails(PAPI_read(set, &value), PAPI_ECLOST, "reports a fault");
+}
+
+TEST(a_drivers_counter_is_right_across_wraps)
+{
+    const long long step = 3000000000, wrap = 1LL << 32;
+    put_number(wrap - 6, PORT "hw_counters/rx_write_requests");
+    put_number(wrap - 1, PORT "hw_counters/rq_num_oos");
+    put_number(5, PORT "hw_counters/np_cnp_sent");
+    /* The kernel adds what counters that are bound to queues have had. */
+    put_number(wrap + 50, PORT "hw_counters/req_cqe_error");
+    int set = started("infiniband:::mlx5_0_1_ext:rx_write_requests "
+                      "infiniband:::mlx5_0_1_ext:rq_num_oos infiniband:::mlx5_0_1_ext:np_cnp_sent "
+                      "infiniband:::mlx5_0_1_ext:req_cqe_error");
+    put_number(10, PORT "hw_counters/rx_write_requests");
+    put_number(0, PORT "hw_counters/rq_num_oos");
+    put_number(5 + 3 * wrap, PORT "hw_counters/np_cnp_sent");
+    put_number(70, PORT "hw_counters/req_cqe_error");
+    assert_reads(set, 16, 1, 3 * wrap, 20);
+    for (int steps = 1; steps <= 5; steps++) {
+        put_number((10 + steps * step) % wrap, PORT "hw_counters/rx_write_requests");
+        assert_reads(set, 16 + steps * step, 1, 3 * wrap, 20);
+    }
+}
+
+TEST(a_drivers_counter_that_is_reset_is_not_taken_to_wrap)
+{
+    long long value;
+    put_number(100000, PORT "hw_counters/out_of_buffer");
+    int set = started("infiniband:::mlx5_0_1_ext:out_of_buffer");
+    put_number(5, PORT "hw_counters/out_of_buffer");
+    assert_fails(PAPI_read(set, &value), PAPI_ECLOST, "was reset");
+}
+
+TEST(extended_counters_stand_in_for_narrow_ones)
+{
+    put_number(UINT32_MAX, PORT "counters/port_xmit_data");
+    put_number(7, PORT "counters/port_rcv_data");
+    put_number(8000000000, PORT "counters_ext/port_xmit_data_64");
+    put_number(7, PORT "counters_ext/port_rcv_data_64");
+    put_number(1, PORT "counters_ext/port_unicast_rcv_packets");
+    int set =
+        started("infiniband:::mlx5_0_1_ext:port_xmit_data_64 "
+                "infiniband:::mlx5_0_1:port_xmit_data infiniband:::mlx5_0_1_ext:port_rcv_data "
+                "infiniband:::mlx5_0_1_ext:port_unicast_rcv_packets");
+    put_number(13000000000, PORT "counters_ext/port_xmit_data_64");
+    put_number(UINT32_MAX, PORT "counters/port_rcv_data");
+    put_number(6000000007, PORT "counters_ext/port_rcv_data_64");
+    put_number(UINT32_MAX, PORT "counters_ext/port_unicast_rcv_packets");
+    assert_reads(set, 5000000000, 5000000000, 6000000000, UINT32_MAX - 1);
+    assert_int_equal(component_named("infiniband")->num_native_events, 4);
+    assert_described("infiniband:::mlx5_0_1_ext:port_xmit_data_64", "4-byte words",
+                     PAPI_VALUETYPE_RUNNING_SUM);
+}
+
+TEST(a_wide_counter_passes_the_narrow_ones_top)
+{
+    put_number(0, PORT "counters/unicast_xmit_packets");
+    put_number(0, PORT "counters/port_xmit_packets");
+    int set = started("infiniband:::mlx5_0_1:port_xmit_packets");
+    put_number(UINT32_MAX, PORT "counters/port_xmit_packets");
+    assert_reads(set, UINT32_MAX);
+}
+
+TEST(other_drivers_have_levels_and_counters_of_the_adapter)
+{
+    put_number(9, "sys/class/infiniband/bnxt_re0/ports/1/hw_counters/active_qps");
+    put_number(0, "sys/class/infiniband/irdma0/ports/1/hw_counters/ip4InOctets");
+    put_number(100, "sys/class/infiniband/efa_0/hw_counters/tx_bytes");
+    int set = started("infiniband:::bnxt_re0_1_ext:active_qps infiniband:::efa_0_ext:tx_bytes");
+    put_number(4, "sys/class/infiniband/bnxt_re0/ports/1/hw_counters/active_qps");
+    put_number(350, "sys/class/infiniband/efa_0/hw_counters/tx_bytes");
+    assert_reads(set, 4, 250);
+    assert_described("infiniband:::irdma0_1_ext:ip4InOctets", "bytes", PAPI_VALUETYPE_RUNNING_SUM);
+}
+
 TEST(lustre_counts_bytes_and_not_calls)
 {
     long long values[3];
@@ -152,6 +253,14 @@ TEST(each_column_of_an_interface_has_its_name)
     assert_reads(set, 12345678901, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 0);
 }
 
+TEST(an_interface_may_have_an_odd_name)
+{
+    put_interfaces("a|b:" IDLE "b:" IDLE "ab:" IDLE);
+    int set = started("net:::a|b:rx:bytes");
+    put_interfaces("a|b: 1" IDLE "b: 20" IDLE "ab: 300" IDLE);
+    assert_reads(set, 1);
+}
+
 TEST(interfaces_may_come_and_go)
 {
     long long value;
@@ -196,9 +305,17 @@ int main(void)
         TREE_TEST(a_sensor_with_no_value_is_not_offered),
         TREE_TEST(ports_count_from_the_start),
         TREE_TEST(a_port_counter_that_sticks_or_is_reset_gives_an_error),
+        TREE_TEST(an_older_drivers_sensors_are_in_its_device),
+        TREE_TEST(a_faulty_sensor_gives_an_error),
+        TREE_TEST(a_drivers_counter_is_right_across_wraps),
+        TREE_TEST(a_drivers_counter_that_is_reset_is_not_taken_to_wrap),
+        TREE_TEST(extended_counters_stand_in_for_narrow_ones),
+        TREE_TEST(a_wide_counter_passes_the_narrow_ones_top),
+        TREE_TEST(other_drivers_have_levels_and_counters_of_the_adapter),
         TREE_TEST(lustre_counts_bytes_and_not_calls),
         TREE_TEST(newer_lustre_is_found_in_debugfs),
         TREE_TEST(each_column_of_an_interface_has_its_name),
+        TREE_TEST(an_interface_may_have_an_odd_name),
         TREE_TEST(interfaces_may_come_and_go),
         TREE_TEST(stolen_time_is_in_microseconds_for_processors_from_one),
         TREE_TEST(a_cgroups_memory_is_in_kilobytes),

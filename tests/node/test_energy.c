@@ -66,6 +66,59 @@ TEST(dies_of_one_package_are_told_apart)
     assert_reads(set, 0, 7000);
 }
 
+TEST(zones_are_numbered_in_hexadecimal)
+{
+    for (int zone = 0; zone < 18; zone++) {
+        char folder[32], name[32];
+        snprintf(folder, sizeof folder, "intel-rapl:%x", zone);
+        snprintf(name, sizeof name, "package-%d", zone);
+        put_zone(folder, name, RANGE);
+    }
+    put_zone("intel-rapl:b:a", "dram", RANGE);
+    int set = started("rapl:::PACKAGE_ENERGY:PACKAGE10 rapl:::PACKAGE_ENERGY:PACKAGE16 "
+                      "rapl:::DRAM_ENERGY:PACKAGE11 powercap:::ENERGY_UJ:ZONE10 "
+                      "powercap:::ENERGY_UJ:ZONE16 powercap:::ENERGY_UJ:ZONE11_SUBZONE10");
+    put_number(1001, ZONES "intel-rapl:a/energy_uj");
+    put_number(1002, ZONES "intel-rapl:10/energy_uj");
+    put_number(1003, ZONES "intel-rapl:b:a/energy_uj");
+    assert_reads(set, 1000, 2000, 3000, 1, 2, 3);
+    assert_int_equal(component_named("rapl")->num_native_events, 19);
+}
+
+TEST(one_of_amds_cores_does_not_pass_for_all)
+{
+    PAPI_event_info_t info;
+    scratch_put("processor : 0\nvendor_id : AuthenticAMD", "proc/cpuinfo");
+    put_zone("intel-rapl:0", "package-0", RANGE);
+    put_zone("intel-rapl:0:0", "core", RANGE);
+    assert_fails(PAPI_add_named_event(set_of(""), "rapl:::PP0_ENERGY:PACKAGE0"), PAPI_EATTR,
+                 "one core's energy");
+    assert_int_equal(component_named("rapl")->num_native_events, 1);
+    assert_ok(PAPI_get_event_info(code_of("powercap:::ENERGY_UJ:ZONE0_SUBZONE0"), &info));
+    assert_contains(info.long_descr, "one core of the package");
+}
+
+TEST(amds_dies_share_their_packages_counter)
+{
+    scratch_put("processor : 0\nvendor_id : AuthenticAMD", "proc/cpuinfo");
+    put_zone("intel-rapl:0", "package-0-die-0", RANGE);
+    put_zone("intel-rapl:1", "package-0-die-1", RANGE);
+    int set = started("rapl:::PACKAGE_ENERGY:PACKAGE0");
+    put_number(1007, ZONES "intel-rapl:0/energy_uj");
+    put_number(1007, ZONES "intel-rapl:1/energy_uj");
+    assert_reads(set, 7000);
+    assert_int_equal(component_named("rapl")->num_native_events, 1);
+}
+
+TEST(mapped_registers_serve_where_there_are_no_others)
+{
+    put_zone("intel-rapl-mmio:0", "package-0", RANGE);
+    put_zone("intel-rapl-mmio:0:0", "dram", RANGE);
+    int set = started("rapl:::PACKAGE_ENERGY:PACKAGE0 rapl:::DRAM_ENERGY:PACKAGE0");
+    put_number(1007, ZONES "intel-rapl-mmio:0:0/energy_uj");
+    assert_reads(set, 0, 7000);
+}
+
 TEST(limits_are_levels_that_cannot_be_written)
 {
     put_server();
@@ -224,6 +277,10 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TREE_TEST(each_zone_gives_its_own_energy),
         TREE_TEST(dies_of_one_package_are_told_apart),
+        TREE_TEST(zones_are_numbered_in_hexadecimal),
+        TREE_TEST(one_of_amds_cores_does_not_pass_for_all),
+        TREE_TEST(amds_dies_share_their_packages_counter),
+        TREE_TEST(mapped_registers_serve_where_there_are_no_others),
         TREE_TEST(limits_are_levels_that_cannot_be_written),
         TREE_TEST(energy_is_right_across_any_number_of_wraps),
         TREE_TEST(wraps_between_two_readings_are_seen),

@@ -213,11 +213,6 @@ void perf_syscall_close(int descriptor)
 }
 
 /* A little time passes in each call, so that no two groups are on for quite the same stretch. */
-void perf_syscall_set_period(int descriptor, uint64_t period)
-{
-    event_of(descriptor)->attributes.sample_period = period;
-}
-
 bool perf_syscall_enable(int leader, bool on)
 {
     event_of(leader)->is_on = on;

@@ -1,4 +1,4 @@
-/* A kernel, with PMUs and a clock of its own, in the place of sources/perf/kernel.c. It schedules
+/* A kernel, with PMUs and a clock of its own, in the place of sources/perf_syscall.c. It schedules
  * groups as Linux does, and each event counts at a steady rate, so every total is known. */
 #ifndef PERF_FAKE_KERNEL_H
 #define PERF_FAKE_KERNEL_H

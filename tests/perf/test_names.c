@@ -62,7 +62,7 @@ TEST(a_wrong_name_says_what_is_wrong)
     assert_refused("cpu/../", PAPI_ENOEVNT, "no event");
     assert_refused("cpu/event=1,colour=2/", PAPI_EATTR, "no field \"colour\"");
     assert_refused("cpu/instructions,branch-misses/", PAPI_EATTR, "no field");
-    assert_refused("cpu/umask=256/", PAPI_EATTR, "too large");
+    assert_refused("cpu/cmask=256/", PAPI_EATTR, "too large");
     assert_refused("cpu/event=-1/", PAPI_EATTR, "not a number");
     assert_refused("cpu/config=0x10000000000000000/", PAPI_EATTR, "not a number");
     assert_refused("cpu//", PAPI_EATTR, "no event of the PMU");
@@ -149,7 +149,7 @@ TEST(a_regions_list_of_events_may_have_commas_inside_a_name)
     unsetenv("PAPI_EVENTS");
     assert_int_equal(plan.count, 4);
     assert_string_equal(plan.columns[1].name, "cpu/event=0x3c,umask=1/u");
-    assert_true(plan.columns[1].is_instant);
+    assert_int_equal(plan.columns[1].type, COLUMN_INSTANT);
 }
 
 int main(void)

@@ -5,24 +5,37 @@
 #include "sources/perf/tables.h"
 #include "util/formula.h"
 
-enum { INTEL = PAPI_VENDOR_INTEL, AMD = PAPI_VENDOR_AMD, ATOM = -1, UNKNOWN_MODEL = 0xfe };
+enum {
+    INTEL = PAPI_VENDOR_INTEL,
+    AMD = PAPI_VENDOR_AMD,
+    ATOM = -1,
+    LOW_POWER = -2,
+    NEHALEM = 0x1a,
+    UNKNOWN_MODEL = 0xfe
+};
 
 /* The tables again, as a list of the models and one of the presets, each after its family. */
 static const struct entry {
     const char *family, *parent, *libpfm, *sum;
-    int vendor, line, model, preset;
+    int vendor, line, model, revision, preset;
 } entries[] = {
 #define FAMILY(id, name, parent_id) {.family = (id), .parent = (parent_id)},
 #define X86(maker, number, first, last)                                                            \
     {.vendor = (maker), .line = (number), .model = (first)},                                       \
         {.vendor = (maker), .line = (number), .model = (last)},
-#define X86_ATOM(number)       {.vendor = ATOM, .line = 6, .model = (number)},
+#define X86_ATOM(number)      {.vendor = ATOM, .line = 6, .model = (number)},
+#define X86_LOW_POWER(number) {.vendor = LOW_POWER, .line = 6, .model = (number)},
+#define ARM_SINCE(implementer, part, first)                                                        \
+    {.vendor = (implementer), .model = (part), .revision = (first)},
 #define ARM(implementer, part) {.vendor = (implementer), .model = (part)},
 #define LIBPFM(name)           {.libpfm = (name)},
 #define EVENT(name, config)
 #define EVENT_WITH(name, config, config1)
 #define PRESET(name, text)    {.preset = PAPI_##name, .sum = (text)},
 #define WITHOUT(name, reason) {.preset = PAPI_##name},
+#define TOPDOWN(quantity, sum)
+#define NO_TOPDOWN(quantity)
+#define TOPDOWN_NEEDS_WHOLE_CORE()
 #include "processors.def"
     {.family = ""},
 };
@@ -53,12 +66,13 @@ static void become(const struct entry *model)
     fake_reset();
     run_program((char *[]){"rm", "-rf", "sys", NULL});
     if (model->line == 0) {
-        machine_arm(model->vendor, model->model, UINT64_MAX);
-    } else if (model->vendor == ATOM) {
-        machine_hybrid("", "0-3");
-        machine_x86("GenuineIntel", 6, model->model);
-        run_program((char *[]){"rm", "-r", DEVICES "cpu", DEVICES "cpu_atom/events", NULL});
-        fake.thread_is_on = &fake.pmus[1];
+        machine_arm_revision(model->vendor, model->model, model->revision);
+    } else if (model->vendor < 0) {
+        machine_small_cores(model->line, model->model,
+                            model->vendor == ATOM ? "cpu_atom" : "cpu_lowpower");
+        /* An alias would hide the generic event of the same name. */
+        run_program((char *[]){"rm", "-rf", DEVICES "cpu_atom/events",
+                               DEVICES "cpu_lowpower/events", NULL});
     } else {
         machine_x86(model->vendor == AMD ? "AuthenticAMD" : "GenuineIntel", model->line,
                     model->model);
@@ -106,12 +120,19 @@ static void check_preset(int preset, const char *sum)
     assert_int_equal(count_of(info.symbol), expected > 0 ? expected : 0);
 }
 
+/* That a thread has when hyper-threading is on. */
+static int counters_of(const char *family)
+{
+    if (strstr(family, "knights"))
+        return 2;
+    return strstr(family, "well") || strstr(family, "skylake") || strstr(family, "bridge") ? 4 : 6;
+}
+
 static int check_family(const struct entry *family, const struct entry *model)
 {
     int checked = 0;
     become(model);
-    bool has_four = strstr(family->family, "well") || strstr(family->family, "skylake");
-    fake.pmus[0].counters = has_four ? 4 : 6;
+    fake.pmus[0].counters = counters_of(family->family);
     fake.rate = rate_by_encoding;
     for (int preset = PAPI_PRESET_MASK; preset < PAPI_END; preset++) {
         const struct entry *row = deciding_row(family, preset);
@@ -133,7 +154,7 @@ TEST(every_preset_of_every_table_is_encoded)
         bool is_first = true;
         EACH_OF(entry, family)
         {
-            if (entry->vendor && (is_first || entry->vendor == ATOM))
+            if (entry->vendor && (is_first || entry->vendor < 0))
                 checked += check_family(family, entry);
             is_first &= !entry->vendor;
         }
@@ -154,13 +175,60 @@ TEST(each_model_gets_its_own_family)
     }
 }
 
+static const char *family_in_use(void)
+{
+    const struct cores *cores = devices_cores();
+    return tables_family_of(cores, cores->kinds[0])->text;
+}
+
+TEST(a_newer_model_has_the_presets_of_its_line)
+{
+    static const struct {
+        struct entry model;
+        const char *family;
+        int presets;
+    } lines[] = {
+        {{.vendor = INTEL, .line = 6, .model = UNKNOWN_MODEL}, "intel_recent", 17},
+        {{.vendor = INTEL, .line = 0x14, .model = 1}, "intel_recent", 17},
+        {{.vendor = ATOM, .line = 0x12, .model = 1}, "intel_mont", 24},
+        {{.vendor = AMD, .line = 0x1a, .model = 0xb0}, "amd_zen_recent", 34},
+        {{.vendor = AMD, .line = 0x1b, .model = 1}, "amd_zen_recent", 34},
+    };
+    for (size_t i = 0; i < COUNT_OF(lines); i++) {
+        assert_true(check_family(family_named(lines[i].family), &lines[i].model) >=
+                    lines[i].presets);
+        assert_string_equal(family_in_use(), lines[i].family);
+    }
+    scratch_put("event=0x00,umask=0x80", DEVICES "cpu/events/topdown-retiring");
+    machine_x86("GenuineIntel", 6, UNKNOWN_MODEL);
+    assert_string_equal(family_in_use(), "intel_mont");
+    scratch_put("event=0x00,umask=0x4", DEVICES "cpu/events/slots");
+    machine_x86("GenuineIntel", 6, UNKNOWN_MODEL);
+    assert_string_equal(family_in_use(), "intel_cove");
+    assert_ok(PAPI_query_event(PAPI_DP_OPS));
+}
+
+/* Linux before 6.11 clears the second unit mask, and would count only some of the branches. */
+TEST(an_event_is_refused_if_the_kernel_would_drop_part_of_its_code)
+{
+    machine_x86("GenuineIntel", 6, 0xbd);
+    int set = set_of("PAPI_BR_CN");
+    assert_int_equal(fake_event(0)->config, 0x100000011c4);
+    destroy_set(set);
+    scratch_put("config:8-15", DEVICES "cpu/format/umask");
+    restart_library("auto");
+    assert_fails(PAPI_query_event(PAPI_BR_CN), PAPI_ENOEVNT, "does not implement");
+    assert_ok(PAPI_query_event(PAPI_BR_NTK));
+}
+
 TEST(an_unknown_model_has_the_presets_of_its_vendor)
 {
     assert_true(check_family(family_named("intel"),
-                             &(struct entry){.vendor = INTEL, .line = 6, .model = UNKNOWN_MODEL}) >=
-                10);
+                             &(struct entry){.vendor = INTEL, .line = 6, .model = NEHALEM}) >= 10);
+    assert_string_equal(family_in_use(), "intel");
     assert_true(check_family(family_named("amd"),
-                             &(struct entry){.vendor = AMD, .line = 0x2f, .model = 1}) >= 5);
+                             &(struct entry){.vendor = AMD, .line = 0x15, .model = 1}) >= 5);
+    assert_string_equal(family_in_use(), "amd");
     assert_true(check_family(family_named("arm"),
                              &(struct entry){.vendor = 0x99, .model = UNKNOWN_MODEL}) >= 20);
     run_program((char *[]){"rm", "-r", "sys", NULL});
@@ -250,6 +318,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         FAKE_TEST(every_preset_of_every_table_is_encoded),
         FAKE_TEST(each_model_gets_its_own_family),
+        FAKE_TEST(a_newer_model_has_the_presets_of_its_line),
+        FAKE_TEST(an_event_is_refused_if_the_kernel_would_drop_part_of_its_code),
         FAKE_TEST(an_unknown_model_has_the_presets_of_its_vendor),
         FAKE_TEST(an_arm_pmu_is_asked_only_for_events_that_it_advertises),
         FAKE_TEST(level_3_presets_need_a_level_3),

@@ -199,7 +199,7 @@ TEST(a_deleted_working_directory_is_told_at_the_start_and_the_end)
 {
     const char *said = output_of(homeless_program);
     assert_contains(said, "is to go in");
-    assert_contains(said, "it is lost");
+    assert_contains(said, "it is on the next line\n{\"papillon\":");
 }
 
 TEST(a_folder_that_is_a_link_stays_one)
@@ -207,6 +207,19 @@ TEST(a_folder_that_is_a_link_stays_one)
     assert_true(mkdir("elsewhere", 0700) == 0 && symlink("elsewhere", "papi_hl_output") == 0);
     assert_contains(output_of(program), "papi_hl_output/papi_hl_output/rank_");
     assert_holds("elsewhere/" REPORTS, 1, "work");
+}
+
+static void stranded_program(void)
+{
+    setenv("PAPI_OUTPUT_DIRECTORY", "/dev/null/results", 1);
+    setenv("PAPILLON_QUIET", "1", 1);
+    program();
+}
+
+TEST(a_report_that_cannot_be_stored_anywhere_is_shown_whole)
+{
+    scratch_put(strchr(output_of(stranded_program), '\n') + 1, "shown");
+    assert_string_equal(outline(load_report("shown"), 0), "work<-1");
 }
 
 static void cramped_program(void)
@@ -221,7 +234,8 @@ TEST(a_write_that_fails_leaves_no_part_and_spares_the_earlier_run)
 {
     launch("old", NULL, 0, 1);
     assert_int_equal(mkdir("spare", 0700), 0);
-    assert_contains(output_of(cramped_program), "File too large); it is lost");
+    setenv("PAPILLON_KEEPER", "off", 1); /* which has no such limit */
+    assert_contains(output_of(cramped_program), "File too large); it is on the next line");
     assert_holds(REPORTS, 1, "old");
     assert_int_equal(count_files("spare/*"), 0);
 }
@@ -242,6 +256,7 @@ int main(void)
         REGIONS_TEST(a_report_that_cannot_go_where_it_should_is_saved_and_the_user_told),
         REGIONS_TEST(a_deleted_working_directory_is_told_at_the_start_and_the_end),
         REGIONS_TEST(a_folder_that_is_a_link_stays_one),
+        REGIONS_TEST(a_report_that_cannot_be_stored_anywhere_is_shown_whole),
         REGIONS_TEST(a_write_that_fails_leaves_no_part_and_spares_the_earlier_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

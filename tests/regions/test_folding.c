@@ -77,6 +77,27 @@ TEST(folded_calls_may_overlap_be_read_and_be_lost)
     assert_int_equal(size_at(report, "threads/0/lost_regions"), 2);
 }
 
+/* Each call's faults so far go from 0 to 2,000, and then from 2,000 to 6,000. */
+static void averaged_program(void)
+{
+    region("work", 2000);
+    region("work", 4000);
+}
+
+TEST(an_average_is_of_a_calls_two_ends_and_then_of_the_folded_calls)
+{
+    setenv("PAPI_EVENTS", FAULTS " = Region-Average", 1);
+    json_t *report = report_of(averaged_program);
+    assert_string_equal(text_at(report, "event_definitions/" FAULTS "/type"), "region-average");
+    assert_int_equal(json_integer_value(member(report, "papillon/format_version")), 3);
+    assert_faults(number_at(report, "threads/0/regions/0/" FAULTS), 1000);
+    assert_faults(number_at(report, "threads/0/regions/1/" FAULTS), 4000);
+
+    run_program((char *[]){"rm", "-r", "papi_hl_output", NULL});
+    setenv("PAPILLON_REGION_RECORDS", "0", 1);
+    assert_faults(number_at(report_of(averaged_program), "threads/0/regions/0/" FAULTS), 2500);
+}
+
 static void repeat(long calls)
 {
     while (calls--) {
@@ -173,6 +194,7 @@ int main(void)
         REGIONS_TEST(further_calls_make_one_record_for_each_path),
         REGIONS_TEST(a_report_with_nothing_folded_is_of_the_first_version),
         REGIONS_TEST(folded_calls_may_overlap_be_read_and_be_lost),
+        REGIONS_TEST(an_average_is_of_a_calls_two_ends_and_then_of_the_folded_calls),
         REGIONS_TEST(memory_stops_growing_and_every_call_is_counted),
         REGIONS_TEST(lost_calls_are_counted_in_bounded_memory_too),
         REGIONS_TEST(totals_match_their_count_while_the_thread_runs_on),

@@ -1,6 +1,8 @@
 /* The report's text. */
 #include <locale.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 
 #include "regions/reports.h"
 
@@ -126,6 +128,27 @@ TEST(readers_of_format_2_can_read_the_report)
                      size_at(sample, "threads/0/regions/2"));
 }
 
+static void killed_program(void)
+{
+    sample_program();
+    _exit(0);
+}
+
+TEST(readers_of_format_3_can_read_the_report)
+{
+    setenv("PAPI_EVENTS", CLOCK "," FAULTS "=region-average,PAPI_TOT_CYX", 1);
+    setenv("SLURM_PROCID", "3", 1);
+    assert_int_equal(prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0), 0);
+    output_of(killed_program);
+    while (wait(NULL) > 0) /* for its keeper */
+        continue;
+    json_t *report = load_report(REPORTS), *sample = load_report(SAMPLES "/format_3.json");
+    allow_for_no_frequency(report, sample);
+    assert_has_shape(report, sample);
+    assert_true(
+        json_equal(member(report, "event_definitions"), member(sample, "event_definitions")));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -133,6 +156,7 @@ int main(void)
         REGIONS_TEST(the_locale_changes_nothing),
         REGIONS_TEST(readers_of_format_1_can_read_the_report),
         REGIONS_TEST(readers_of_format_2_can_read_the_report),
+        REGIONS_TEST(readers_of_format_3_can_read_the_report),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

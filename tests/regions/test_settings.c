@@ -193,6 +193,23 @@ TEST(an_event_cannot_take_the_key_of_a_clock)
     assert_faults(number_at(report_of(program), "threads/0/regions/1/perf_event:::cycles"), 500);
 }
 
+TEST(only_a_formula_that_is_a_sum_has_a_difference)
+{
+    scratch_put("EVENT,sum,DERIVED_INFIX,(N0*3+N1)/2," FAULTS "," FAULTS "\n"
+                "EVENT,ratio,DERIVED_INFIX,N0/N1," CLOCK "," FAULTS "\n"
+                "EVENT,product,DERIVED_INFIX,N0*N0," FAULTS "\n"
+                "EVENT,offset,DERIVED_INFIX,N0+5," FAULTS "\n",
+                "events");
+    setenv("PAPI_USER_EVENTS_FILE", "events", 1);
+    setenv("PAPI_EVENTS", "sum,ratio,product,offset=instant", 1);
+    const char *said = output_of(program);
+    assert_contains(said, "\"ratio\": its formula is no sum of events");
+    assert_contains(said, "\"product\": its formula is no sum of events");
+    json_t *report = load_report(REPORTS);
+    assert_int_equal(size_at(report, "event_definitions"), 2);
+    assert_faults(number_at(report, "threads/0/regions/1/sum") / 2, 500);
+}
+
 TEST(papi_report_prints_what_the_file_holds)
 {
     setenv("PAPI_REPORT", "1", 1);
@@ -238,6 +255,7 @@ int main(void)
         REGIONS_TEST(the_programs_own_use_of_the_engine_flags_the_times),
         REGIONS_TEST(multiplexing_is_exact_where_everything_fits),
         REGIONS_TEST(an_event_cannot_take_the_key_of_a_clock),
+        REGIONS_TEST(only_a_formula_that_is_a_sum_has_a_difference),
         REGIONS_TEST(papi_report_prints_what_the_file_holds),
         REGIONS_TEST(verbose_names_the_events_and_the_file),
         REGIONS_TEST(thread_multiple_off_leaves_thread_init_to_the_program),

@@ -27,7 +27,7 @@ make_clean_tree() {
     put src/engine/arch.h
     put src/engine/translate/block.h '"engine/arch.h"'
     put src/engine/runtime/dispatch.h '"engine/translate/block.h"' '"engine/engine.h"'
-    put src/engine/x86_64/decode.h '<Zydis/Zydis.h>' '"model/x86_64/vectors.h"'
+    put src/engine/x86_64/decode.h '<cpuid.h>' '"model/x86_64/vectors.h"'
     put src/engine/x86_64/decode.c '"decode.h"' '<cpuid.h>' '"engine/arch.h"'
     put src/sources/source.h '"machine/caches.h"'
     put src/sources/sources.h '"sources/source.h"'
@@ -37,13 +37,12 @@ make_clean_tree() {
     put src/sources/sde/bridge.h
     put src/sets/eventset.h '"sources/sources.h"'
     put src/regions/meter.h '"sets/eventset.h"'
-    put src/api/resident.h '"engine/entry_point.h"'
+    put src/api/api.h '"engine/entry_point.h"'
     put src/libsde/registry.h '"util/text.h"' '"sources/sde/bridge.h"' '<papi.h>'
-    put cli/agent/board.h
-    put cli/agent/stat.c '"agent/board.h"' '"api/resident.h"'
+    put cli/preload/run.c
     put cli/common/tool.h '<papi.h>'
     put cli/papillon/support/table.h '"util/text.h"' '"common/tool.h"'
-    put cli/papillon/commands/stat.h '"papillon/support/table.h"' '"agent/board.h"'
+    put cli/papillon/commands/stat.h '"papillon/support/table.h"'
     put tests/engine/decoder.c '<cpuid.h>' '"engine/x86_64/decode.h"'
     put bench/engine/timing.c '<x86intrin.h>'
 }
@@ -64,7 +63,7 @@ rejects_include() {
 }
 
 test_a_clean_tree_is_accepted() {
-    printf '/*\n#include <cpuid.h>\n*/\n// #include "api/resident.h"\n' >>tree/src/util/text.c
+    printf '/*\n#include <cpuid.h>\n*/\n// #include "api/api.h"\n' >>tree/src/util/text.c
     check 0
     same "$(<out)" ""
 }
@@ -78,7 +77,7 @@ test_an_include_against_the_layers_is_rejected() {
     rejects_include src/util/text.c '"base/lock.h"' 'base/ comes after util/'
     rejects_include src/model/cache.c '"engine/engine.h"' 'engine/ comes after model/'
     rejects_include src/sets/eventset.c '"../regions/meter.h"' 'regions/ comes after sets/'
-    rejects_include src/api/library.c '"agent/board.h"' 'cli/ comes after src/'
+    rejects_include src/api/library.c '"common/tool.h"' 'cli/ comes after src/'
     rejects_include src/engine/translate/trace.c '"engine/runtime/dispatch.h"' 'runtime/ comes after translate/'
     rejects_include src/engine/x86_64/emit.c '"engine/translate/block.h"' 'translate/ comes after x86_64/'
     rejects_include src/engine/emitter.c '"engine/translate/block.h"' 'before every part of the engine'
@@ -105,7 +104,7 @@ test_the_engine_and_the_models_know_nothing_of_papi() {
 
 test_the_engine_is_used_through_its_face() {
     rejects_include src/sources/sources.c '"engine/arch.h"' 'its own'
-    rejects_include cli/agent/stat.c '"engine/runtime/dispatch.h"' 'its own'
+    rejects_include cli/preload/run.c '"engine/runtime/dispatch.h"' 'its own'
 }
 
 test_libsde_stands_alone() {
@@ -142,13 +141,13 @@ test_a_circle_of_folders_is_named() {
 test_an_x86_header_is_rejected_outside_its_folder() {
     local include
     for include in '<cpuid.h>' '"cpuid.h"' '<immintrin.h>' '<x86intrin.h>' '<emmintrin.h>' '<asm/prctl.h>' \
-        '<asm//prctl.h>' '<x86_64-linux-gnu/asm/prctl.h>' '<Zydis/Zydis.h>' '"engine/x86_64/decode.h"' \
+        '<asm//prctl.h>' '<x86_64-linux-gnu/asm/prctl.h>' '"engine/x86_64/decode.h"' \
         '<engine/x86_64/decode.h>' '"../x86_64/decode.h"' '"model/x86_64/vectors.h"'; do
         rejects_include src/engine/runtime/signals.c "$include" 'folder x86_64/'
     done
     rejects_include src/engine/aarch64/decode.c '"engine/x86_64/decode.h"' 'folder x86_64/'
     rejects_include src/machine/x86_64.c '<cpuid.h>' 'folder x86_64/'
-    rejects_include cli/agent/stat.c '<x86intrin.h>' 'folder x86_64/'
+    rejects_include cli/preload/run.c '<x86intrin.h>' 'folder x86_64/'
 }
 
 test_an_include_is_found_however_it_is_written() {
@@ -164,12 +163,10 @@ test_an_include_is_found_however_it_is_written() {
 
 test_a_private_header_is_rejected_in_the_command() {
     local include
-    for include in '"base/lock.h"' '<api/resident.h>' '"../../../src/base/lock.h"' '"util/../base/lock.h"'; do
+    for include in '"base/lock.h"' '<api/api.h>' '"../../../src/base/lock.h"' '"util/../base/lock.h"'; do
         rejects_include cli/papillon/commands/stat.c "$include" 'not for the command'
     done
     rejects_include cli/common/tool.c '"base/error.h"' 'not for the command'
-    put cli/agent/board.h '"api/resident.h"'
-    rejects '^cli/papillon/commands/stat.h:2: includes cli/agent/board.h, which includes src/api/resident.h, but'
 }
 
 test_sets_and_regions_name_no_source() {

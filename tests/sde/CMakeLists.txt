@@ -1,5 +1,9 @@
 add_test_programs(papi sde)
 
+# libpapi must find a libsde that is part of the executable.
+add_test_program(sde_static_with_shared_papi static.c papi sde_static)
+add_test_program(sde_static_with_static_papi static.c papi_static sde_static)
+
 # This program links no libsde, and opens a library that does.
 add_library(sde_plugin MODULE plugin.c)
 target_link_libraries(sde_plugin PRIVATE sde)

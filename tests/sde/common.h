@@ -73,7 +73,4 @@ static inline long long bits_of(double real)
             assert_int_equal(values_read[at], expected[at]);                                       \
     } while (0)
 
-#define assert_read_fails(set, code, words)                                                        \
-    assert_fails(PAPI_read(set, (long long[MOST_EVENTS]){0}), code, words)
-
 #endif

@@ -107,9 +107,9 @@ TEST(statistics_come_and_go_with_their_recorder)
     assert_done(papi_sde_create_recorder(library, "unordered", 3, NULL, NULL));
     assert_non_null(papi_sde_get_counter_handle(library, "unordered:CNT"));
     assert_null(papi_sde_get_counter_handle(library, "unordered:MIN"));
-    int set = started(L "r:CNT");
+    int set = started(L "r:CNT " L "r");
     assert_done(papi_sde_unregister_counter(library, "r"));
-    assert_read_fails(set, PAPI_ECLOST, "r:CNT was unregistered");
+    assert_reads(set, -1, 0); /* the reader frees a copy */
     assert_null(papi_sde_get_counter_handle(library, "r:MAX"));
     assert_refused(papi_sde_record(recorder, sizeof set, &set));
 

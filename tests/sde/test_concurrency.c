@@ -171,7 +171,7 @@ static void *register_and_free(void *unused)
         papi_sde_register_counter(library, "v", PAPI_SDE_INSTANT, PAPI_SDE_long_long, variable);
         sched_yield();
         papi_sde_unregister_counter(library, "v");
-        *(volatile long long *)variable = -1;
+        *(volatile long long *)variable = 13;
         free(variable);
     }
     is_done = true;
@@ -188,7 +188,7 @@ TEST(a_variable_is_not_read_once_it_is_unregistered)
     while (!is_done) {
         long long value;
         wrong += PAPI_start(set) != PAPI_OK;
-        wrong += PAPI_stop(set, &value) == PAPI_OK && value != 42;
+        wrong += PAPI_stop(set, &value) != PAPI_OK || (value != 42 && value != -1);
         sched_yield();
     }
     pthread_join(thread, NULL);

@@ -1,7 +1,9 @@
 /* Registered, callback and created counters, and their groups. */
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "sde/common.h"
+#include "support/process.h"
 
 static long long a, b, c;
 
@@ -166,7 +168,7 @@ TEST(a_group_may_gain_new_counters_while_it_is_counted)
     a++;
     assert_reads(set, 4);
     group("old", "g", PAPI_SDE_SUM);
-    assert_read_fails(set, PAPI_ECLOST, "joined by an older counter");
+    assert_reads(set, -1);
 }
 
 TEST(tangled_groups_are_refused)
@@ -189,7 +191,7 @@ TEST(tangled_groups_are_refused)
     assert_refused(papi_sde_add_counter_to_group(library, "absent", "g", PAPI_SDE_SUM));
 }
 
-TEST(an_unregistered_counter_gives_an_error_until_the_next_start)
+TEST(an_unregistered_counter_has_no_value_until_the_next_start)
 {
     register_total("a", &a);
     register_total("b", &b);
@@ -197,10 +199,11 @@ TEST(an_unregistered_counter_gives_an_error_until_the_next_start)
     group("b", "g", PAPI_SDE_SUM);
     int alone = started(L "a"), grouped = started(L "g");
     assert_done(papi_sde_unregister_counter(library, "a"));
-    assert_read_fails(alone, PAPI_ECLOST, "sde:::L::a was unregistered");
-    assert_read_fails(grouped, PAPI_ECLOST, "has a member that was unregistered");
+    assert_reads(alone, -1);
+    assert_reads(grouped, -1);
     register_total("a", &c);
-    assert_fails(PAPI_stop(alone, (long long[1]){0}), PAPI_ECLOST, "was unregistered");
+    assert_reads(alone, -1);
+    assert_ok(PAPI_stop(alone, NULL));
     assert_ok(PAPI_start(alone));
     grouped = started(L "g");
     a += 100, b += 1, c += 2;
@@ -212,13 +215,86 @@ TEST(an_event_may_be_started_before_it_is_registered)
 {
     static double real = 1.5;
     int set = started(L "late " L "real");
-    assert_read_fails(set, PAPI_ENOEVNT, "sde:::L::late has not been registered");
+    assert_reads(set, -1, -1);
     assert_done(papi_sde_inc_counter(create("late", PAPI_SDE_DELTA), 9));
     assert_done(
         papi_sde_register_counter(library, "real", PAPI_SDE_INSTANT, PAPI_SDE_double, &real));
     assert_reads(set, 9, bits_of(1.5));
     assert_ok(PAPI_reset(set));
     assert_reads(set, 0, bits_of(1.5));
+}
+
+static void count_beside_missing_events(void)
+{
+    long long sums[3] = {10, 20, 30};
+    setenv("PAPILLON_QUIET", "0", 1);
+    register_total("a", &a);
+    register_total("b", &b);
+    int set = started(L "a " L "typo " L "b");
+    a += 5, b += 7;
+    assert_reads(set, 5, -1, 7);
+    assert_done(papi_sde_unregister_counter(library, "b"));
+    assert_ok(PAPI_accum(set, sums));
+    assert_memory_equal(sums, ((long long[]){15, 20, 30}), sizeof sums);
+    a += 2;
+    assert_ok(PAPI_stop(set, sums));
+    assert_memory_equal(sums, ((long long[]){2, -1, -1}), sizeof sums);
+}
+
+TEST(a_missing_event_costs_the_set_no_other_value_and_is_named)
+{
+    char text[1024];
+    stderr_of(count_beside_missing_events, text, sizeof text);
+    assert_contains(text, "no value for sde:::L::typo, which has not been registered");
+    assert_contains(text, "no value for sde:::L::b, which was unregistered");
+}
+
+TEST(a_formula_of_a_missing_event_has_no_value)
+{
+    char path[] = "/tmp/papillon-events-XXXXXX";
+    int file = mkstemp(path);
+    dprintf(file, "EVENT,BOTH,DERIVED_ADD," L "a," L "absent\n");
+    close(file);
+    register_total("a", &a);
+    int loaded = PAPI_set_opt(PAPI_USER_EVENTS_FILE, &(PAPI_option_t){.events_file = path});
+    unlink(path);
+    assert_ok(loaded);
+    int set = started("BOTH " L "a");
+    a += 5;
+    assert_reads(set, -1, 5);
+}
+
+TEST(a_name_that_is_registered_again_keeps_its_first_definition)
+{
+    void *recorder, *again;
+    register_total("a", &a);
+    void *counter = create("made", PAPI_SDE_DELTA);
+    assert_done(papi_sde_create_recorder(library, "r", 8, NULL, &recorder));
+    int set = started(L "a " L "made");
+    register_total("a", &b);
+    assert_ptr_equal(create("made", PAPI_SDE_INSTANT), counter);
+    assert_done(papi_sde_create_recorder(library, "r", 4, papi_sde_compare_int, &again));
+    assert_ptr_equal(again, recorder);
+    assert_null(papi_sde_get_counter_handle(library, "r:MIN"));
+    a += 1, b += 20;
+    assert_done(papi_sde_inc_counter(counter, 3));
+    assert_reads(set, 1, 3);
+}
+
+TEST(a_counter_goes_on_in_a_forked_child)
+{
+    register_total("a", &a);
+    a = 100;
+    int set = started(L "a");
+    a += 1;
+    pid_t child = fork_test();
+    if (child == 0) {
+        a += 20;
+        assert_reads(set, 21);
+        _exit(0);
+    }
+    assert_child_succeeds(child);
+    assert_reads(set, 1);
 }
 
 TEST(a_counter_that_changes_type_is_not_misread)
@@ -229,7 +305,7 @@ TEST(a_counter_that_changes_type_is_not_misread)
     assert_done(papi_sde_unregister_counter(library, "a"));
     assert_done(papi_sde_register_counter(library, "a", PAPI_SDE_INSTANT, PAPI_SDE_double, &real));
     assert_ok(PAPI_start(set));
-    assert_read_fails(set, PAPI_ECNFLCT, "another kind of event");
+    assert_reads(set, -1);
     set = started(L "a");
     assert_reads(set, bits_of(1.5));
 }
@@ -287,7 +363,6 @@ TEST(bad_arguments_are_refused)
 
     assert_null(papi_sde_init(NULL));
     assert_null(papi_sde_init(long_name));
-    assert_refused(papi_sde_register_counter(library, "a", 0, PAPI_SDE_long_long, &b));
     assert_refused(papi_sde_register_counter(NULL, "x", 0, 0, &a));
     assert_refused(papi_sde_register_counter(counter, "x", 0, 0, &a));
     assert_refused(papi_sde_register_counter(library, NULL, 0, 0, &a));
@@ -296,7 +371,7 @@ TEST(bad_arguments_are_refused)
     assert_refused(papi_sde_register_counter(library, "x", 0, 4, &a));
     assert_refused(papi_sde_register_counter(library, "x", 0, 0, NULL));
     assert_refused(papi_sde_register_counter_cb(library, "x", 0, 0, NULL, NULL));
-    assert_refused(papi_sde_create_counter(library, "a", 0, &handle));
+    assert_refused(papi_sde_create_counter(library, "x", -1, &handle));
     assert_null(handle);
     assert_refused(papi_sde_describe_counter(library, "a", NULL));
     assert_refused(papi_sde_describe_counter(library, "x", "absent"));
@@ -355,8 +430,12 @@ int main(void)
         SDE_TEST(groups_combine_what_their_members_read),
         SDE_TEST(a_group_may_gain_new_counters_while_it_is_counted),
         SDE_TEST(tangled_groups_are_refused),
-        SDE_TEST(an_unregistered_counter_gives_an_error_until_the_next_start),
+        SDE_TEST(an_unregistered_counter_has_no_value_until_the_next_start),
         SDE_TEST(an_event_may_be_started_before_it_is_registered),
+        SDE_TEST(a_missing_event_costs_the_set_no_other_value_and_is_named),
+        SDE_TEST(a_formula_of_a_missing_event_has_no_value),
+        SDE_TEST(a_name_that_is_registered_again_keeps_its_first_definition),
+        SDE_TEST(a_counter_goes_on_in_a_forked_child),
         SDE_TEST(a_counter_that_changes_type_is_not_misread),
         SDE_TEST(registered_events_are_listed_and_described),
         SDE_TEST(they_share_a_set_with_counted_instructions),

@@ -50,7 +50,7 @@ TEST(operators_change_a_created_counter)
     assert_reads(set, 111);
     assert_done(counter->reset());
     assert_reads(set, 0);
-    assert_null(std::unique_ptr<PapiSde::CountingSet>(sde.create_counting_set("n")).get());
+    assert_null(std::unique_ptr<PapiSde::CountingSet>(sde.create_counting_set("")).get());
 }
 
 TEST(recorders_and_sets_take_values_of_any_type)

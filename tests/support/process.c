@@ -152,9 +152,20 @@ long long thread_ns(void)
     return now.tv_sec * 1000000000LL + now.tv_nsec;
 }
 
+static long long real_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+/* It seldom asks for its own time. On a busy processor, a thread that does is preempted between the
+ * kernel's ticks, and so gets hardly any. */
 __attribute__((no_sanitize("address", "thread"))) void spin(long milliseconds)
 {
-    for (long long end = thread_ns() + milliseconds * 1000000; thread_ns() < end;)
-        for (volatile int i = 0; i < 100000; i++)
-            continue;
+    for (long long end = thread_ns() + milliseconds * 1000000, left;
+         (left = end - thread_ns()) > 0;)
+        for (long long until = real_ns() + left; real_ns() < until;)
+            for (volatile int i = 0; i < 100000; i++)
+                continue;
 }

@@ -18,8 +18,6 @@ declare -A events=(
 )
 compared=(status err out)
 input=/dev/null
-# The one program, if any, whose read must fail because it starts another by vfork or exec.
-launcher=
 
 fail() {
     echo "$*" >&2
@@ -46,14 +44,8 @@ run_in_mode() {
 }
 
 check_report() {
-    local name=${1##*/}
     [[ -s $1 ]] || fail "the report $1 is missing or empty"
-    if [[ ${name%.*} == "$launcher" ]]; then
-        grep -qE '^error .*a child (was started by vfork|called exec)' "$1" ||
-            fail "$1 should have lost count of its child, but says: $(<"$1")"
-    elif grep -q '^error' "$1"; then
-        fail "$1: $(<"$1")"
-    fi
+    ! grep -q '^error' "$1" || fail "$1: $(<"$1")"
 }
 
 # same_in_every_mode STATUS COMMAND...
@@ -145,10 +137,10 @@ test_xz_threads() { compress_with -T2 --block-size=64KiB; }
 
 test_compiler() {
     need gcc
-    launcher=gcc
     same_in_every_mode 0 gcc -O2 -S -o - -I "$here/../../include" "$here/../../examples/matrix.c"
     plausible cc1 $(($(wc -l <native.out) * 10000))
     repeatable cc1 2
+    between "gcc with its child" "$(count counted gcc PAPI_TOT_INS)" "$(count counted cc1 PAPI_TOT_INS)" 100000000000
 }
 
 run_node() {

@@ -50,7 +50,8 @@ def status_of_child():
 
 
 print(status_of_child())
-print(summarise_in_threads(int(sys.argv[1])))
+# Python never notices a signal that goes to another thread, even one that it has joined.
 print(spin_until_interrupted())
+print(summarise_in_threads(int(sys.argv[1])))
 print(decimal.Decimal(2).sqrt(decimal.Context(prec=200)))
 sys.exit(3)

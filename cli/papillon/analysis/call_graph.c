@@ -22,7 +22,7 @@ static const struct {
                       "is in or under code with no unwind table, whose callers are unknown"},
     [STACK_JUMPED] = {"[lost callers]", "has lost its callers to an exception, a longjmp or a "
                                         "signal that came before the stack was read"},
-    [STACK_IN_KERNEL] = {"[kernel, or signal blocked]", NULL},
+    [STACK_IN_KERNEL] = {"[kernel]", "is time in the kernel whose callers could not be read"},
     [NOT_SAMPLED] =
         {"[not sampled]",
          "has no sample, as happens when threads are short; record with a shorter --period"},

@@ -8,7 +8,7 @@ struct comparison_rules {
     double limit;          /* in per cent */
     int slack;             /* a rise of no more than this passes, whatever its percentage */
     struct strings events; /* to judge; if none, the counts that repeat, if there are any */
-    bool allows_removed_regions;
+    bool allows_removed_regions, allows_other_provenance;
 };
 
 enum verdict {
@@ -23,6 +23,16 @@ enum verdict {
     VERDICT_MISSING,
     VERDICT_INCOMPLETE,
     VERDICT_OTHER_UNIT,
+    VERDICT_OTHER_PROVENANCE,
+    VERDICT_IMPOSSIBLE,
+};
+
+/* What is judged. */
+enum basis {
+    BASIS_NAMED,
+    BASIS_REPEATING_COUNTS,
+    BASIS_VARYING_COUNTS,
+    BASIS_NONE, /* a result has only clocks, peak memory and what is perturbed */
 };
 
 enum side { OLD, NEW, SIDES };
@@ -45,9 +55,11 @@ struct comparison {
     const struct region_summary *sides[SIDES];
     size_t region_count;
     size_t judged, regressions, refusals;
+    size_t other_provenances; /* among the refusals */
+    const char *nonsense;     /* the first value to judge that cannot be true, and why; or NULL */
     struct strings warnings;
+    enum basis basis;
 
-    bool has_repeating_counts;
     path_tree paths;
     size_t (*numbers)[SIDES]; /* by path, the number of each side's region plus one */
     size_t *order;            /* the paths, depth first */

@@ -3,6 +3,7 @@
 #include <libgen.h>
 #include <limits.h>
 
+#include "papillon/analysis/balance.h"
 #include "papillon/support/terminal.h"
 
 enum { MEMORY_BUCKETS = 400 };
@@ -59,6 +60,8 @@ static void add_problems(struct profile *profile, const struct job_member *membe
             terminal_integer(recording->lost).text);
     if (recording->damage || recording->end.problems.count || recording->lost)
         profile->event.origin.flags |= ORIGIN_INCOMPLETE;
+    if (recording->head.uses_engine && !origin_is_engine(recording->head.origin.provenance))
+        problems_add_for_rank(problems, member->rank, RECORDING_TIME_UNDER_ENGINE);
     if (recording->is_polled)
         problems_add_for_rank(
             problems, member->rank,
@@ -114,15 +117,10 @@ const char *profile_merge(void *context, struct job_member *member)
 
 static void compare_ranks(struct profile *profile)
 {
-    long long min = profile_total(profile), max = 0;
-    for (size_t i = 0; i < profile->job.rank_count; i++) {
-        min = profile->by_rank[i] < min ? profile->by_rank[i] : min;
-        max = profile->by_rank[i] > max ? profile->by_rank[i] : max;
-    }
-    double mean = (double)profile_total(profile) / (double)profile->job.rank_count;
-    profile->over_ranks =
-        (struct balance){number_integer(min), number_real(mean), number_integer(max),
-                         number_real(max > min ? (double)max / mean - 1 : 0)};
+    struct statistics ranks = {0};
+    for (size_t i = 0; i < profile->job.rank_count; i++)
+        balance_add_sample(&ranks, profile->by_rank[i]);
+    profile->over_ranks = balance_of(&ranks);
 }
 
 static int compare_threads(const void *first, const void *second)
@@ -165,6 +163,23 @@ struct profile *profile_load(const char *path)
     char *copy = tool_print("%s", path);
     profile_finish(profile, profile->job.is_folder ? path : dirname(copy));
     free(copy);
+    return profile;
+}
+
+struct profile *profile_read(FILE *file, const char *name)
+{
+    struct profile *profile = tool_allocate(1, sizeof *profile);
+    struct job_member member = {.path = profile->job.path = name, .result.kind = RESULT_RECORDING};
+    char *failure = recording_read(&member.result.recording, file);
+    if (failure || profile_merge(profile, &member)) {
+        profile_free(profile);
+        profile = NULL;
+    } else {
+        *ARRAY_ADD(profile->job.ranks, profile->job.rank_count) = 0;
+        profile_finish(profile, ".");
+    }
+    result_free(&member.result);
+    free(failure);
     return profile;
 }
 

@@ -50,6 +50,10 @@ static inline long long profile_total(const struct profile *profile)
 
 /* NULL, with the cause on stderr, if nothing can be read. */
 struct profile *profile_load(const char *path);
+
+/* Of one recording that is in no file. NULL if it cannot be read. */
+struct profile *profile_read(FILE *file, const char *name);
+
 void profile_free(struct profile *profile);
 
 /* The two steps of profile_load, on a profile from tool_allocate. The first is a job_merger.

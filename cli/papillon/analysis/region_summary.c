@@ -2,7 +2,9 @@
 
 #include <string.h>
 
+#include "papillon/analysis/idle_threads.h"
 #include "papillon/groups/metrics.h"
+#include "papillon/results/keepers.h"
 
 /* Where each rank has regions of its own, the gaps in the lists by rank would grow as the square of
  * the ranks. */
@@ -14,14 +16,16 @@ static const char *merge_member(void *context, struct job_member *member)
     struct region_summary *summary = context;
     struct result *result = &member->result;
     summary->is_stat = result->kind == RESULT_STAT;
-    if (summary->is_stat)
+    if (summary->is_stat) {
+        idle_threads_mark(&result->stat.breakdown);
         result->regions = stat_result_as_regions(&result->stat);
+    }
     region_totals_add(&summary->totals, &result->regions, member->rank, summary->is_stat);
     if (!summary->exit_status)
         summary->exit_status = result->regions.exit_status;
     if (summary->parts & SUMMARY_EVERY_CALL) {
-        *ARRAY_ADD(summary->files, summary->file_count) =
-            (struct copied_file){member->rank, intern(member->path), result->every_call};
+        *ARRAY_ADD(summary->files, summary->file_count) = (struct copied_file){
+            member->rank, intern(member->path), result->every_call, result->regions.is_incomplete};
         result->every_call = (struct every_call){0};
     }
     return NULL;
@@ -62,6 +66,7 @@ struct region_summary *region_summary_load(const char *path, unsigned parts)
         .job.path = path,
         .totals = {.keeps_by_rank = parts & SUMMARY_BY_RANK, .problems = &summary->job.problems}};
     enum result_reading reading = parts & SUMMARY_EVERY_CALL ? READ_EVERY_CALL : READ_COUNTS;
+    keepers_await();
     if (!job_load(&summary->job, reading, merge_member, summary)) {
         region_summary_free(summary);
         return NULL;
@@ -84,20 +89,6 @@ void region_summary_free(struct region_summary *summary)
     region_totals_free(&summary->totals);
     job_free(&summary->job);
     free(summary);
-}
-
-static struct balance balance_of(const struct statistics *statistics)
-{
-    long double min = statistics->min, max = statistics->max;
-    if (statistics->count == 1) {
-        struct number only = number_of(min);
-        return (struct balance){only, only, only, number_integer(0)};
-    }
-    long double mean = statistics->sum / statistics->count;
-    return (struct balance){number_of(min), number_of(mean), number_of(max),
-                            min == max ? number_integer(0)
-                            : min < 0  ? (struct number){0}
-                                       : number_of(max / mean - 1)};
 }
 
 static struct region_value value_of(const struct region_summary *summary,
@@ -125,7 +116,8 @@ static void add_values(const struct region_summary *summary, struct region *regi
 {
     const struct region_totals *totals = &summary->totals;
     const struct region_total *own = &totals->regions[region->path];
-    bool lacks_calls = summary->job.lacks_ranks || MAP_HAS(totals->lost, name, region->name);
+    bool lacks_calls = summary->job.lacks_ranks || totals->is_incomplete ||
+                       MAP_HAS(totals->lost, name, region->name);
     region->values = tool_allocate(own->width, sizeof *region->values);
     for (size_t i = 0; i < own->width; i++) {
         if (!own->events[i].ranks.count)
@@ -139,11 +131,15 @@ static void add_values(const struct region_summary *summary, struct region *regi
 
 /* Without `has_time`, it leaves out the metrics that need a region's real time. That is the slowest
  * thread's. */
-static struct metrics work_out(const struct region *region, bool has_time)
+static struct metrics work_out(const struct region_summary *summary, const struct region *region,
+                               bool has_time)
 {
     struct measurements inputs = {tool_allocate(region->value_count, sizeof *inputs.items), 0};
     for (size_t i = 0; i < region->value_count; i++) {
         const struct region_value *value = &region->values[i];
+        /* A region's "cycles" is elapsed time at the nominal frequency, not the event. */
+        if (!summary->is_stat && strcmp(value->measurement.name, "cycles") == 0)
+            continue;
         if (has_time && strcmp(value->measurement.name, REGION_REAL_TIME) == 0)
             inputs.items[inputs.count++] =
                 (struct measurement){intern(MEASUREMENT_ELAPSED_TIME), intern("ns"),
@@ -171,12 +167,12 @@ static bool is_among(const struct metric *metric, struct metrics list)
 }
 
 /* The files do not tell when each thread ran, so a metric that rests on a guess says so. */
-static void add_metrics(struct region *region)
+static void add_metrics(const struct region_summary *summary, struct region *region)
 {
-    region->metrics = work_out(region, true);
+    region->metrics = work_out(summary, region, true);
     if (region->thread_count <= region->rank_count)
         return;
-    struct metrics certain = work_out(region, false);
+    struct metrics certain = work_out(summary, region, false);
     for (size_t i = 0; i < region->metrics.count; i++) {
         struct metric *metric = &region->metrics.items[i];
         if (!is_among(metric, certain))
@@ -194,10 +190,11 @@ struct region region_summary_get(const struct region_summary *summary, size_t nu
                             .depth = summary->totals.paths.items[path].depth,
                             .calls = number_of(total->calls),
                             .thread_count = total->threads,
+                            .idle_thread_count = total->idle_threads,
                             .rank_count = total->ranks};
     add_values(summary, &region);
     if (summary->parts & SUMMARY_METRICS)
-        add_metrics(&region);
+        add_metrics(summary, &region);
     return region;
 }
 

@@ -23,6 +23,7 @@ struct region {
     size_t path, depth;
     struct number calls;
     size_t thread_count, rank_count;
+    size_t idle_thread_count; /* of those threads; the statistics leave them out */
     struct region_value *values;
     size_t value_count;
     struct metrics metrics;
@@ -32,6 +33,7 @@ struct copied_file {
     long long rank;
     const char *path;
     struct every_call every_call;
+    bool is_incomplete;
 };
 
 /* Parts that take time or memory. */

@@ -16,16 +16,6 @@ struct addition {
     struct rank_share *shares; /* in the current region, by the totals' number of the event */
 };
 
-static void add_sample(struct statistics *statistics, long double value)
-{
-    if (!statistics->count || value < statistics->min)
-        statistics->min = value;
-    if (!statistics->count || value > statistics->max)
-        statistics->max = value;
-    statistics->sum += value;
-    statistics->count++;
-}
-
 static size_t find_event(struct region_totals *totals, const struct region_event *event,
                          long long rank)
 {
@@ -33,13 +23,15 @@ static size_t find_event(struct region_totals *totals, const struct region_event
     struct merged_event *merged = &totals->events.items[number];
     if (merged->rank_count++ == 0)
         merged->as_first_seen = *event;
+    merged->as_first_seen.has_negative |= event->has_negative;
+    merged->as_first_seen.has_non_finite |= event->has_non_finite;
     rank_set_add(&merged->by_provenance[event->origin.provenance], rank, rank);
     const struct region_event *first = &merged->as_first_seen;
-    if (first->is_instant == event->is_instant &&
+    if (first->is_instant == event->is_instant && first->is_average == event->is_average &&
         (!*first->unit || !*event->unit || first->unit == event->unit))
         return number;
     problems_add_for_rank(totals->problems, rank,
-                          "%s is left out: its unit or type (instant or delta) differs",
+                          "%s is left out: its unit or type (delta, instant or average) differs",
                           event->name);
     return INCOMPARABLE;
 }
@@ -63,6 +55,7 @@ static void add_row(const struct addition *rank, struct region_total *region,
     region->calls += row->calls;
     region->rows += row->calls > 0;
     region->threads += !row->is_process || rank->report->row_count == 1;
+    region->idle_threads += row->is_idle;
     for (size_t i = 0; i < row->width; i++) {
         const struct region_cell *cell = &row->cells[i];
         size_t number = rank->events[i];
@@ -73,13 +66,15 @@ static void add_row(const struct addition *rank, struct region_total *region,
         struct event_total *total = &region->events[number];
         struct rank_share *share = &rank->shares[number];
         const struct region_event *event = &rank->report->events.items[i];
-        bool is_first = !total->threads.count && !share->process.count;
+        bool is_first = !total->ranks.count && !share->threads.count && !share->process.count;
         total->origin = is_first ? event->origin : origin_merge(total->origin, event->origin);
         total->whole_rows += cell->calls == row->calls;
-        long double value = event->is_instant ? cell->latest : cell->sum;
-        add_sample(row->is_process ? &share->process : &share->threads, value);
-        if (!row->is_process)
-            add_sample(&total->threads, value);
+        long double value = event->is_average   ? (long double)cell->weighted / cell->calls
+                            : event->is_instant ? cell->latest
+                                                : cell->sum;
+        balance_add_sample(row->is_process ? &share->process : &share->threads, value);
+        if (!row->is_process && !row->is_idle)
+            balance_add_sample(&total->threads, value);
     }
 }
 
@@ -99,7 +94,7 @@ static void add_share(const struct addition *rank, size_t path, size_t number)
         struct host_total *host =
             MAP_ITEM(totals->hosts, key, path, number, rank->report->run.host);
         long double before = host->ranks.max;
-        add_sample(&host->ranks, value);
+        balance_add_sample(&host->ranks, value);
         total->total += host->ranks.max - before;
         is_one_of_several |= host->ranks.count > 1;
     } else {
@@ -108,11 +103,11 @@ static void add_share(const struct addition *rank, size_t path, size_t number)
     if (is_shared && is_one_of_several && !event->is_instant && !event->is_peak)
         total->origin.flags |= ORIGIN_AT_LEAST;
     if (!share->threads.count)
-        add_sample(&total->threads, value);
+        balance_add_sample(&total->threads, value);
     size_t count = total->ranks.count;
     if (totals->keeps_by_rank)
         *ARRAY_ADD(total->by_rank, count) = (struct rank_value){value, totals->rank_count};
-    add_sample(&total->ranks, value);
+    balance_add_sample(&total->ranks, value);
 }
 
 static void close_region(const struct addition *rank, size_t path)
@@ -175,6 +170,7 @@ void region_totals_add(struct region_totals *totals, struct region_report *repor
     addition.shares = tool_allocate(totals->events.count, sizeof *addition.shares);
     add_rows(&addition);
     add_problems(totals, report, rank);
+    totals->is_incomplete |= report->is_incomplete;
     totals->rank_count++;
     free(addition.shares);
     free(addition.paths);

@@ -2,13 +2,8 @@
 #ifndef ANALYSIS_REGION_TOTALS_H
 #define ANALYSIS_REGION_TOTALS_H
 
+#include "papillon/analysis/balance.h"
 #include "papillon/results/region_report.h"
-
-/* Packed, since a report may have millions. */
-struct __attribute__((packed, aligned(4))) statistics {
-    long double sum, min, max;
-    uint32_t count;
-};
 
 struct rank_value {
     long double value;
@@ -17,8 +12,8 @@ struct rank_value {
 
 /* One event in one region. */
 struct event_total {
-    long double total; /* over the ranks, with what they share counted once */
-    struct statistics threads, ranks;
+    long double total;                /* over the ranks, with what they share counted once */
+    struct statistics threads, ranks; /* the first leaves out idle threads */
     papillon_origin_t origin;
     size_t whole_rows;          /* that have it for each of their calls */
     struct rank_value *by_rank; /* one for each of `ranks`, if they are kept */
@@ -26,7 +21,7 @@ struct event_total {
 
 struct region_total {
     long double calls;
-    size_t rows, threads, ranks;
+    size_t rows, threads, idle_threads, ranks;
     size_t width;
     struct event_total *events; /* by the number of the event */
 };
@@ -55,6 +50,7 @@ struct region_totals {
     bool keeps_by_rank;
     struct problems *problems;
     size_t rank_count;
+    bool is_incomplete; /* some rank's report is, so any region may lack calls */
     path_tree paths;
     struct region_total *regions; /* one for each path */
     MAP_OF(struct merged_event) events;

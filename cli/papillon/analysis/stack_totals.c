@@ -1,7 +1,5 @@
 #include "papillon/analysis/stack_totals.h"
 
-#include <string.h>
-
 /* Returns its number plus one. */
 static size_t add_frame(struct stack_totals *totals, size_t caller, size_t module, uint64_t address,
                         long long value)
@@ -37,36 +35,24 @@ static long long add_frames(struct stack_totals *totals, const struct recording 
     return added;
 }
 
-/* The count of a thread that was killed is older than its samples. */
+/* Unless the run has ended well, a thread's count may be older than its samples. */
 long long stack_totals_thread_value(const struct recording *recording,
                                     const struct recorded_thread *thread)
 {
-    return thread->sampled - thread->counted < recording->head.period ? thread->counted
-                                                                      : thread->sampled;
-}
-
-/* Periods of time that passed with no tick are told at the next tick, which may never come. */
-static long long tail_in_kernel(const struct recording *recording,
-                                const struct recorded_thread *thread)
-{
-    long long periods = (thread->counted - thread->sampled) / recording->head.period;
-    bool is_time = strcmp(recording->head.unit, "ns") == 0;
-    return is_time && periods > 1 && !recording->lost ? periods * recording->head.period : 0;
+    bool is_final = recording->has_end && !recording->end.problems.count && thread->counted;
+    return is_final || thread->sampled - thread->counted < recording->head.period ? thread->counted
+                                                                                  : thread->sampled;
 }
 
 long long stack_totals_add(struct stack_totals *totals, const struct recording *recording)
 {
-    long long total = 0, sampled = 0, in_kernel = 0;
+    long long total = 0, sampled = 0;
     for (size_t i = 0; i < recording->threads.count; i++) {
-        const struct recorded_thread *thread = &recording->threads.items[i];
-        total += stack_totals_thread_value(recording, thread);
-        sampled += thread->sampled;
-        in_kernel += tail_in_kernel(recording, thread);
+        total += stack_totals_thread_value(recording, &recording->threads.items[i]);
+        sampled += recording->threads.items[i].sampled;
     }
-    long long rest = total - in_kernel;
-    rest -= add_frames(totals, recording, sampled > rest ? (long double)rest / sampled : 1);
-    if (in_kernel)
-        add_frame(totals, 0, 0, STACK_IN_KERNEL, in_kernel);
+    long long rest =
+        total - add_frames(totals, recording, sampled > total ? (long double)total / sampled : 1);
     if (rest > 0)
         add_frame(totals, 0, 0, NOT_SAMPLED, rest);
     return total;

@@ -2,7 +2,6 @@
 #ifndef ANALYSIS_STACK_TOTALS_H
 #define ANALYSIS_STACK_TOTALS_H
 
-#include "agent/record/entries.h"
 #include "papillon/results/recording.h"
 
 /* Beside the ends of stacks, as an address in no module: what was counted and no sample stands for.

@@ -9,7 +9,7 @@
 #include "util/text.h"
 
 enum { EXIT_REGRESSION = 1, EXIT_TROUBLE = 2 };
-enum { FAIL_ABOVE = 256, SLACK, ALLOW_REMOVED, ALLOW_FAILURE };
+enum { FAIL_ABOVE = 256, SLACK, ALLOW_REMOVED, ALLOW_FAILURE, ALLOW_MIXED };
 
 static const struct option words[] = {
     {"fail-above", required_argument, NULL, FAIL_ABOVE},
@@ -17,6 +17,7 @@ static const struct option words[] = {
     {"slack", required_argument, NULL, SLACK},
     {"allow-removed", no_argument, NULL, ALLOW_REMOVED},
     {"allow-failure", no_argument, NULL, ALLOW_FAILURE},
+    {"allow-mixed", no_argument, NULL, ALLOW_MIXED},
     TOOL_WORDS,
     {0},
 };
@@ -58,6 +59,8 @@ static void take_option(int option, const char *argument)
         rules.allows_removed_regions = true;
     else if (option == ALLOW_FAILURE)
         allows_failure = true;
+    else if (option == ALLOW_MIXED)
+        rules.allows_other_provenance = true;
     else
         take_events(argument);
 }
@@ -120,7 +123,9 @@ static int conclude(const struct comparison *outcome)
 {
     const struct region_summary *old = outcome->sides[OLD], *new = outcome->sides[NEW];
     long long old_status = old->exit_status, new_status = new->exit_status;
-    if (old_status != new_status) {
+    if (outcome->nonsense) {
+        tool_complain("no verdict: %s", outcome->nonsense);
+    } else if (old_status != new_status) {
         tool_complain("no verdict: the command's exit status was %lld, and is %lld", old_status,
                       new_status);
     } else if (new_status && !allows_failure) {
@@ -129,10 +134,16 @@ static int conclude(const struct comparison *outcome)
     } else if (new->job.rank_count < old->job.rank_count && !outcome->regressions &&
                !rules.allows_removed_regions) {
         tool_complain("no verdict: ranks or processes are missing; see --allow-removed");
+    } else if (outcome->other_provenances && !outcome->regressions) {
+        tool_complain("no verdict: the values to judge differ in provenance; measure both alike, "
+                      "as with PAPILLON_SOURCE=software, or see --allow-mixed");
     } else if (outcome->refusals && !outcome->regressions) {
         tool_complain("no verdict: %zu of the values to judge %s missing, incomplete or in another "
                       "unit",
                       outcome->refusals, outcome->refusals == 1 ? "is" : "are");
+    } else if (outcome->basis == BASIS_NONE) {
+        tool_complain("no verdict: a result has no value to judge, since clocks vary from run to "
+                      "run; count PAPI_TOT_INS, or name a clock with -e");
     } else if (!outcome->judged) {
         tool_complain("no verdict: the results have no value to judge in common");
     } else {
@@ -190,6 +201,7 @@ const struct tool diff_command = {
         "  --slack N             A rise of N or less always passes (default: 0)\n"
         "  --allow-removed       Give a verdict although NEW lacks a region or a rank\n"
         "  --allow-failure       Give one although both ended with a status other than 0\n"
+        "  --allow-mixed         Give one on values that differ in provenance\n"
         "\n"
         "The exit status is 0 for a pass, 1 for a regression, and 2 if there is no verdict.\n"
         "\n"

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "papillon/commands/commands.h"
+#include "papillon/launch/signals.h"
 #include "papillon/render/csv.h"
 #include "papillon/render/flame_graph.h"
 #include "papillon/render/html/html.h"
@@ -16,7 +17,6 @@
 
 enum form { FORM_JSON, FORM_CSV, FORM_HTML, FORM_FOLDED, FORM_COUNT };
 enum { OPERAND = 1, EVERY_CALL = 256, TOP, FIRST_FORM };
-enum { USUAL_ROWS = 15 };
 
 /* The forms come first, in their order. */
 static const struct option words[] = {
@@ -96,13 +96,6 @@ static void find_input_among_outputs(void)
     best->path = "-";
 }
 
-static bool is_same_file(const char *a, const char *b)
-{
-    struct stat first, second;
-    return strcmp(a, b) == 0 || (stat(a, &first) == 0 && stat(b, &second) == 0 &&
-                                 first.st_dev == second.st_dev && first.st_ino == second.st_ino);
-}
-
 /* A measurement may have taken hours, and one word out of place must not destroy it. */
 static bool is_measurement(const char *path)
 {
@@ -132,13 +125,16 @@ static int check_outputs(void)
         if (form == FORM_HTML)
             html_require();
         if (!is_standard(output) &&
-            (is_same_file(output->path, request.input) || is_measurement(output->path)))
+            (output_is_same(output->path, request.input) || is_measurement(output->path)))
             tool_refuse("--%s would overwrite the measurement %s", words[form].name, output->path);
         for (int other = 0; other < form; other++)
             if (request.outputs[other].path &&
-                is_same_file(output->path, request.outputs[other].path))
+                output_is_same(output->path, request.outputs[other].path))
                 tool_refuse("--%s and --%s would both write to %s", words[other].name,
                             words[form].name, is_standard(output) ? "stdout" : output->path);
+        output_check(output->path);
+        if (!is_standard(output))
+            signals_survive(SIGPIPE);
     }
     return count;
 }
@@ -175,65 +171,75 @@ static struct report load(bool is_recording)
 static void write_text(struct report report)
 {
     if (report.profile)
-        print_profile(report.profile, request.rows ? (size_t)request.rows : USUAL_ROWS, stdout);
+        print_profile(report.profile, request.rows ? (size_t)request.rows : PRINT_USUAL_ROWS,
+                      stdout);
     else
         print_regions(report.regions, stdout);
 }
 
-static void write_document(struct report report, enum report_reader reader,
+static void write_document(const struct report *report, enum report_reader reader,
                            struct json_stream *json)
 {
-    if (report.profile)
-        report_json_write_profile(report.profile, reader, json);
+    if (report->profile)
+        report_json_write_profile(report->profile, reader, json);
     else
-        report_json_write_regions(report.regions, reader, json);
+        report_json_write_regions(report->regions, reader, json);
 }
 
-static void write_json(struct report report, const char *path)
+static void write_json(FILE *file, const void *report)
 {
-    struct json_stream json = output_open_json(path);
+    struct json_stream json = output_begin_json(file);
     write_document(report, REPORT_FOR_PROGRAMS, &json);
-    output_close_json(&json, path);
+    output_end_json(&json);
 }
 
-static void write_csv(struct report report, const char *path)
+static void write_csv(FILE *file, const void *context)
 {
-    FILE *file = output_open(path);
-    if (report.profile)
-        csv_write_profile(report.profile, file);
+    const struct report *report = context;
+    if (report->profile)
+        csv_write_profile(report->profile, file);
     else
-        csv_write_regions(report.regions, file);
-    output_close(file, path);
+        csv_write_regions(report->regions, file);
 }
 
-static void write_html(struct report report, const char *path)
+static void write_html(FILE *file, const void *report)
 {
-    FILE *file = output_open(path);
     struct json_stream json = html_begin(file);
     write_document(report, REPORT_FOR_PAGE, &json);
     html_end(&json, file);
-    output_close(file, path);
+}
+
+static void write_folded(FILE *file, const void *context)
+{
+    const struct report *report = context;
+    if (!report->profile)
+        tool_refuse("--folded is for a recording, and %s is not one", request.input);
+    flame_graph_write_folded(report->profile, file);
 }
 
 /* The format has no place for what its values are. */
-static void write_folded(struct report report, const char *path)
+static void explain_folded(const struct measurement *event)
 {
-    if (!report.profile)
-        tool_refuse("--folded is for a recording, and %s is not one", request.input);
-    const struct measurement *event = &report.profile->event;
-    FILE *file = output_open(path);
-    flame_graph_write_folded(report.profile, file);
-    output_close(file, path);
     terminal_print(stderr, STYLE_PLAIN, "%s: the folded values are %s%s%s (%s)\n", tool_name(),
                    event->name, *event->unit ? " in " : "", event->unit,
                    origin_words(event->origin).text);
 }
 
-static void (*const writers[FORM_COUNT])(struct report report,
-                                         const char *path) = {[FORM_JSON] = write_json,
-                                                              [FORM_CSV] = write_csv,
-                                                              [FORM_HTML] = write_html,
-                                                              [FORM_FOLDED] = write_folded};
+/* One that fails does not stop the others. */
+static bool write_forms(const struct report *report)
+{
+    static output_writer *const writers[FORM_COUNT] = {[FORM_JSON] = write_json,
+                                                       [FORM_CSV] = write_csv,
+                                                       [FORM_HTML] = write_html,
+                                                       [FORM_FOLDED] = write_folded};
+    bool has_all = true;
+    for (enum form form = 0; form < FORM_COUNT; form++)
+        if (request.outputs[form].path)
+            has_all &= output_write(request.outputs[form].path, writers[form], report);
+    if (report->profile && request.outputs[FORM_FOLDED].path)
+        explain_folded(&report->profile->event);
+    return has_all;
+}
 
 static int run(char **operands)
 {
@@ -249,14 +255,12 @@ static int run(char **operands)
         return EXIT_FAILURE;
     if (wants_text)
         write_text(report);
-    for (enum form form = 0; form < FORM_COUNT; form++)
-        if (request.outputs[form].path)
-            writers[form](report, request.outputs[form].path);
+    bool is_written = write_forms(&report);
     problems_print(report.profile ? report.profile->problems : report.regions->problems,
                    tool_name());
     region_summary_free(report.regions);
     profile_free(report.profile);
-    return EXIT_SUCCESS;
+    return is_written ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 const struct tool report_command = {

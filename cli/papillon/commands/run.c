@@ -8,7 +8,9 @@
 #include "papillon/launch/program.h"
 
 /* In lib/papillon/. */
-static const char *const preloaded[] = {"libpapi.so.papillon", "libsde.so.papillon", "run.so"};
+static const char *const preloaded[] = {
+    "libpapi.so.papillon", "libsde.so.papillon", "run.so",    "as-5.so",  "as-5.7.so",
+    "as-6.0.so",           "as-7.0.so",          "as-7.1.so", "as-7.3.so"};
 
 /* The folders are relative to the libraries'. */
 static const struct {
@@ -50,7 +52,7 @@ static void add_entry(const char *variable, const char *entry, enum end end)
 
 static char *find_libraries(void)
 {
-    char *path = launch_library_folder();
+    char *path = program_library_folder();
     if (strpbrk(path, ":;"))
         tool_fail("the dynamic linker cannot be given %s, which has a colon or a semicolon", path);
     return path;
@@ -118,7 +120,11 @@ static void prefer_papillon(void)
 
 static bool is_served(const char *soname)
 {
-    return !*soname || !strcmp(soname, "libpapi.so.7.0") || !strcmp(soname, "libpapi.so.7.2");
+    char *libraries = find_libraries(), *file = resolve(libraries, soname);
+    bool is_there = !*soname || file;
+    free(file);
+    free(libraries);
+    return is_there;
 }
 
 /* Such a program still runs, since it may only be the launcher of one that uses PAPI. */
@@ -144,7 +150,7 @@ static int run(char **command)
 
     struct papi_linkage linkage = program_papi_linkage(*command);
     if (!is_served(linkage.soname)) {
-        tool_complain("%s needs %s, and Papillon serves PAPI 7.0 and 7.2; compile it again",
+        tool_complain("%s needs %s, and Papillon serves PAPI 5.6 to 7.3; compile it again",
                       *command, linkage.soname);
         return EXIT_CANNOT_RUN;
     }
@@ -159,7 +165,7 @@ static int run(char **command)
 const struct tool run_command = {
     .synopsis = "-- COMMAND [ARGUMENTS]",
     .help =
-        "Runs a command, and all that it starts, with Papillon in the place of PAPI 7.0 or 7.2\n"
+        "Runs a command, and all that it starts, with Papillon in the place of PAPI 5.6 to 7.3\n"
         "and of libsde. Compilers, pkg-config, CMake, man and the shell find Papillon's files\n"
         "first too. The streams, signals and exit status are the command's own.\n\n"
         "Examples:\n"

@@ -7,9 +7,9 @@
 #include "papillon/support/containers.h"
 
 const struct generic_name generic_names[] = {
-#define SOFTWARE(name, config, description)                {name, #config, false},
-#define HARDWARE(name, config, description)                {name, #config, true},
-#define CACHE(name, cache, operation, result, description) {name, name, true},
+#define SOFTWARE(name, config, description)                {name, #config},
+#define HARDWARE(name, config, description)                {name, #config},
+#define CACHE(name, cache, operation, result, description) {name, name},
 #define RARE                                               SOFTWARE
 #define TIME                                               SOFTWARE
 #include "generic_events.def"

@@ -12,7 +12,6 @@ const char *event_names_own_part(const char *name);
 struct generic_name {
     const char *name;    /* without "perf::" */
     const char *meaning; /* the same for all names of one event */
-    bool needs_pmu;
 };
 
 /* Ends in a row of zeros. An event's usual name comes before its others. */

@@ -15,7 +15,6 @@ struct matches {
         const struct group *group;
         const char *name;
     } key;
-    bool is_of_pmu; /* the name is that of a generic event which only a PMU counts */
     size_t *inputs, count;
 };
 
@@ -51,9 +50,7 @@ static const struct matches *find_matches(const struct group *group, const char 
     struct matches *matches = MAP_ITEM(known, key, group, name);
     if (known.count == earlier)
         return matches;
-    const struct generic_name *usual = generic_names_usual(name);
     const char *plain = plain_name(name);
-    matches->is_of_pmu = usual && usual->needs_pmu;
     for (size_t i = 0; i < group->input_count; i++)
         if (goes_by(&group->inputs[i], plain))
             *ARRAY_ADD(matches->inputs, matches->count) = i;
@@ -65,9 +62,6 @@ static void add_to_inputs(const struct group *group, const struct measurement *m
                           struct term *inputs)
 {
     const struct matches *matches = find_matches(group, measurement->name);
-    /* A region's "cycles" is elapsed time at the nominal frequency, not the PMU's event. */
-    if (matches->is_of_pmu && measurement->origin.provenance != PAPILLON_HARDWARE)
-        return;
     double value = (double)measurement->number.value;
     for (size_t i = 0; i < matches->count; i++) {
         struct term *input = &inputs[matches->inputs[i]];
@@ -126,7 +120,7 @@ static bool work_out(const char *name, const struct group_formula *formula,
         if (operation->kind != 'N')
             continue;
         const struct term *term = &terms[operation->term];
-        if (term->kind == ABSENT)
+        if (term->kind == ABSENT || (term->origin.flags & ORIGIN_ROUGH))
             return false;
         if (term->kind == MEASURED)
             origin = origin_merge(origin, term->origin);
@@ -196,6 +190,31 @@ struct metrics metrics_of(struct measurements measurements)
 struct metrics metrics_of_this_machine(struct measurements measurements)
 {
     return metrics_on(PAPI_get_hardware_info(), measurements);
+}
+
+static bool has_inputs(const struct group_formula *formula, const struct term *terms)
+{
+    for (size_t i = 0; i < formula->compiled.count; i++)
+        if (formula->compiled.operations[i].kind == 'N' &&
+            terms[formula->compiled.operations[i].term].kind == ABSENT)
+            return false;
+    return true;
+}
+
+bool metrics_can_follow(const struct group *group, struct strings events)
+{
+    struct measurements all = {tool_allocate(events.count + 2, sizeof *all.items), 2};
+    all.items[0].name = intern(MEASUREMENT_ELAPSED_TIME);
+    all.items[1].name = intern(MEASUREMENT_PEAK_MEMORY);
+    for (size_t i = 0; i < events.count; i++)
+        all.items[all.count++].name = events.items[i];
+    struct term terms[MOST_TERMS];
+    bind_terms(group, all, NULL, terms);
+    free(all.items);
+    bool can = false;
+    for (size_t i = 0; i < group->formula_count; i++)
+        can |= has_inputs(&group->formulas[i], terms);
+    return can;
 }
 
 void metrics_expect_event(const char *event)

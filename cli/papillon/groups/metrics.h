@@ -3,6 +3,7 @@
 #ifndef GROUPS_METRICS_H
 #define GROUPS_METRICS_H
 
+#include "papillon/groups/group_file.h"
 #include "papillon/results/measurement.h"
 
 /* A new list of every metric of every known group that can be worked out, those of chosen groups
@@ -19,5 +20,8 @@ void metrics_expect_event(const char *event);
 
 /* Names on stderr each group whose metrics are missing because its file has a fault. */
 void metrics_warn_of_faults(void);
+
+/* Whether these events are enough for any metric of the group. */
+bool metrics_can_follow(const struct group *group, struct strings events);
 
 #endif

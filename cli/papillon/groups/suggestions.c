@@ -90,7 +90,10 @@ void suggestions_refuse_to_count(const char *name, const char *reason)
     tool_complain("cannot count %s: %s", name, reason);
     struct nearest near = {.wanted = name};
     suggestions_offer_events(&near);
-    if (near.count && near.names[0].cost == 0 && !strncmp(near.names[0].name, "PAPI_", 5))
+    /* A preset cannot do what a qualifier asks. */
+    bool is_qualified = strchr(event_names_own_part(name), ':');
+    if (!is_qualified && near.count && near.names[0].cost == 0 &&
+        !strncmp(near.names[0].name, "PAPI_", 5))
         fprintf(stderr, "Try %s, which can be counted here.\n", near.names[0].name);
     fputs("`papillon doctor` tells what is missing on this machine, and the cure.\n", stderr);
     exit(2);

@@ -1,6 +1,5 @@
 #include "papillon/launch/launch.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
@@ -12,34 +11,31 @@
 #include "common/tool.h"
 #include "papillon/launch/signals.h"
 #include "util/clock.h"
+#include "util/run.h"
 
-/* The agent goes last, since a sanitizer's or an allocator's library wants to be first. */
-static void add_agent(const struct board *shared)
+static int status_for(int cause)
 {
-    const char *others = getenv("LD_PRELOAD");
-    if (!others || !*others)
-        setenv("LD_PRELOAD", shared->agent, true);
-    else if (!strstr(others, shared->agent))
-        setenv("LD_PRELOAD", tool_print("%s:%s", others, shared->agent), true);
-    for (size_t i = 0; i < BOARD_VARIABLES && *shared->variables[i]; i++)
-        putenv((char *)shared->variables[i]);
+    return cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 }
 
 /* Unlike read and write, recv and send do not count as the process's I/O. */
-static _Noreturn void become(char **command, const struct board *shared, int channel)
+static _Noreturn void become(char **command, const struct engine_run *run, int channel)
 {
     char go;
-    if (shared)
-        add_agent(shared);
     if (recv(channel, &go, 1, 0) == 1) {
         signals_restore();
-        execvp(command[0], command);
-        send(channel, &errno, sizeof errno, MSG_NOSIGNAL);
+        if (run)
+            engine_run_exec(run, command);
+        else
+            execvp(command[0], command);
+        int cause = errno;
+        send(channel, &cause, sizeof cause, MSG_NOSIGNAL);
+        _exit(status_for(cause));
     }
     _exit(EXIT_NOT_FOUND);
 }
 
-struct launch launch_prepare(char **command, const struct board *shared)
+struct launch launch_prepare(char **command, const struct engine_run *run)
 {
     int ends[2];
     fflush(NULL);
@@ -49,7 +45,7 @@ struct launch launch_prepare(char **command, const struct board *shared)
         tool_fail("cannot make a process: %s", strerror(errno));
     close(ends[pid == 0]);
     if (pid == 0)
-        become(command, shared, ends[0]);
+        become(command, run, ends[0]);
     return (struct launch){.command = command, .pid = pid, .channel = ends[1]};
 }
 
@@ -60,13 +56,16 @@ long long launch_elapsed_ns(const struct launch *launch)
 
 void launch_release(struct launch *launch)
 {
+    static bool has_run;
     int cause;
     launch->started_ns = clock_ns(CLOCK_MONOTONIC);
     send(launch->channel, "", 1, MSG_NOSIGNAL);
     if (read(launch->channel, &cause, sizeof cause) == sizeof cause) {
         tool_complain("cannot run %s: %s", launch->command[0], strerror(cause));
-        exit(cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
+        if (!has_run)
+            exit(status_for(cause));
     }
+    has_run = true;
     close(launch->channel);
 }
 
@@ -93,6 +92,8 @@ int launch_exit_status(int status)
 int launch_finish(int status)
 {
     signals_end();
+    if ((status != 0 || signals_asked_to_stop()) && run_ranks_on_node() > 1)
+        signals_linger();
     if (WIFSIGNALED(status)) {
         sigset_t only;
         sigemptyset(&only);
@@ -104,14 +105,4 @@ int launch_finish(int status)
         raise(WTERMSIG(status));
     }
     return launch_exit_status(status);
-}
-
-char *launch_library_folder(void)
-{
-    Dl_info library;
-    char *path = dladdr(papillon_version(), &library) ? realpath(library.dli_fname, NULL) : NULL;
-    if (!path)
-        tool_fail("cannot find where libpapi is");
-    *strrchr(path, '/') = '\0';
-    return path;
 }

@@ -7,13 +7,12 @@
 #include <sys/resource.h>
 #include <sys/types.h>
 
-#include "agent/board.h"
+#include "papillon/launch/engine_run.h"
+#include "util/clock.h"
 
 enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, EXIT_SIGNALLED = 128 };
 
 #define TASK_CLOCK "perf::TASK-CLOCK"
-
-enum { NS_PER_MS = 1000000 };
 
 struct launch {
     char **command;
@@ -27,11 +26,12 @@ struct launch {
     struct rusage usage;
 };
 
-/* Makes the process, which waits, so that counters can be attached to it. With `shared`, which may
- * be NULL, its agent is preloaded. */
-struct launch launch_prepare(char **command, const struct board *shared);
+/* Makes the process, which waits, so that counters can be attached to it. With `run`, which may be
+ * NULL, the command is to run under the engine. */
+struct launch launch_prepare(char **command, const struct engine_run *run);
 
-/* If the command cannot be run, ends this one with status 126 or 127, as a shell does. */
+/* If the command cannot be run, ends this one with status 126 or 127, as a shell does. If it has
+ * run before, there are results to keep, and only this run ends so. */
 void launch_release(struct launch *launch);
 
 /* Passes signals on until the command ends, which gives true, or has run for `until_ns`, if that is
@@ -45,8 +45,5 @@ int launch_exit_status(int status);
 int launch_finish(int status);
 
 long long launch_elapsed_ns(const struct launch *launch);
-
-/* Where libpapi is, and so the folder of what is preloaded. The caller frees it. */
-char *launch_library_folder(void);
 
 #endif

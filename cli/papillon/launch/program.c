@@ -1,6 +1,8 @@
 #include "papillon/launch/program.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
+#include <papillon.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -10,22 +12,27 @@
 #include "common/tool.h"
 #include "util/elf.h"
 
+char *program_next_path(const char *program, const char **rest)
+{
+    static const char ended[] = ":";
+    if (*rest == ended || !*program)
+        return NULL;
+    const char *folders = strchr(program, '/') ? "" : *rest ? *rest : getenv("PATH");
+    if (!folders)
+        folders = "/bin:/usr/bin";
+    size_t length = strcspn(folders, ":");
+    *rest = folders[length] ? folders + length + 1 : ended;
+    return tool_print("%.*s%s%s", (int)length, folders, length ? "/" : "", program);
+}
+
 /* The file that execvp would run, as a new string. */
 static char *find_file(const char *program)
 {
-    const char *folders = getenv("PATH");
-    if (!folders)
-        folders = "/bin:/usr/bin";
-    for (size_t length; !strchr(program, '/'); folders += length + 1) {
-        length = strcspn(folders, ":");
-        char *path = tool_print("%.*s%s%s", (int)length, folders, length ? "/" : "", program);
-        if (access(path, X_OK) == 0)
-            return path;
+    const char *rest = NULL;
+    char *path;
+    while ((path = program_next_path(program, &rest)) && access(path, X_OK) != 0)
         free(path);
-        if (!folders[length])
-            break;
-    }
-    return tool_print("%s", program);
+    return path ? path : tool_print("%s", program);
 }
 
 /* Empty if it cannot be read. */
@@ -85,7 +92,6 @@ enum preloading program_preloading(const char *program)
 const char *program_why_not_preloaded(enum preloading preloading)
 {
     static const char *const texts[] = {
-        [PRELOAD_POSSIBLE] = "did not load the agent",
         [PRELOAD_STATIC] = "is statically linked",
         [PRELOAD_PRIVILEGED] = "gains privileges when it starts (setuid)",
         [PRELOAD_32_BIT] = "is a 32-bit program",
@@ -142,4 +148,14 @@ struct papi_linkage program_papi_linkage(const char *program)
     unmap_file(image);
     free(path);
     return linkage;
+}
+
+char *program_library_folder(void)
+{
+    Dl_info library;
+    char *path = dladdr(papillon_version(), &library) ? realpath(library.dli_fname, NULL) : NULL;
+    if (!path)
+        tool_fail("cannot find where libpapi is");
+    *strrchr(path, '/') = '\0';
+    return path;
 }

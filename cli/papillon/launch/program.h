@@ -5,6 +5,14 @@
 
 #include <stdbool.h>
 
+/* Each path at which execvp would look for the program, as a new string, and then NULL. `*rest`
+ * starts as NULL. */
+char *program_next_path(const char *program, const char **rest);
+
+/* Where libpapi is, and so the folder of the runtime and of what is preloaded. The caller frees it.
+ */
+char *program_library_folder(void);
+
 enum preloading {
     PRELOAD_POSSIBLE, /* as far as the file tells */
     PRELOAD_STATIC,
@@ -15,7 +23,7 @@ enum preloading {
 /* Here and below, `program` is looked for in PATH, as execvp does. */
 enum preloading program_preloading(const char *program);
 
-/* Why a program did not, or will not, load what is preloaded, such as "is statically linked". */
+/* Why a program will not load what is preloaded, such as "is statically linked". */
 const char *program_why_not_preloaded(enum preloading preloading);
 
 struct papi_linkage {

@@ -1,7 +1,6 @@
 #include "papillon/launch/ranks.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <papillon.h>
 #include <string.h>
@@ -10,6 +9,7 @@
 
 #include "common/tool.h"
 #include "papillon/render/output.h"
+#include "papillon/support/containers.h"
 #include "util/run.h"
 
 static struct run own_run(void)
@@ -24,10 +24,7 @@ static struct run own_run(void)
 
 bool ranks_are_several(void)
 {
-    struct run run = own_run();
-    bool is_batch_script = run.rank == 0 && run.ranks == 0 && getenv("SLURM_JOB_ID") &&
-                           !getenv("SLURM_STEP_ID") && !getenv("PMIX_RANK") && !getenv("PMI_RANK");
-    return run.rank != NO_RANK && run.ranks != 1 && !is_batch_script;
+    return own_run().has_other_ranks;
 }
 
 struct run_info ranks_describe_run(char **command)
@@ -44,35 +41,59 @@ struct run_info ranks_describe_run(char **command)
     return info;
 }
 
-/* An earlier result stays as it is until there is a new one. */
-static void check_writable(const char *path)
+/* The ranks' files as they were at the start, with zeros for one that was absent. */
+static struct {
+    struct earlier_file {
+        const char *path;
+        struct stat status;
+    } * items;
+    size_t count;
+} earlier;
+
+static struct stat status_of(const char *path)
 {
-    struct stat file;
-    bool exists = stat(path, &file) == 0;
-    if (exists && S_ISDIR(file.st_mode))
-        tool_fail("cannot write %s: %s", path, strerror(EISDIR));
-    int descriptor = exists ? -1 : open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
-    if (exists ? access(path, W_OK) != 0 : descriptor < 0)
-        tool_fail("cannot write %s: %s", path, strerror(errno));
-    if (!exists) {
-        close(descriptor);
-        if (lstat(path, &file) == 0 && S_ISREG(file.st_mode))
-            unlink(path);
-    }
+    struct stat status;
+    return stat(path, &status) == 0 ? status : (struct stat){0};
 }
 
 char *ranks_output_path(const char *path, const char *extension)
 {
     struct stat file;
-    bool is_stream = output_is_standard(path) ||
-                     (stat(path, &file) == 0 && !S_ISREG(file.st_mode) && !S_ISDIR(file.st_mode));
-    if (is_stream)
+    if (output_is_stream(path)) {
+        output_check(path);
         return tool_print("%s", path);
+    }
     if (ranks_are_several() && mkdir(path, 0777) != 0 &&
         (stat(path, &file) != 0 || !S_ISDIR(file.st_mode)))
         tool_fail("cannot make %s a directory for the ranks' files: %s", path, strerror(errno));
     char *own = ranks_are_several() ? tool_print("%s/rank_%06d.%s", path, own_run().rank, extension)
                                     : tool_print("%s", path);
-    check_writable(own);
+    output_check(own);
+    if (ranks_are_several())
+        *ARRAY_ADD(earlier.items, earlier.count) = (struct earlier_file){own, status_of(own)};
     return own;
+}
+
+static bool has_been_written(const struct earlier_file *file)
+{
+    struct stat now = status_of(file->path);
+    return now.st_size > 0 && (now.st_ino != file->status.st_ino ||
+                               now.st_mtim.tv_sec != file->status.st_mtim.tv_sec ||
+                               now.st_mtim.tv_nsec != file->status.st_mtim.tv_nsec);
+}
+
+const char *ranks_avoid_twin(const char *path)
+{
+    for (size_t i = 0; i < earlier.count; i++) {
+        if (earlier.items[i].path != path || !has_been_written(&earlier.items[i]))
+            continue;
+        char host[HOST_NAME_MAX + 1] = "";
+        gethostname(host, sizeof host - 1);
+        const char *beside = intern_print("%s.%s-%d", path, host, getpid());
+        tool_complain("another process with rank %d has written %s meanwhile, so this result is in "
+                      "%s; give each job a directory of its own",
+                      own_run().rank, path, beside);
+        return beside;
+    }
+    return path;
 }

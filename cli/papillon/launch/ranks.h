@@ -16,4 +16,8 @@ struct run_info ranks_describe_run(char **command);
  * of that directory, which is made. Ends the command now if it cannot be written. A new string. */
 char *ranks_output_path(const char *path, const char *extension);
 
+/* Takes a path from ranks_output_path, when the result is ready. If another process has written
+ * there meanwhile, it has this rank too: then this says so, and returns a name beside that. */
+const char *ranks_avoid_twin(const char *path);
+
 #endif

@@ -3,11 +3,15 @@
  * and is asked whether it got one too. */
 #include "papillon/launch/signals.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <signal.h>
+#include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -19,10 +23,18 @@ enum { PATIENCE_NS = 20000000 };
 static const int passed_on[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
                                 SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU};
 
+/* The C library will not name it. */
+enum { SIGNAL_OF_THREADS = 33, KERNEL_MASK_SIZE = 8 };
+
+struct kernel_action {
+    uint64_t words[4];
+};
+
 static struct {
     bool are_blocked, asked_to_stop;
     sigset_t awaited, mask_before;
     void (*on_child)(int);
+    struct kernel_action of_threads; /* the C library takes that signal with its first new thread */
 } signals;
 
 static struct {
@@ -40,6 +52,22 @@ static void change_name(char **command)
     prctl(PR_SET_NAME, "signal-witness", 0, 0, 0);
 }
 
+/* glibc has closefrom only from 2.34 on. */
+static void close_all_but_input(void)
+{
+    close(STDOUT_FILENO);
+    close(STDERR_FILENO);
+    DIR *listing = opendir("/proc/self/fd");
+    if (!listing)
+        return;
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        int descriptor = (int)strtol(entry->d_name, NULL, 10);
+        if (descriptor != STDIN_FILENO && descriptor != dirfd(listing))
+            close(descriptor);
+    }
+    closedir(listing);
+}
+
 /* It holds none of the command's streams open, and ends when the channel does. */
 static _Noreturn void answer_questions(int channel)
 {
@@ -47,7 +75,7 @@ static _Noreturn void answer_questions(int channel)
     sigfillset(&set);
     sigprocmask(SIG_SETMASK, &set, NULL);
     dup2(channel, 0);
-    closefrom(1);
+    close_all_but_input();
     for (int number; recv(0, &number, sizeof number, 0) == sizeof number;) {
         sigemptyset(&set);
         sigaddset(&set, number);
@@ -79,6 +107,20 @@ static bool was_sent_to_group(int signal)
     return has_arrived;
 }
 
+static void do_nothing(int number)
+{
+    (void)number;
+}
+
+/* Unlike an ignored signal, a handled one has its default action again after exec. */
+void signals_survive(int number)
+{
+    struct sigaction action;
+    if (sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_DFL)
+        sigaction(number, &(struct sigaction){.sa_handler = do_nothing, .sa_flags = SA_RESTART},
+                  NULL);
+}
+
 void signals_begin(char **command)
 {
     if (signals.are_blocked)
@@ -90,12 +132,14 @@ void signals_begin(char **command)
         sigaddset(&signals.awaited, passed_on[i]);
     sigprocmask(SIG_BLOCK, &signals.awaited, &signals.mask_before);
     signals.on_child = signal(SIGCHLD, SIG_DFL);
+    syscall(SYS_rt_sigaction, SIGNAL_OF_THREADS, NULL, &signals.of_threads, KERNEL_MASK_SIZE);
     start_helper(command);
 }
 
 void signals_restore(void)
 {
     signal(SIGCHLD, signals.on_child);
+    syscall(SYS_rt_sigaction, SIGNAL_OF_THREADS, &signals.of_threads, NULL, KERNEL_MASK_SIZE);
     sigprocmask(SIG_SETMASK, &signals.mask_before, NULL);
 }
 
@@ -112,6 +156,11 @@ static void pass_on(pid_t command, const siginfo_t *info)
         kill(command, number);
 }
 
+sigset_t signals_awaited(void)
+{
+    return signals.awaited;
+}
+
 void signals_wait(pid_t command, const struct timespec *limit)
 {
     siginfo_t info;
@@ -122,6 +171,17 @@ void signals_wait(pid_t command, const struct timespec *limit)
 bool signals_asked_to_stop(void)
 {
     return signals.asked_to_stop;
+}
+
+/* The rest of them may be told to stop only now, and need as long again. */
+void signals_linger(void)
+{
+    static const struct timespec time_to_store = {0, 500000000};
+    sigset_t stops;
+    sigemptyset(&stops);
+    sigaddset(&stops, SIGTERM);
+    if (sigtimedwait(&stops, NULL, &time_to_store) == SIGTERM)
+        nanosleep(&time_to_store, NULL);
 }
 
 void signals_end(void)

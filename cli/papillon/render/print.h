@@ -10,6 +10,8 @@
 void print_regions(const struct region_summary *summary, FILE *file);
 void print_comparison(const struct comparison *comparison, FILE *file);
 
+enum { PRINT_USUAL_ROWS = 15 };
+
 /* Shows the first `rows` of each table. */
 void print_profile(const struct profile *profile, size_t rows, FILE *file);
 

@@ -57,15 +57,19 @@ static void add_value(struct table *table, const struct region *region,
 
 static void add_heading(struct table *table, const struct region *region)
 {
-    char threads[64] = "", ranks[64] = "";
+    char threads[64] = "", idle[64] = "", ranks[64] = "";
     if (region->thread_count > region->rank_count)
         snprintf(threads, sizeof threads, ", %s threads",
                  terminal_integer((long long)region->thread_count).text);
+    if (region->idle_thread_count)
+        snprintf(idle, sizeof idle, " (%s idle)",
+                 terminal_integer((long long)region->idle_thread_count).text);
     if (region->rank_count > 1)
         snprintf(ranks, sizeof ranks, ", %s ranks",
                  terminal_integer((long long)region->rank_count).text);
-    char *heading = tool_print("%s: %s call%s%s%s", region->name, table_number(region->calls).text,
-                               region->calls.value == 1 ? "" : "s", threads, ranks);
+    char *heading =
+        tool_print("%s: %s call%s%s%s%s", region->name, table_number(region->calls).text,
+                   region->calls.value == 1 ? "" : "s", threads, idle, ranks);
     table_add_heading(table, region->depth, heading);
     free(heading);
 }

@@ -87,26 +87,55 @@ static void print_heading(const struct stat_result *result)
     fputs("\n\n", stderr);
 }
 
+/* Of the first event that the engine has counted any of. */
+static void print_start_up(const struct stat_result *result)
+{
+    const struct measurements parts = result->breakdown.start_up;
+    for (const struct measurement *part = parts.items; part < parts.items + parts.count; part++) {
+        for (size_t i = 0; i < result->events.count; i++) {
+            const struct measurement *whole = &result->events.items[i];
+            if (whole->name != part->name || whole->number.value <= 0)
+                continue;
+            terminal_print(stderr, STYLE_FAINT,
+                           "Start-up, before each program's entry point, is %.1f%% of %s.\n",
+                           (double)(100 * part->number.value / whole->number.value), part->name);
+            return;
+        }
+    }
+}
+
+static void print_correction(const struct stat_result *result)
+{
+    bool has_engine = false;
+    unsigned flags = 0;
+    for (size_t i = 0; i < result->events.count; i++)
+        has_engine |= origin_is_engine(result->events.items[i].origin.provenance);
+    for (size_t i = 0; i < result->resources.count; i++)
+        flags |= result->resources.items[i].origin.flags;
+    if (!has_engine || !(flags & PAPILLON_PERTURBED))
+        return;
+    terminal_print(stderr, STYLE_FAINT, "%s",
+                   flags & ORIGIN_ROUGH
+                       ? "This run was mostly translation, so it has no rates or IPC"
+                       : "The cost of counting in software has been taken off the times");
+    /* A running process has no start-up, and cannot be run again. */
+    terminal_print(stderr, STYLE_FAINT, "%s.\n",
+                   result->breakdown.start_up.count ? "; --clean-time times a native run"
+                   : flags & ORIGIN_ROUGH           ? "; count for longer"
+                                                    : "");
+}
+
 static void print_notes(const struct stat_result *result)
 {
-    bool is_perturbed = false, has_engine = false;
     for (size_t i = 0; i < result->uncounted.count; i++)
         terminal_print(stderr, STYLE_FAINT, "Not counted: %s: %s\n",
                        result->uncounted.items[i].name, result->uncounted.items[i].reason);
     for (size_t i = 0; i < result->problems.count; i++)
         terminal_print(stderr, STYLE_BAD, "Warning: %s\n", result->problems.items[i]);
-    for (size_t i = 0; i < result->events.count; i++)
-        has_engine |= origin_is_engine(result->events.items[i].origin.provenance);
-    if (has_engine)
-        terminal_print(stderr, STYLE_FAINT,
-                       "Software counts are of user code, from when the dynamic linker has loaded "
-                       "each program.\n");
-    for (size_t i = 0; i < result->resources.count; i++)
-        is_perturbed |= (result->resources.items[i].origin.flags & PAPILLON_PERTURBED) != 0;
-    if (is_perturbed && has_engine)
-        terminal_print(stderr, STYLE_FAINT,
-                       "Counting in software slows the command; --clean-time takes what is "
-                       "perturbed from a native run.\n");
+    print_start_up(result);
+    if (result->breakdown.caches)
+        terminal_print(stderr, STYLE_FAINT, "Modelled: %s\n", result->breakdown.caches);
+    print_correction(result);
 }
 
 /* A table of threads has these columns, then some of the events, then one for a warning. */

@@ -68,6 +68,8 @@ static void write_region(struct json_stream *json, const struct region_summary *
     fields_write_strings(json, "path", path);
     fields_write_number(json, "calls", region->calls);
     json_stream_integer(json, "thread_count", (long long)region->thread_count);
+    if (region->idle_thread_count)
+        json_stream_integer(json, "idle_thread_count", (long long)region->idle_thread_count);
     json_stream_integer(json, "rank_count", (long long)region->rank_count);
     json_stream_open_array(json, "values");
     for (size_t i = 0; i < region->value_count; i++)
@@ -86,6 +88,8 @@ static void write_files(struct json_stream *json, const struct region_summary *s
         json_stream_open(json, NULL);
         json_stream_integer(json, "rank", file->rank);
         json_stream_string(json, "file", file->path);
+        if (file->is_incomplete)
+            json_stream_boolean(json, "incomplete", true);
         if (file->every_call.event_definitions)
             json_stream_put_encoded(json, "event_definitions", file->every_call.event_definitions);
         json_stream_put_encoded(json, "threads", file->every_call.threads);

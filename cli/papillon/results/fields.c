@@ -161,8 +161,10 @@ void fields_write_number(struct json_stream *json, const char *key, struct numbe
 {
     if (number.kind == NUMBER_INTEGER)
         json_stream_integer(json, key, (long long)number.value);
+    else if (number.kind)
+        json_stream_real(json, key, (double)number.value);
     else
-        json_stream_put(json, key, number.kind ? json_real((double)number.value) : json_null());
+        json_stream_string(json, key, NULL);
 }
 
 void fields_write_strings(struct json_stream *json, const char *key, struct strings strings)

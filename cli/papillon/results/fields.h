@@ -3,6 +3,8 @@
 #ifndef RESULTS_FIELDS_H
 #define RESULTS_FIELDS_H
 
+#include <jansson.h>
+
 #include "papillon/results/measurement.h"
 #include "util/json_stream.h"
 

@@ -1,14 +1,12 @@
 #include "papillon/results/job.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "papillon/results/rank_files.h"
 #include "papillon/support/terminal.h"
 #include "util/run.h"
-
-/* A rank's forked children are numbered from here. */
-enum { FIRST_CHILD = 1000000 };
 
 /* What tells whether two files belong together. */
 struct identity {
@@ -67,7 +65,7 @@ static long long count_expected_ranks(const struct identity *first, const struct
     if (first->job_size != RUN_UNSTATED)
         return first->job_size;
     size_t count = files->count;
-    while (count && files->items[count - 1].rank >= FIRST_CHILD)
+    while (count && files->items[count - 1].rank >= RANK_FILES_PAST_RANKS)
         count--;
     long long span = count ? files->items[count - 1].rank + 1 : 0;
     bool look_like_ranks = !*first->run && span <= 2 * (long long)count;
@@ -144,6 +142,13 @@ static char *add_listed_file(struct loader *loader, const struct rank_file *file
                : add_file(loader, file->path, file->rank);
 }
 
+/* NFS tells so of a file that another machine has removed. */
+static bool has_vanished(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) != 0 && (errno == ENOENT || errno == ESTALE);
+}
+
 static char *add_folder(struct loader *loader)
 {
     struct job *job = loader->job;
@@ -153,6 +158,12 @@ static char *add_folder(struct loader *loader)
     for (size_t i = 0; i < files->count; i++) {
         terminal_progress("Reading ranks", i, files->count);
         char *cause = add_listed_file(loader, &files->items[i]);
+        if (cause && has_vanished(files->items[i].path)) {
+            free(cause);
+            free(failure);
+            return tool_print("%s has vanished, or is a link to a file that has",
+                              files->items[i].path);
+        }
         if (cause) {
             problems_add_for_rank(&job->problems, files->items[i].rank, "cannot read %s: %s",
                                   files->items[i].path, cause);

@@ -9,7 +9,8 @@
  * - A file from another run is left out if a launcher told the job's size. If none did, the
  *   directory may have been put together by hand, and the file is merged, with a warning. But a
  *   recording that states its rank is left out: an earlier job in the same directory left it.
- * - The job lacks ranks if a file cannot be read, or one of its ranks is missing or left out. */
+ * - The job lacks ranks if a file cannot be read, or one of its ranks is missing or left out.
+ * - If a file that was listed is gone, the directory is changing, and nothing of it is used. */
 #ifndef RESULTS_JOB_H
 #define RESULTS_JOB_H
 
@@ -35,7 +36,8 @@ struct job_member {
 /* Returns NULL, or why the member cannot be added to those before. */
 typedef const char *job_merger(void *context, struct job_member *member);
 
-/* Gives each member to `merge`. If there is none, it tells why on stderr, and returns false. */
+/* Gives each member to `merge`. If there is none, or one has vanished, it tells why on stderr, and
+ * returns false. */
 bool job_load(struct job *job, enum result_reading reading, job_merger *merge, void *context);
 
 void job_free(struct job *job);

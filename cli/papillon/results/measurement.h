@@ -54,7 +54,7 @@ struct spread {
 /* How evenly a value is spread over threads, or over ranks. */
 struct balance {
     struct number min, mean, max;
-    struct number imbalance; /* max / mean - 1; absent if a value is negative */
+    struct number imbalance; /* max / mean - 1; absent for a lone value, or a negative one */
 };
 
 struct measurement {

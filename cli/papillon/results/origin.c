@@ -5,6 +5,7 @@
 const struct origin_flag origin_flags[] = {
     {PAPILLON_SCALED, "scaled"},
     {PAPILLON_PERTURBED, "perturbed"},
+    {ORIGIN_ROUGH, "rough"},
     {PAPILLON_USER_ONLY, "user mode only"},
     {ORIGIN_INCOMPLETE, "incomplete"},
     {ORIGIN_SHARED, "shared"},

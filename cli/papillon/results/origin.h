@@ -7,10 +7,11 @@
 #include <stddef.h>
 
 /* Beside PAPILLON_'s flags. */
-#define ORIGIN_INCOMPLETE 0x100U /* some of the command's work is missing from the number */
-#define ORIGIN_SHARED     0x200U /* other processes' work is in it too */
-#define ORIGIN_GREATEST   0x400U /* it is the greatest of a level's readings */
-#define ORIGIN_AT_LEAST   0x800U /* several counted it, and only the greatest count is used */
+#define ORIGIN_INCOMPLETE 0x100U  /* some of the command's work is missing from the number */
+#define ORIGIN_SHARED     0x200U  /* other processes' work is in it too */
+#define ORIGIN_GREATEST   0x400U  /* it is the greatest of a level's readings */
+#define ORIGIN_AT_LEAST   0x800U  /* several counted it, and only the greatest count is used */
+#define ORIGIN_ROUGH      0x1000U /* too much was taken off this time for a metric to rest on it */
 
 /* Every flag, in the order in which they are shown. It ends in a row of zeros. */
 extern const struct origin_flag {

@@ -5,7 +5,12 @@
 #include <string.h>
 
 static const char prefix[] = "rank_";
-enum { MOST_DIGITS = 15 };
+enum { MOST_DIGITS = 15, RANDOM_CHARACTERS = 6 };
+
+static bool may_be_left_off(const char *extension)
+{
+    return strcmp(extension, ".json") == 0;
+}
 
 /* With an `extension` of NULL, anything may follow the number. */
 long long rank_files_rank_of(const char *path, const char *extension)
@@ -15,17 +20,29 @@ long long rank_files_rank_of(const char *path, const char *extension)
         return -1;
     const char *number = name + strlen(prefix);
     size_t digits = strspn(number, "0123456789");
-    bool ends_well = !extension || strcasecmp(number + digits, extension) == 0;
+    bool ends_well = !extension || strcasecmp(number + digits, extension) == 0 ||
+                     (!number[digits] && may_be_left_off(extension));
     return digits && digits <= MOST_DIGITS && ends_well ? strtoll(number, NULL, 10) : -1;
 }
 
 static int is_candidate(const struct dirent *entry)
 {
-    return strncmp(entry->d_name, prefix, strlen(prefix)) == 0;
+    const char *dot = strrchr(entry->d_name, '.');
+    return strncmp(entry->d_name, prefix, strlen(prefix)) == 0 &&
+           !(dot && strcmp(dot, RANK_FILES_BACKUP) == 0);
+}
+
+static bool has_random_name(const char *name)
+{
+    const char *rest = name + strlen(prefix);
+    return strlen(rest) == RANDOM_CHARACTERS && !strchr(rest, '.') &&
+           strspn(rest, "0123456789") < RANDOM_CHARACTERS;
 }
 
 static int compare_entries(const struct dirent **a, const struct dirent **b)
 {
+    if (has_random_name((*a)->d_name) != has_random_name((*b)->d_name))
+        return has_random_name((*a)->d_name) ? 1 : -1;
     long long first = rank_files_rank_of((*a)->d_name, NULL),
               second = rank_files_rank_of((*b)->d_name, NULL);
     return first != second ? (first > second) - (first < second) : alphasort(a, b);
@@ -40,6 +57,10 @@ static void add(struct rank_files *files, const char *path, const char *extensio
                 struct problems *problems)
 {
     long long rank = rank_files_rank_of(path, extension);
+    if (may_be_left_off(extension) && has_random_name(strrchr(path, '/') + 1)) {
+        rank = files->count ? files->items[files->count - 1].rank + 1 : 0;
+        rank = rank > RANK_FILES_PAST_RANKS ? rank : RANK_FILES_PAST_RANKS;
+    }
     if (rank < 0)
         problems_add(problems, "%s is left out: its name is not rank_N%s", path, extension);
     else if (files->count && files->items[files->count - 1].rank == rank)

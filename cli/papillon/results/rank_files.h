@@ -5,6 +5,13 @@
 
 #include "papillon/results/problems.h"
 
+/* Ends the name of a file that a newer one has replaced. A listing passes over it. */
+#define RANK_FILES_BACKUP ".old"
+
+/* From here on are the numbers of a rank's forked children, and of PAPI 6.0's files that have six
+ * random characters for a number. That version gives none of its files an extension. */
+enum { RANK_FILES_PAST_RANKS = 1000000 };
+
 /* Starts zeroed. */
 struct rank_files {
     struct rank_file {

@@ -5,18 +5,20 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "agent/record/entries.h"
 #include "papillon/results/fields.h"
+#include "papillon/results/token_limit.h"
 #include "papillon/support/terminal.h"
+#include "util/text.h"
 
 static const char opening[] = "{\"format\":\"" RECORDING_FORMAT "\"";
 
 bool recording_is_at(const char *path)
 {
-    char start[sizeof opening] = "";
+    char start[sizeof opening + 64] = ""; /* with room for a byte-order mark and blank lines */
     struct stat status;
     FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
-    bool is_one = file && fgets(start, sizeof start, file) && strcmp(start, opening) == 0;
+    bool is_one = file && fread(start, 1, sizeof start - 1, file) &&
+                  strncmp(text_trim(text_of(start)).start, opening, strlen(opening)) == 0;
     if (file)
         fclose(file);
     return is_one;
@@ -74,8 +76,7 @@ static bool take_frame(struct recording *recording, json_t *row)
     struct recorded_frame frame = {(size_t)fields[CALLER], (size_t)fields[MODULE],
                                    (uint64_t)fields[ADDRESS]};
     if (frame.caller > recording->stack_count || frame.module > recording->module_count ||
-        (frame.module ? frame_address(frame.address) != frame.address
-                      : frame.address >= STACK_ENDS))
+        (frame.module ? frame.address >> FRAME_ADDRESS_BITS != 0 : frame.address >= STACK_ENDS))
         return false;
     size_t depth = frame.caller ? recording->stacks[frame.caller - 1].depth + 1 : 0;
     if (depth > MOST_FRAMES)
@@ -232,25 +233,57 @@ static void show_progress(FILE *file)
                           (size_t)status.st_size / MEGABYTE);
 }
 
+struct line {
+    char *text;
+    size_t length, room, number;
+    bool has_oversize_string;
+};
+
+/* False at the end. It stops in a token that is too long, which leaves the line damaged. A crash of
+ * the machine can leave zeros in the middle of a string, and those are damage too. */
+static bool read_line(struct line *line, FILE *file)
+{
+    struct token_limit token = {0};
+    bool goes_on = true;
+    line->length = 0;
+    line->number++;
+    for (int byte; goes_on && (byte = getc_unlocked(file)) != EOF;) {
+        if (line->length == line->room &&
+            !(line->text = realloc(line->text, line->room = 2 * line->room + BUFSIZ)))
+            tool_fail("out of memory");
+        line->text[line->length++] = (char)byte;
+        goes_on = token_limit_take(&token, byte) && byte != '\n' && byte != '\0';
+    }
+    line->has_oversize_string = token.is_string && token.length > TOKEN_MOST_BYTES;
+    return line->length > 0;
+}
+
 char *recording_read(struct recording *recording, FILE *file)
 {
     *recording = (struct recording){0};
-    char *line = NULL;
-    size_t room;
-    ssize_t length = getline(&line, &room, file);
-    char *failure = length > 0 ? take_head(&recording->head, line, (size_t)length)
-                               : tool_print("%s", ferror(file) ? strerror(errno) : "it is empty");
-    for (size_t number = 2;
-         !failure && !recording->damage && (length = getline(&line, &room, file)) > 0; number++) {
-        recording->damage = take_line(recording, line, (size_t)length, number);
+    struct line line = {0};
+    char *failure = NULL;
+    while (!failure && !recording->damage && read_line(&line, file)) {
+        const char *start = text_trim((struct text){line.text, line.length}).start;
+        size_t length = line.length - (size_t)(start - line.text);
+        if (!length)
+            continue;
+        if (line.has_oversize_string)
+            failure = tool_print("it has a string " TOKEN_LIMIT_TEXT ", at line %zu", line.number);
+        else if (!recording->head.event)
+            failure = take_head(&recording->head, start, length);
+        else
+            recording->damage = take_line(recording, start, length, line.number);
         show_progress(file);
     }
+    if (!failure && !recording->head.event)
+        failure = tool_print("%s", ferror(file) ? strerror(errno) : "it is empty");
     if (!failure && !recording->damage && ferror(file))
         recording->damage = intern_print("cannot be read to its end (%s)", strerror(errno));
     else if (!failure && !recording->damage && !recording->has_end)
         recording->damage =
             "has no end: it is cut short, or `papillon record` was killed or is still running";
-    free(line);
+    free(line.text);
     return failure;
 }
 

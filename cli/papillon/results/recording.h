@@ -10,6 +10,10 @@
 #define RECORDING_EXTENSION "rec"
 enum { RECORDING_VERSION = 1 };
 
+#define RECORDING_TIME_UNDER_ENGINE                                                                \
+    "time was sampled under the engine, and includes the engine's own: either the command uses "   \
+    "libpapi, or both perf_event_open and ptrace were refused"
+
 struct recording_head {
     struct run_info run;
     const char *event, *unit;
@@ -28,6 +32,18 @@ struct recorded_module {
     const char *path, *build_id;
     long long size, modified_ns;
 };
+
+/* What lies beyond a sample's outermost frame. Recordings hold these numbers. */
+enum stack_end {
+    STACK_WHOLE,
+    STACK_TOO_DEEP,
+    STACK_BROKEN,    /* no unwind table says where the next caller is */
+    STACK_JUMPED,    /* the thread left it by a jump before it could be read */
+    STACK_IN_KERNEL, /* it has no frames */
+    STACK_ENDS
+};
+
+enum { MOST_FRAMES = 512, FRAME_ADDRESS_BITS = 40 };
 
 /* With no module, the address is an enum stack_end. */
 struct recorded_frame {

@@ -3,6 +3,9 @@
 
 #include <string.h>
 
+#include "papillon/support/json_value.h"
+#include "util/text.h"
+
 #define MOST_CALLS 1e13
 #define TOO_DEEP   (TREE_TOP - 1)
 
@@ -22,7 +25,9 @@ void region_report_add_value(const struct region_report *report, struct region_r
 {
     if (event >= row->width)
         ARRAY_WIDEN(row->cells, row->width, report->events.count);
+    report->events.items[event].has_negative |= value < 0;
     row->cells[event].sum += value;
+    row->cells[event].weighted += (double)(value * calls);
     row->cells[event].latest = value;
     row->cells[event].calls += calls;
 }
@@ -96,6 +101,7 @@ static void take_value(struct reader *reader, const char *id, const char *key, c
         scanner_fail(reader->scanner, "%s of its record %s is not a number", key, id);
     } else if (isnan(number.value)) {
         problems_add(&reader->report->problems, "%s was not finite, and is left out", key);
+        MAP_ITEM(reader->report->events, name, intern(key))->has_non_finite = true;
     } else if (number.value != -1 || strcmp(key, "cycles") != 0) {
         size_t count = thread->value_count;
         *ARRAY_ADD(thread->events, count) =
@@ -127,7 +133,7 @@ static void take_record(struct reader *reader, const json_t *id, json_t *fields)
     record.value_count = thread->value_count - record.first_value;
     *ARRAY_ADD(thread->records, thread->record_count) = record;
     if (reader->copy)
-        json_stream_put(reader->copy, json_string_value(id), json_incref(fields));
+        json_value_put(reader->copy, json_string_value(id), json_incref(fields));
 }
 
 static int compare_ids(const void *a, const void *b)
@@ -258,7 +264,7 @@ static void finish_copy(struct json_stream *copy, json_t *members)
     json_stream_close(copy);
     json_object_foreach(members, key, value)
     {
-        json_stream_put(copy, key, json_incref(value));
+        json_value_put(copy, key, json_incref(value));
     }
     json_stream_close(copy);
 }
@@ -292,7 +298,9 @@ static void define_event(struct region_event *event, const json_t *definition)
 {
     event->unit = fields_read_text(definition, "unit");
     event->origin = fields_read_origin(definition);
-    event->is_instant = strcmp(fields_read_text(definition, "type"), "instant") == 0;
+    struct text type = text_trim(text_of(fields_read_text(definition, "type")));
+    event->is_average = text_is(type, "region-average");
+    event->is_instant = event->is_average || text_is(type, "instant");
     event->scope = fields_read_scope(definition);
     event->origin.flags |= event->scope == SCOPE_NODE ? ORIGIN_SHARED : 0;
     for (size_t i = 0; i < LENGTH(in_nanoseconds); i++)
@@ -305,6 +313,12 @@ void region_report_read_head(struct region_report *report, const json_t *head)
     const json_t *ours = json_object_get(head, "papillon");
     report->run = fields_read_run(ours);
     report->exit_status = fields_read_whole(ours, "exit_status", 0);
+    const json_t *incomplete = json_object_get(ours, "incomplete");
+    report->is_incomplete = incomplete && !json_is_false(incomplete);
+    if (report->is_incomplete)
+        problems_add(&report->problems,
+                     "the report is incomplete: the program was killed, ended without calling "
+                     "exit, or is still running");
     for (size_t i = 0; i < report->events.count; i++) {
         struct region_event *event = &report->events.items[i];
         const json_t *definition =

@@ -8,14 +8,16 @@
 #include "papillon/results/scanner.h"
 
 #define REGION_REAL_TIME "real_time_nsec"
-enum { REGION_REPORT_VERSION = 2, REGION_MOST_LEVELS = 1000 };
+enum { REGION_REPORT_VERSION = 3, REGION_MOST_LEVELS = 1000 };
 
 struct region_event {
     const char *name, *unit;
     papillon_origin_t origin;
     enum scope scope;
-    bool is_instant; /* a reading, which cannot be added to another */
-    bool is_peak;    /* of the whole process, and not added to another's */
+    bool is_instant;                   /* a reading, which cannot be added to another */
+    bool is_average;                   /* such a reading, whose mean over the calls is wanted */
+    bool is_peak;                      /* of the whole process, and not added to another's */
+    bool has_negative, has_non_finite; /* among its values, which a sum may hide */
     struct spread spread;
 };
 
@@ -24,9 +26,11 @@ struct region_row {
     size_t path;
     long long calls;
     bool is_process; /* the totals of `stat`, which its rows for threads only break down */
+    bool is_idle;    /* a thread of `stat` that did none of the work */
     size_t width;
     struct region_cell {
         long double sum, latest;
+        double weighted; /* the sum with each record's value taken for each of its calls */
         long long calls; /* that gave a value */
     } * cells;           /* by the number of the event */
 };
@@ -35,6 +39,7 @@ struct region_row {
 struct region_report {
     struct run_info run;
     long long exit_status;
+    bool is_incomplete; /* it was saved for a program that had not exited */
     MAP_OF(struct region_event) events;
     path_tree paths;
     struct region_row *rows;

@@ -3,6 +3,9 @@
 #include <errno.h>
 #include <string.h>
 
+#include "papillon/results/papi6_report.h"
+#include "papillon/support/json_value.h"
+
 static void check_version(struct scanner *scanner, const json_t *holder, int newest)
 {
     const json_t *stated = json_object_get(holder, "format_version");
@@ -16,6 +19,14 @@ static void check_version(struct scanner *scanner, const json_t *holder, int new
             version.value, newest);
 }
 
+/* One that cannot be read must not pass for success. */
+static void check_exit_status(struct scanner *scanner, const json_t *holder)
+{
+    const json_t *stated = json_object_get(holder, "exit_status");
+    if (stated && !json_is_null(stated) && fields_read_whole(holder, "exit_status", -1) < 0)
+        scanner_fail(scanner, "its exit_status is not an exit status");
+}
+
 /* After each member, so that a newer layout is not taken for damage. */
 static void check_format(const json_t *head, struct scanner *scanner)
 {
@@ -25,8 +36,11 @@ static void check_format(const json_t *head, struct scanner *scanner)
                               "was made from");
     else if (strcmp(format, STAT_FORMAT) == 0)
         check_version(scanner, head, STAT_VERSION);
+    else if (strcmp(format, RECORDING_FORMAT) == 0)
+        scanner_fail(scanner,
+                     "it is a recording, which cannot come from a pipe, or be merged with counts");
     else if (*format)
-        scanner_fail(scanner, "it has the foreign format \"%s\"", format);
+        scanner_fail(scanner, "it has the foreign format \"%.100s\"", format);
     check_version(scanner, json_object_get(head, "papillon"), REGION_REPORT_VERSION);
 }
 
@@ -47,9 +61,14 @@ static void read_members(struct result *result, struct scanner *scanner, json_t 
         }
     }
     scanner_end(scanner);
+    check_exit_status(scanner, has_threads ? json_object_get(head, "papillon") : head);
     if (scanner->failure)
         return;
 
+    if (papi6_report_is(head)) {
+        has_threads = true;
+        papi6_report_read_threads(&result->regions, head, scanner, copy);
+    }
     if (has_threads) {
         result->kind = RESULT_REGIONS;
         region_report_read_head(&result->regions, head);
@@ -86,7 +105,7 @@ static void read_and_copy(struct result *result, struct scanner *scanner, json_t
     json_t *definitions = json_object_get(head, "event_definitions");
     if (definitions) {
         copy = begin_copy(&result->every_call.event_definitions, &size);
-        json_stream_put(&copy, NULL, json_incref(definitions));
+        json_value_put(&copy, NULL, json_incref(definitions));
         end_copy(&copy);
     }
 }

@@ -101,12 +101,17 @@ bool scanner_next(struct scanner *scanner, json_t **key)
 }
 
 /* One byte at a time, or Jansson would keep what follows the value. */
-static size_t supply(void *buffer, size_t size, void *scanner)
+static size_t supply(void *buffer, size_t size, void *context)
 {
     (void)size;
+    struct scanner *scanner = context;
     int byte = take(scanner);
     *(char *)buffer = (char)byte;
-    return byte != EOF;
+    if (token_limit_take(&scanner->token, byte))
+        return byte != EOF;
+    scanner_fail(scanner, "it has a %s " TOKEN_LIMIT_TEXT ", at line %ld",
+                 scanner->token.is_string ? "string" : "value", scanner->newlines + 1);
+    return 0;
 }
 
 json_t *scanner_value(struct scanner *scanner)
@@ -114,6 +119,7 @@ json_t *scanner_value(struct scanner *scanner)
     if (scanner->failure)
         return NULL;
     json_error_t error;
+    scanner->token = (struct token_limit){0};
     json_t *value =
         json_load_callback(supply, scanner, JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, &error);
     if (!value)

@@ -6,12 +6,14 @@
 #include <jansson.h>
 
 #include "common/tool.h"
+#include "papillon/results/token_limit.h"
 
 struct scanner {
     FILE *file;
     long newlines;
     int latest;
     bool is_at_first_member;
+    struct token_limit token;
     char *failure; /* the first cause; the caller frees it */
 };
 

@@ -33,6 +33,8 @@ static void write_threads(struct json_stream *json, const struct stat_breakdown 
         json_stream_string(json, "name", thread->name);
         write_measurements(json, "events", thread->events);
         fields_write_metrics(json, thread->metrics);
+        if (thread->work.count)
+            write_measurements(json, "work", thread->work);
         json_stream_close(json);
     }
     json_stream_close_array(json);
@@ -76,6 +78,10 @@ void stat_result_write(const struct stat_result *result, struct json_stream *jso
         write_threads(json, &result->breakdown);
     if (result->breakdown.has_intervals)
         write_intervals(json, &result->breakdown);
+    if (result->breakdown.start_up.count)
+        write_measurements(json, "start_up", result->breakdown.start_up);
+    if (result->breakdown.caches)
+        json_stream_string(json, "caches", result->breakdown.caches);
     write_uncounted(json, result->uncounted);
     fields_write_strings(json, "problems", result->problems);
     json_stream_close(json);
@@ -111,7 +117,8 @@ static void read_threads(struct stat_breakdown *breakdown, const json_t *threads
             (struct stat_thread){.pid = (int)fields_read_whole(thread, "pid", 0),
                                  .tid = (int)fields_read_whole(thread, "tid", 0),
                                  .name = fields_read_text(thread, "name"),
-                                 .events = read_measurements(thread, "events", scanner)};
+                                 .events = read_measurements(thread, "events", scanner),
+                                 .work = read_measurements(thread, "work", scanner)};
     }
 }
 
@@ -165,9 +172,11 @@ struct region_report stat_result_as_regions(const struct stat_result *result)
     totals->calls = 1;
     add_to_row(&report, totals, result->events, false);
     add_to_row(&report, totals, result->resources, true);
-    for (size_t i = 0; i < result->breakdown.thread_count; i++)
-        add_to_row(&report, region_report_add_row(&report, path),
-                   result->breakdown.threads[i].events, false);
+    for (size_t i = 0; i < result->breakdown.thread_count; i++) {
+        struct region_row *row = region_report_add_row(&report, path);
+        row->is_idle = result->breakdown.threads[i].is_idle;
+        add_to_row(&report, row, result->breakdown.threads[i].events, false);
+    }
 
     for (size_t i = 0; i < result->uncounted.count; i++)
         region_report_add_uncounted(&report, result->uncounted.items[i].name,
@@ -182,11 +191,13 @@ void stat_breakdown_free(struct stat_breakdown *breakdown)
     for (size_t i = 0; i < breakdown->thread_count; i++) {
         free(breakdown->threads[i].events.items);
         free(breakdown->threads[i].metrics.items);
+        free(breakdown->threads[i].work.items);
     }
     for (size_t i = 0; i < breakdown->interval_count; i++)
         free(breakdown->intervals[i].events.items);
     free(breakdown->threads);
     free(breakdown->intervals);
+    free(breakdown->start_up.items);
     *breakdown = (struct stat_breakdown){0};
 }
 

@@ -12,6 +12,8 @@ struct stat_thread {
     const char *name;
     struct measurements events;
     struct metrics metrics;
+    struct measurements work; /* a measure of all that it did, if `events` has none */
+    bool is_idle;             /* it is not stored: a report judges that */
 };
 
 struct stat_interval {
@@ -37,6 +39,8 @@ struct stat_breakdown {
     size_t thread_count;
     struct stat_interval *intervals;
     size_t interval_count;
+    struct measurements start_up; /* what the engine counted before the programs' entry points */
+    const char *caches;           /* that were modelled, as --caches takes them; or NULL */
 };
 
 void stat_breakdown_free(struct stat_breakdown *breakdown);

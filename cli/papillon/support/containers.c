@@ -4,8 +4,6 @@
 
 #include "util/array.h"
 
-#define NOT_FOUND SIZE_MAX
-
 void *array_extend(void *items, size_t count, size_t item_size)
 {
     if (!(items = array_grow(items, count, item_size)))
@@ -99,12 +97,12 @@ static size_t find(const struct index *index, const char *items, struct map_key 
         if (memcmp(items + number * key.item_size + key.offset, key.bytes, key.size) == 0)
             return number;
     }
-    return NOT_FOUND;
+    return MAP_ABSENT;
 }
 
-bool map_has(const struct index *index, const void *items, struct map_key key)
+size_t map_find(const struct index *index, const void *items, struct map_key key)
 {
-    return find(index, items, key, hash_of(key)) != NOT_FOUND;
+    return find(index, items, key, hash_of(key));
 }
 
 void *map_item(const void *items_at, size_t item_size, size_t number)
@@ -120,7 +118,7 @@ size_t map_add(struct index *index, void *items_at, size_t *count, struct map_ke
     memcpy(&items, items_at, sizeof items);
     unsigned hash = hash_of(key);
     size_t number = find(index, items, key, hash);
-    if (number != NOT_FOUND)
+    if (number != MAP_ABSENT)
         return number;
     items = array_extend(items, *count, key.item_size);
     memcpy(items + *count * key.item_size + key.offset, key.bytes, key.size);

@@ -38,18 +38,21 @@ size_t *array_tree_order(const void *items, size_t count, size_t item_size, size
         struct index index;                                                                        \
     }
 
-/* In these three, what follows the name of the key's member is its initialiser:
+/* In these four, what follows the name of the key's member is its initialiser:
  *
  *     MAP_ITEM(frames, key, caller, address)->samples++;
  *
- * The first two add an item, zeroed but for its key, if there is none. */
+ * The first two add an item, zeroed but for its key, if there is none. The third gives
+ * MAP_ABSENT then. */
 #define MAP_NUMBER(map, member, ...)                                                               \
     map_add(&(map).index, &(map).items, &(map).count, MAP_KEY(map, member, __VA_ARGS__))
 #define MAP_ITEM(map, member, ...)                                                                 \
     ((__typeof__((map).items))map_item(&(map).items, sizeof *(map).items,                          \
                                        MAP_NUMBER(map, member, __VA_ARGS__)))
-#define MAP_HAS(map, member, ...)                                                                  \
-    map_has(&(map).index, (map).items, MAP_KEY(map, member, __VA_ARGS__))
+#define MAP_FIND(map, member, ...)                                                                 \
+    map_find(&(map).index, (map).items, MAP_KEY(map, member, __VA_ARGS__))
+#define MAP_HAS(map, member, ...) (MAP_FIND(map, member, __VA_ARGS__) != MAP_ABSENT)
+#define MAP_ABSENT                SIZE_MAX
 
 /* Leaves it empty. */
 #define MAP_FREE(map)                                                                              \
@@ -71,6 +74,6 @@ void *array_widen(void *items, size_t count, size_t wanted, size_t item_size)
     __attribute__((returns_nonnull));
 size_t map_add(struct index *index, void *items_at, size_t *count, struct map_key key);
 void *map_item(const void *items_at, size_t item_size, size_t number);
-bool map_has(const struct index *index, const void *items, struct map_key key);
+size_t map_find(const struct index *index, const void *items, struct map_key key);
 
 #endif

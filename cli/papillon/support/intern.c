@@ -39,12 +39,12 @@ const char *intern(const char *text)
     const char *known = text ? find(text) : NULL;
     if (known || !text)
         return known;
-    json_t *valid = json_stream_text(text);
+    char *valid = json_stream_spell(text);
     if (!valid)
         tool_fail("out of memory");
-    if (!(known = find(json_string_value(valid))))
-        known = add(json_string_value(valid));
-    json_decref(valid);
+    if (!(known = find(valid)))
+        known = add(valid);
+    free(valid);
     return known;
 }
 

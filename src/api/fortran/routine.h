@@ -4,6 +4,7 @@
 #define API_FORTRAN_ROUTINE_H
 
 #include <papi.h>
+#include <stddef.h>
 
 #include "base/error.h"
 #include "engine/entry_point.h"

@@ -1,26 +1,17 @@
 #include "engine/replay/counts.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
 #include "engine/replay/log.h"
-
-static inline void add_weights(uint64_t totals[ENGINE_COUNTERS], const struct weights *weights,
-                               uint64_t times)
-{
-    for (int counter = 0; counter < ENGINE_FIRST_ARITHMETIC; counter++)
-        totals[counter] += times * (uint64_t)weights->of[counter];
-    if (weights->has_arithmetic)
-        for (int counter = ENGINE_FIRST_ARITHMETIC; counter < ENGINE_EXACT_COUNTERS; counter++)
-            totals[counter] += times * (uint64_t)weights->of[counter];
-}
 
 /* Takes back what translated code has added for the whole block. */
 static void undo_counting(struct replay *replay, const struct pc_map_entry *entry)
 {
     const struct weights *weights = &replay->table->weights[entry->block];
     unsigned left = entry->counts_done;
-    if (replay->instrumentation->counts_blocks) {
-        add_weights(replay->totals, weights, -(uint64_t)left);
+    if (replay->table->blocks[entry->block].weight_class != NO_CLASS) {
+        weights_add(replay->totals, weights, -(uint64_t)left);
         return;
     }
     for (int counter = 0; left; counter++) {
@@ -34,12 +25,14 @@ static void undo_counting(struct replay *replay, const struct pc_map_entry *entr
 void counts_cut_short(struct replay *replay, const struct pc_map_entry *entry,
                       const uint64_t registers[MAX_REGISTERS])
 {
-    if (entry->block == NO_BLOCK)
+    if (entry->block == NO_BLOCK) {
+        counts_add_instructions(replay, entry->steps_done);
         return;
+    }
     log_cut_short(replay, entry, registers);
-    struct weights done =
-        block_table_weigh(replay->table, &replay->table->blocks[entry->block], entry->steps_done);
-    add_weights(replay->totals, &done, 1);
+    struct weights done = block_table_weigh(replay->table, &replay->table->blocks[entry->block],
+                                            (unsigned)entry->steps_done);
+    weights_add(replay->totals, &done, 1);
     undo_counting(replay, entry);
 }
 
@@ -51,42 +44,47 @@ void counts_add_block(struct replay *replay, uint32_t block)
     counts_cut_short(replay, &whole, unused);
 }
 
-static void add_raw_counts(const struct replay *replay, uint64_t totals[ENGINE_COUNTERS])
+void counts_read(struct replay *replay, uint64_t totals[ENGINE_COUNTERS])
 {
-    if (replay->instrumentation->counts_blocks) {
-        for (uint32_t i = 0; i < replay->table->count; i++) {
-            uint64_t count = __atomic_load_n(&replay->raw->block_counts[i], __ATOMIC_RELAXED);
-            if (count)
-                add_weights(totals, &replay->table->weights[i], count);
-        }
-        return;
-    }
-    for (engine_mask left = replay->instrumentation->counters; left; left &= left - 1) {
-        int counter = __builtin_ctzll(left);
-        uint64_t sum = totals[counter];
-#pragma GCC unroll 16
-        for (int stripe = 0; stripe < STRIPES; stripe++)
-            sum += __atomic_load_n(&replay->raw->running[counter][stripe], __ATOMIC_RELAXED);
-        totals[counter] = sum;
-    }
+    log_replay(replay);
+    raw_counts_read(&replay->raw->counts, replay->classes, replay->instrumentation->counters,
+                    totals);
 }
 
-void counts_read(struct replay *replay, enum replayer by, uint64_t totals[ENGINE_COUNTERS])
+void counts_make_seconds(const struct replay *second, uint64_t totals[ENGINE_COUNTERS])
 {
-    log_replay(replay, by);
-    /* GCC would turn memcpy into a string instruction, which is slow to start. */
-    memmove(totals, replay->totals, sizeof replay->totals);
-    add_raw_counts(replay, totals);
-    replay_add_plain_accesses(totals);
+    for (int counter = 0; counter < ENGINE_COUNTERS; counter++)
+        totals[counter] =
+            second->totals[counter] + (counter < ENGINE_EXACT_COUNTERS ? totals[counter] : 0);
+    raw_counts_assume_hits(totals);
+}
+
+void counts_note_work(const struct replay *replay, struct engine_activity *activity)
+{
+    const struct raw_counts *counts = &replay->raw->counts;
+    uint64_t totals[ENGINE_COUNTERS] = {[ENGINE_INSTRUCTIONS] =
+                                            counts->totals[ENGINE_INSTRUCTIONS]};
+    raw_counts_add_arrays(counts, replay->classes, ENGINE_BIT(ENGINE_INSTRUCTIONS), totals);
+    uint64_t pending = (uint64_t)(*replay->log_end - replay->replayed);
+    atomic_store_explicit(&activity->instructions, totals[ENGINE_INSTRUCTIONS],
+                          memory_order_relaxed);
+    atomic_store_explicit(&activity->lookups, counts->totals[ENGINE_LOOKUPS], memory_order_relaxed);
+    atomic_store_explicit(&activity->logged, counts->totals[ENGINE_LOGGED] + pending,
+                          memory_order_relaxed);
+    atomic_store_explicit(&activity->compared, counts->totals[ENGINE_COMPARED],
+                          memory_order_relaxed);
+    atomic_store_explicit(&activity->translation_ns, counts->totals[ENGINE_TRANSLATION_NS],
+                          memory_order_relaxed);
 }
 
 void counts_settle(struct replay *replay)
 {
-    log_replay(replay, BY_OWN_THREAD);
-    log_restart(replay);
-    add_raw_counts(replay, replay->totals);
-    memset(replay->raw->running, 0, sizeof replay->raw->running);
-    if (replay->instrumentation->counts_blocks)
-        memset(replay->raw->block_counts, 0,
-               replay->table->count * sizeof *replay->raw->block_counts);
+    struct raw_counts *counts = &replay->raw->counts;
+    raw_counts_add_arrays(counts, replay->classes, replay->instrumentation->counters,
+                          counts->totals);
+    memset(counts->running, 0, sizeof counts->running);
+    if (replay->classes->last) {
+        memset(counts->by_class, 0, weight_classes_end(replay->classes) * sizeof *counts->by_class);
+        memset(replay->classes, 0, offsetof(struct weight_classes, of));
+    }
 }

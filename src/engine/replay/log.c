@@ -1,44 +1,30 @@
 #include "engine/replay/log.h"
 
-#include <string.h>
-
-#include "engine/replay/records.h"
+#include "engine/replay/branches.h"
 #include "engine/replay/words.h"
 
-/* In words. Even at a threshold of 1, a sampler can queue all the samples of a log this long. */
-enum { SHORTEST_LOG = 24 };
-
-void log_replay(struct replay *replay, enum replayer by)
+void log_replay(struct replay *replay)
 {
-    if (!instrumentation_logs(replay->instrumentation))
+    if (!instrumentation_logs(replay->instrumentation) || !replay->log_end)
         return;
-    const uint64_t *end = __atomic_load_n(replay->log_end, __ATOMIC_ACQUIRE);
-    if (replay->instrumentation->logs_records)
-        records_replay(replay, replay->replayed, end);
-    else
-        words_replay(replay, replay->replayed, end);
-    /* The thread itself cannot get here between a branch not taken and the record that says so. */
-    if (by == BY_OWN_THREAD)
-        records_close_branch(replay);
-    replay->replayed = end;
-    samplers_raise_signal(&replay->samplers);
+    const uint64_t *start = replay->replayed;
+    const uint64_t *end = replay->replayed = __atomic_load_n(replay->log_end, __ATOMIC_ACQUIRE);
+    replay->totals[ENGINE_LOGGED] += (uint64_t)(end - start);
+    if (replay->instrumentation->logs_branches) {
+        size_t before = replay->sifted_count;
+        branches_replay(replay, start, end);
+        start = replay->sifted + before;
+        end = replay->sifted + replay->sifted_count;
+    }
+    if (replay->second)
+        words_replay(replay->second, start, end);
+    words_replay(replay, start, end);
 }
 
 void log_restart(struct replay *replay)
 {
-    /* A short log keeps a sample's signal close behind the instruction that caused it. */
-    int64_t words = LOG_WORDS;
-    for (const struct engine_sampler *sampler = replay->samplers.first; sampler;
-         sampler = sampler->next) {
-        /* The call history makes up for lateness, so long as it and the queue have room. */
-        int64_t most = sampler->keeps_calls ? sampler->threshold * 8 : sampler->threshold / 8;
-        if (sampler->keeps_calls && most > CALL_HISTORY_WORDS / 2)
-            most = CALL_HISTORY_WORDS / 2;
-        if (most < words)
-            words = most;
-    }
-    replay->replayed = *replay->log_end =
-        replay->raw->log + LOG_WORDS - (words < SHORTEST_LOG ? SHORTEST_LOG : words);
+    replay->replayed = *replay->log_end = replay->raw->log;
+    replay->sifted_count = 0;
 }
 
 static uint64_t strides_done(const struct replay *replay, const struct block *block,
@@ -87,8 +73,4 @@ void log_cut_short(struct replay *replay, const struct pc_map_entry *entry,
     const struct access *access = replay->table->accesses + block->first_access;
     for (const struct access *past = access + block->access_count; access < past; access++)
         complete_access(access, entry, steps, words + access->word, registers);
-    if (replay->instrumentation->logs_records) {
-        struct record_header header = {entry->block, (uint16_t)steps, true, entry->in_string};
-        memcpy(words, &header, sizeof header);
-    }
 }

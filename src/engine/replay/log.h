@@ -1,11 +1,11 @@
-/* Replays and empties the log, in either of the formats of translate/instrumentation.h. */
+/* Replays and empties the log of translate/instrumentation.h. */
 #ifndef ENGINE_REPLAY_LOG_H
 #define ENGINE_REPLAY_LOG_H
 
 #include "engine/replay/replay.h"
 
 /* Replays what is new. */
-void log_replay(struct replay *replay, enum replayer by);
+void log_replay(struct replay *replay);
 
 /* The rest are only for the thread that writes it. */
 

@@ -4,19 +4,20 @@
 
 static bool map(struct model_memory *memory, size_t size)
 {
-    *memory = (struct model_memory){system_map(0, size, PROT_READ | PROT_WRITE), size};
+    *memory = (struct model_memory){host_map(0, size, PROT_READ | PROT_WRITE), size};
     return memory->start != NULL;
 }
 
 static void unmap(struct model_memory *memory)
 {
     if (memory->start)
-        system_unmap(memory->start, memory->size);
+        host_unmap(memory->start, memory->size);
     memory->start = NULL;
 }
 
 static bool prepare_caches(struct models *models, const struct geometry *geometry)
 {
+    static atomic_flag has_first;
     struct model_memory *memory = &models->further_caches;
     if (!models->replay_caches) {
         cache_model_create(&models->caches, geometry);
@@ -26,19 +27,26 @@ static bool prepare_caches(struct models *models, const struct geometry *geometr
         return true;
     if (!map(memory, cache_model_further_size(geometry)))
         return false;
-    /* Sets are visited at random, and would each miss the TLB. */
-    system_call(SYS_madvise, (uintptr_t)memory->start, memory->size, MADV_HUGEPAGE, 0);
+    /* Sets are visited at random, and would each miss the TLB. But many threads do little. */
+    bool is_first = !atomic_flag_test_and_set(&has_first);
+    system_call(SYS_madvise, (uintptr_t)memory->start, memory->size,
+                is_first ? MADV_HUGEPAGE : MADV_NOHUGEPAGE, 0);
+    sharing_create(&models->sharing, geometry);
     cache_model_add_further(&models->caches, geometry, memory->start);
     return true;
 }
 
 static bool prepare_tlbs(struct models *models, const struct geometry *geometry)
 {
-    if (models->tlb_entries.start)
+    if (models->tlb_entries.start) {
+        page_sizes_distrust(models->page_sizes);
         return true;
-    if (!map(&models->tlb_entries, tlb_model_size(geometry)))
+    }
+    if (!map(&models->tlb_entries, sizeof *models->page_sizes + tlb_model_size(geometry)))
         return false;
-    tlb_model_create(&models->tlbs, geometry, models->tlb_entries.start);
+    models->page_sizes = models->tlb_entries.start;
+    page_sizes_create(models->page_sizes);
+    tlb_model_create(&models->tlbs, geometry, models->page_sizes + 1, &models->page_sizes->oracle);
     return true;
 }
 
@@ -51,6 +59,7 @@ bool models_prepare(struct models *models, const struct engine_session *session)
 
 void models_destroy(struct models *models)
 {
+    sharing_leave(&models->sharing);
     unmap(&models->further_caches);
     unmap(&models->tlb_entries);
 }

@@ -3,6 +3,8 @@
 #define ENGINE_REPLAY_MODELS_H
 
 #include "engine/engine.h"
+#include "engine/replay/page_sizes.h"
+#include "engine/replay/sharing.h"
 #include "model/cache_model.h"
 #include "model/predictor.h"
 #include "model/tlb_model.h"
@@ -17,6 +19,8 @@ struct models {
     engine_mask wanted; /* by any session; a model runs only if this has one of its counters */
     cache_replayer *replay_caches; /* NULL until there are caches */
     struct model_memory further_caches, tlb_entries;
+    struct page_sizes *page_sizes; /* before those entries */
+    struct sharing sharing;
     struct tlb_model tlbs;
     struct predictor predictor;
     struct cache_model caches;

@@ -12,24 +12,23 @@ struct replay {
     const struct instrumentation *instrumentation;
     const struct block_table *table;
     struct raw_data *raw;
-    uint64_t **log_end;
+    uint64_t *totals; /* those of its counts */
+    struct weight_classes *classes;
+    uint64_t **log_end; /* NULL in a second */
 
-    const uint64_t *replayed;         /* how far the log has been */
-    uintptr_t open_branch;            /* the pc of one whose direction is still unknown, or 0 */
-    uint64_t totals[ENGINE_COUNTERS]; /* apart from what `raw` still holds */
+    struct replay *second; /* with models and samplers of its own, for the same log; or NULL */
+
+    const uint64_t *replayed; /* how far the log has been */
     struct samplers samplers;
+    bool has_stepped; /* the budget was for just this instruction: */
+    struct engine_sample latest_step;
     struct models models;
     uint64_t gathered[BATCH + WIDEST_VECTOR]; /* for words.c */
+
+    /* For branches.c: the log's accesses so far, and a batch of its branches. */
+    size_t sifted_count;
+    uint64_t branches[BATCH + SIFTER_SLACK];
+    uint64_t sifted[LOG_ROOM];
 };
-
-/* Who is replaying: the thread whose log it is, or another. */
-enum replayer { BY_OWN_THREAD, BY_OTHER_THREAD };
-
-/* Takes every fetch and plain access for a hit in L1. The models move those that miss. */
-static inline void replay_add_plain_accesses(uint64_t totals[ENGINE_COUNTERS])
-{
-    for (int kind = 0; kind < ACCESS_KINDS; kind++)
-        totals[ENGINE_SERVED(kind, 0)] += totals[instrumentation_counter_of(kind)];
-}
 
 #endif

@@ -2,55 +2,32 @@
 
 struct context {
     struct replay *replay;
-    engine_mask models;
-    uintptr_t pc;
+    engine_mask model;
 };
-
-static inline void tell_samplers(const struct context *context, enum engine_counter counter,
-                                 uint64_t amount)
-{
-    if (context->replay->samplers.counters & ENGINE_BIT(counter))
-        samplers_advance(&context->replay->samplers, counter, amount, context->pc);
-}
-
-/* The access has been counted as a hit in L1. Samplers hear of a fetch only if it misses. */
-static inline unsigned touch(const struct context *context, enum access_kind kind, uint64_t address,
-                             unsigned size)
-{
-    struct replay *replay = context->replay;
-    bool is_fetch = kind == ACCESS_FETCH;
-    unsigned level = 0;
-    if (context->models & ENGINE_CACHE_MASK) {
-        level = cache_model_access(&replay->models.caches, address, size);
-        replay->totals[ENGINE_SERVED(kind, 0)]--;
-        replay->totals[ENGINE_SERVED(kind, level)]++;
-        if (level || !is_fetch)
-            tell_samplers(context, ENGINE_SERVED(kind, level), 1);
-    }
-    unsigned walks = context->models & ENGINE_TLB_MASK
-                         ? tlb_model_walks(is_fetch ? replay->models.tlbs.instructions
-                                                    : replay->models.tlbs.data,
-                                           address & ~FETCH_MARK, size)
-                         : 0;
-    if (walks) {
-        replay->totals[is_fetch ? ENGINE_FETCH_WALKS : ENGINE_DATA_WALKS] += walks;
-        tell_samplers(context, is_fetch ? ENGINE_FETCH_WALKS : ENGINE_DATA_WALKS, walks);
-    }
-    return level;
-}
 
 /* For accesses that no instruction's weight has. */
 static void count_hits(const struct context *context, enum access_kind kind, uint64_t count)
 {
-    if (context->models & ENGINE_CACHE_MASK)
+    if (context->model == ENGINE_CACHE_MASK)
         context->replay->totals[ENGINE_SERVED(kind, 0)] += count;
 }
 
-/* Only a plain word has lost the tag that some processors allow in a pointer's top byte. */
+/* The access has been counted as a hit in L1. Only a plain word has lost the tag that some
+ * processors allow in a pointer's top byte. */
 static void touch_pointer(const struct context *context, enum access_kind kind, uint64_t pointer,
                           unsigned size)
 {
-    touch(context, kind, pointer & WORD_ADDRESS_MASK, size);
+    struct replay *replay = context->replay;
+    uint64_t address = pointer & WORD_ADDRESS_MASK;
+    if (context->model == ENGINE_TLB_MASK) {
+        uint64_t word = address | (uint64_t)word_label_for(kind, size) << LABEL_AT;
+        tlb_model_replay(&replay->models.tlbs, &word, &word + 1,
+                         replay->totals + ENGINE_DATA_WALKS);
+        return;
+    }
+    unsigned level = cache_model_access(&replay->models.caches, address, size);
+    replay->totals[ENGINE_SERVED(kind, 0)]--;
+    replay->totals[ENGINE_SERVED(kind, level)]++;
 }
 
 /* An operand that is larger than any access, such as a saved register file, is several accesses. */
@@ -65,6 +42,15 @@ static void replay_wide(const struct context *context, const struct access *acce
     }
 }
 
+void replay_access_pointers(const struct access *access, const uint64_t *words,
+                            uint64_t pointers[2 * STRING_OPERANDS])
+{
+    size_t count = (size_t)2 * access->string.count;
+    for (size_t i = 0; i < count; i++)
+        pointers[i] = (access->is_32_bit ? (uint32_t)words[1 + i] : words[1 + i]) +
+                      (access->string.has_origin && i < 2 ? words[1 + count] : 0);
+}
+
 /* Each element is an access, but only the first and last of each 64 bytes need the model. The
  * source and the destination take turns, as they do in the processor. */
 static void replay_string(const struct context *context, const struct access *access,
@@ -77,14 +63,11 @@ static void replay_string(const struct context *context, const struct access *ac
         uint64_t elements = bytes >> __builtin_ctz(access->size), span = bytes - access->size;
         for (size_t i = 0; i < access->string.count; i++) {
             enum access_kind kind = access->string.kinds[i];
-            uint64_t start = (access->string.has_origin[i] ? access->origin : 0) +
-                             (goes_down ? words[2 * i] - done : words[2 * i] + done);
+            uint64_t start = goes_down ? words[2 * i] - done : words[2 * i] + done;
             count_hits(context, kind, elements);
             touch_pointer(context, kind, start, access->size);
             if (elements > 1)
                 touch_pointer(context, kind, goes_down ? start - span : start + span, access->size);
-            if (elements > 2)
-                tell_samplers(context, ENGINE_SERVED(kind, 0), elements - 2);
         }
     }
 }
@@ -92,7 +75,7 @@ static void replay_string(const struct context *context, const struct access *ac
 static void replay_lanes(const struct context *context, const struct access *access,
                          const uint64_t *words)
 {
-    const uint64_t *indexes = words + 1;
+    const uint64_t *indexes = words + 2;
     const uint8_t *mask = (const uint8_t *)(indexes + LANE_INDEX_WORDS);
     for (unsigned lane = 0; lane < access->lanes.count; lane++) {
         bool is_on = access->lanes.mask_is_vector ? mask[(lane + 1) * access->size - 1] >> 7
@@ -103,40 +86,24 @@ static void replay_lanes(const struct context *context, const struct access *acc
         if (!is_on)
             continue;
         count_hits(context, access->kind, 1);
+        uint64_t offset = access->origin + words[0] + (uint64_t)index * access->lanes.scale;
         touch_pointer(context, access->kind,
-                      access->origin + words[0] + (uint64_t)index * access->lanes.scale,
-                      access->size);
+                      words[1] + (access->is_32_bit ? (uint32_t)offset : offset), access->size);
     }
 }
 
-unsigned replay_access(struct replay *replay, engine_mask models, const struct access *access,
-                       const uint64_t *words, uintptr_t pc)
+void replay_access(struct replay *replay, engine_mask model, const struct access *access,
+                   const uint64_t *words)
 {
-    const struct context context = {replay, models, pc};
-    switch (access->form) {
-    case FORM_PLAIN:
-        return touch(&context, access->kind, word_address(words[0]), access->size);
-    case FORM_WIDE:
-        replay_wide(&context, access, access->origin + words[1]);
-        break;
-    case FORM_STRING:
-        replay_string(&context, access, words + 1);
-        break;
-    default:
+    const struct context context = {replay, model};
+    if (access->form == FORM_WIDE)
+        replay_wide(&context, access, words[1]);
+    else
         replay_lanes(&context, access, words + 1);
-    }
-    return 0;
 }
 
-const uint64_t *replay_access_words(struct replay *replay, engine_mask model, const uint64_t *word,
-                                    const uint64_t *end)
+void replay_access_string(struct replay *replay, engine_mask model, const struct access *access,
+                          const uint64_t pointers[2 * STRING_OPERANDS])
 {
-    if (model == ENGINE_CACHE_MASK)
-        return replay->models.replay_caches(&replay->models.caches, word, end,
-                                            replay->totals + ENGINE_FIRST_SERVED);
-    const struct context context = {replay, ENGINE_TLB_MASK, 0};
-    for (; word < end && !word_is_complex(*word); word++)
-        if (word_is_plain(*word))
-            touch(&context, word_kind(*word), word_address(*word), word_extent(*word) + 1);
-    return word;
+    replay_string(&(struct context){replay, model}, access, pointers);
 }

@@ -1,17 +1,18 @@
-/* Replays memory accesses through the caches and TLBs. */
+/* Replays the accesses that are not plain, through the caches or else the TLBs. */
 #ifndef ENGINE_REPLAY_REPLAY_ACCESS_H
 #define ENGINE_REPLAY_REPLAY_ACCESS_H
 
 #include "engine/replay/replay.h"
 
-/* One access, whose words begin at `words`, for the models among `models`. Samplers hear of it as
- * made by the instruction at `pc`. Returns the level that served it if it is plain. */
-unsigned replay_access(struct replay *replay, engine_mask models, const struct access *access,
-                       const uint64_t *words, uintptr_t pc);
+/* One that is wide or has lanes, whose words begin at `words`. */
+void replay_access(struct replay *replay, engine_mask model, const struct access *access,
+                   const uint64_t *words);
 
-/* Plain words, for the caches or else for the TLBs. Returns the first complex word, or `end`. May
- * read a few words past that. */
-const uint64_t *replay_access_words(struct replay *replay, engine_mask model, const uint64_t *word,
-                                    const uint64_t *end);
+/* A string's whole addresses, from its words: for each operand, the one before and the one after.
+ * The second function replays those, for a caller that has moved them on. */
+void replay_access_pointers(const struct access *access, const uint64_t *words,
+                            uint64_t pointers[2 * STRING_OPERANDS]);
+void replay_access_string(struct replay *replay, engine_mask model, const struct access *access,
+                          const uint64_t pointers[2 * STRING_OPERANDS]);
 
 #endif

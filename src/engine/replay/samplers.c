@@ -5,19 +5,16 @@
 
 void samplers_add(struct samplers *samplers, struct engine_sampler *sampler)
 {
-    sampler->remaining = sampler->first_threshold ? sampler->first_threshold : sampler->threshold;
+    sampler->remaining = sampler->threshold;
+    sampler->has_looked = false;
     sampler->first_sample = sampler->sample_count = 0;
     sampler->next = samplers->first;
     samplers->first = sampler;
     samplers->counters |= sampler->counters;
-    if (sampler->keeps_calls)
-        samplers->history.sampler = sampler;
 }
 
 void samplers_remove(struct samplers *samplers, struct engine_sampler *sampler)
 {
-    if (samplers->history.sampler == sampler)
-        samplers->history.sampler = NULL;
     samplers->counters = 0;
     for (struct engine_sampler **link = &samplers->first; *link;) {
         if (*link == sampler) {
@@ -33,7 +30,12 @@ void samplers_forget(struct samplers *samplers)
 {
     samplers->first = NULL;
     samplers->counters = 0;
-    samplers->history.sampler = NULL;
+}
+
+void samplers_rebase(struct samplers *samplers)
+{
+    for (struct engine_sampler *sampler = samplers->first; sampler; sampler = sampler->next)
+        sampler->has_looked = false;
 }
 
 static struct engine_sample *sample_at(struct engine_sampler *sampler, uint32_t position)
@@ -41,67 +43,63 @@ static struct engine_sample *sample_at(struct engine_sampler *sampler, uint32_t 
     return &sampler->samples[(sampler->first_sample + position) % ENGINE_QUEUED_SAMPLES];
 }
 
-static void queue_sample(struct samplers *samplers, struct engine_sampler *sampler, uintptr_t pc,
-                         uint64_t thresholds)
+void samplers_queue(struct engine_sampler *sampler, struct engine_sample sample)
 {
-    const uint64_t *calls =
-        sampler == samplers->history.sampler ? call_history_mark(&samplers->history, pc) : NULL;
     if (sampler->sample_count) {
         struct engine_sample *last = sample_at(sampler, sampler->sample_count - 1);
         /* The queue fills only while the signal is blocked; then the number, at least, stays right.
          */
-        if ((last->pc == pc && last->calls_since == calls) ||
-            sampler->sample_count == ENGINE_QUEUED_SAMPLES) {
-            last->thresholds += thresholds;
+        if (last->pc == sample.pc || sampler->sample_count == ENGINE_QUEUED_SAMPLES) {
+            last->thresholds += sample.thresholds;
             return;
         }
     }
-    *sample_at(sampler, sampler->sample_count++) = (struct engine_sample){pc, thresholds, calls};
+    *sample_at(sampler, sampler->sample_count++) = sample;
 }
 
-void samplers_advance(struct samplers *samplers, enum engine_counter counter, uint64_t amount,
-                      uintptr_t pc)
+/* True if it passes a threshold once it has gained so much more. */
+static bool queue_if_due(struct engine_sampler *sampler, int64_t gain, struct engine_sample sample)
 {
-    for (struct engine_sampler *sampler = samplers->first; sampler; sampler = sampler->next) {
-        if (!(sampler->counters & ENGINE_BIT(counter)))
-            continue;
-        sampler->remaining -= (int64_t)amount;
-        if (sampler->remaining > 0)
-            continue;
-        int64_t thresholds = 1 - sampler->remaining / sampler->threshold;
-        sampler->remaining += thresholds * sampler->threshold;
-        queue_sample(samplers, sampler, pc, (uint64_t)thresholds);
-        samplers->signal_due = sampler->signal;
-    }
-}
-
-static int64_t gain_of(const struct engine_sampler *sampler, const struct weights *weights)
-{
-    const engine_mask directions = ENGINE_BIT(ENGINE_TAKEN) | ENGINE_BIT(ENGINE_NOT_TAKEN);
-    int64_t gain = 0;
-    for (engine_mask left = sampler->counters & ENGINE_EXACT_MASK & ~directions; left;
-         left &= left - 1)
-        gain += weights->of[__builtin_ctzll(left)];
-    return gain;
-}
-
-bool samplers_pass_block(struct samplers *samplers, const struct weights *weights)
-{
-    for (const struct engine_sampler *sampler = samplers->first; sampler; sampler = sampler->next)
-        if (gain_of(sampler, weights) >= sampler->remaining)
-            return false;
-    for (struct engine_sampler *sampler = samplers->first; sampler; sampler = sampler->next)
-        sampler->remaining -= gain_of(sampler, weights);
+    if (sampler->remaining > gain)
+        return false;
+    sample.thresholds = (uint64_t)(1 + (gain - sampler->remaining) / sampler->threshold);
+    sampler->remaining += (int64_t)sample.thresholds * sampler->threshold;
+    samplers_queue(sampler, sample);
     return true;
 }
 
-void samplers_raise_signal(struct samplers *samplers)
+static bool look(struct engine_sampler *sampler, const uint64_t totals[ENGINE_COUNTERS],
+                 const struct sampling_point *point)
 {
-    if (!samplers->signal_due)
-        return;
-    const siginfo_t info = {.si_signo = samplers->signal_due, .si_code = SAMPLE_SIGNAL_RAISED};
-    system_queue_signal(samplers->thread_id, samplers->signal_due, &info);
-    samplers->signal_due = 0;
+    uint64_t sum = 0;
+    int64_t gain = 0;
+    bool is_foreseeable = engine_is_foreseeable(sampler->counters);
+    for (engine_mask left = sampler->counters; left; left &= left - 1) {
+        sum += totals[__builtin_ctzll(left)];
+        gain += is_foreseeable ? weight_of(point->next, __builtin_ctzll(left)) : 0;
+    }
+    sampler->remaining -= sampler->has_looked ? (int64_t)(sum - sampler->seen) : 0;
+    sampler->seen = sum;
+    sampler->has_looked = true;
+    bool was_due = queue_if_due(sampler, 0, point->latest);
+    return queue_if_due(sampler, gain, (struct engine_sample){.pc = point->pc}) || was_due;
+}
+
+int64_t samplers_look(struct samplers *samplers, const uint64_t totals[ENGINE_COUNTERS],
+                      const struct sampling_point *point)
+{
+    int64_t room = INT64_MAX;
+    int signal = 0;
+    for (struct engine_sampler *sampler = samplers->first; sampler; sampler = sampler->next) {
+        if (look(sampler, totals, point) && sampler->signal)
+            signal = sampler->signal;
+        room = sampler->remaining - 1 < room ? sampler->remaining - 1 : room;
+    }
+    if (signal) {
+        const siginfo_t info = {.si_signo = signal, .si_code = SAMPLE_SIGNAL_RAISED};
+        system_queue_signal(samplers->thread_id, signal, &info);
+    }
+    return room;
 }
 
 size_t samplers_take(struct engine_sampler *sampler, struct engine_sample *samples, size_t room)

@@ -1,15 +1,14 @@
-/* The samplers of a thread: finds where each passes its thresholds, and queues its samples. */
+/* The samplers of a thread: finds where each passes its thresholds, and queues its samples.
+ * translate/budget.h brings the thread here in time. */
 #ifndef ENGINE_REPLAY_SAMPLERS_H
 #define ENGINE_REPLAY_SAMPLERS_H
 
-#include "engine/replay/call_history.h"
+#include "engine/instruction.h"
 
 struct samplers {
     struct engine_sampler *first;
     engine_mask counters; /* of any of them */
     int thread_id;        /* to be signalled */
-    int signal_due;
-    struct call_history history;
 };
 
 void samplers_add(struct samplers *samplers, struct engine_sampler *sampler);
@@ -18,16 +17,22 @@ void samplers_remove(struct samplers *samplers, struct engine_sampler *sampler);
 /* Drops them all without touching them. */
 void samplers_forget(struct samplers *samplers);
 
-/* The instruction at `pc` has added `amount` to `counter`. */
-void samplers_advance(struct samplers *samplers, enum engine_counter counter, uint64_t amount,
-                      uintptr_t pc);
+/* The totals have jumped, with no work done. */
+void samplers_rebase(struct samplers *samplers);
 
-/* Advances past all of a block's counts but those of its branch's direction. False, having done
- * nothing, if a sample falls within it. */
-bool samplers_pass_block(struct samplers *samplers, const struct weights *weights);
+void samplers_queue(struct engine_sampler *sampler, struct engine_sample sample);
 
-/* Signals the thread if samples have been queued since the last call. */
-void samplers_raise_signal(struct samplers *samplers);
+/* Where a thread stands. */
+struct sampling_point {
+    struct engine_sample latest; /* the instruction that takes what has been passed by now */
+    uintptr_t pc;                /* of the next */
+    struct weight next;
+};
+
+/* Queues the samples that are due by `totals`, or are sure to be with the next instruction, and
+ * signals the thread. Returns how much each can gain without a further one. */
+int64_t samplers_look(struct samplers *samplers, const uint64_t totals[ENGINE_COUNTERS],
+                      const struct sampling_point *point);
 
 size_t samplers_take(struct engine_sampler *sampler, struct engine_sample *samples, size_t room);
 

@@ -119,3 +119,29 @@ size_t strides_write(struct streams *restrict streams, uint64_t *restrict words,
     streams->accesses -= written;
     return written;
 }
+
+uint64_t strides_turns_in_tlb(const struct streams *streams, const struct tlb_model *tlb)
+{
+    const uint64_t page = (uint64_t)1 << TLB_PAGE_BITS;
+    uint64_t turns = streams->accesses < page ? streams->accesses : page;
+    turns = (uint32_t)(turns + streams->count - 1) / (uint32_t)streams->count;
+    for (size_t i = 0; turns && i < streams->count; i++) {
+        uint64_t word = streams->words[i], stride = streams->strides[i];
+        uint64_t room = ((int64_t)stride < 0 ? word : ~(word + word_extent(word))) % page;
+        if (!tlb_model_has(tlb, word, word_extent(word)))
+            return 0;
+        if (magnitude(stride) > room)
+            turns = 1;
+        else if ((turns - 1) * magnitude(stride) > room)
+            turns = (uint32_t)room / (uint32_t)magnitude(stride) + 1;
+    }
+    return turns;
+}
+
+void strides_skip(struct streams *streams, uint64_t turns)
+{
+    uint64_t accesses = turns * streams->count;
+    streams->accesses -= accesses < streams->accesses ? accesses : streams->accesses;
+    for (size_t i = 0; turns && streams->accesses && i < streams->count; i++)
+        streams->words[i] += turns * streams->strides[i];
+}

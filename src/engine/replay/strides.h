@@ -8,6 +8,7 @@
 #define ENGINE_REPLAY_STRIDES_H
 
 #include "engine/translate/instrumentation.h"
+#include "model/tlb_model.h"
 
 /* Accesses that take turns, each moving by its stride. */
 struct streams {
@@ -30,5 +31,11 @@ bool strides_thin(struct streams *loop, struct streams *firsts, unsigned ways);
 /* Writes whole turns until it has `room` entries or more; MOST_STREAMS more must fit. Returns how
  * many. */
 size_t strides_write(struct streams *streams, uint64_t *words, size_t room);
+
+/* For how many turns from now every access would hit the first level. */
+uint64_t strides_turns_in_tlb(const struct streams *streams, const struct tlb_model *tlb);
+
+/* Leaves out so many turns, or all that there are. */
+void strides_skip(struct streams *streams, uint64_t turns);
 
 #endif

@@ -18,9 +18,20 @@ struct pass {
 _Static_assert((int)MOST_STREAMS <= SHORT_STRETCH && (int)CHUNK_LINES <= SHORT_STRETCH,
                "an iteration or a chunk fits where a stretch does");
 
+/* Returns the first complex word, or `end`. May read a few words past that. */
+static const uint64_t *run(const struct pass *pass, const uint64_t *word, const uint64_t *end)
+{
+    struct models *models = &pass->replay->models;
+    uint64_t *totals = pass->replay->totals;
+    return pass->model == ENGINE_CACHE_MASK
+               ? models->replay_caches(&models->caches, word, end, totals + ENGINE_FIRST_SERVED)
+               : tlb_model_replay(&models->tlbs, word, end, totals + ENGINE_DATA_WALKS);
+}
+
 static void drain(struct pass *pass)
 {
-    replay_access_words(pass->replay, pass->model, pass->words, pass->words + pass->count);
+    if (pass->count)
+        run(pass, pass->words, pass->words + pass->count);
     pass->count = 0;
 }
 
@@ -34,6 +45,8 @@ static uint64_t *room_for_stretch(struct pass *pass)
 /* Returns the first complex word, or `end`. */
 static const uint64_t *add_plain(struct pass *pass, const uint64_t *word, const uint64_t *end)
 {
+    if (pass->model == ENGINE_TLB_MASK)
+        return run(pass, word, end);
     uint64_t *room = room_for_stretch(pass);
     size_t count = 0, most = end - word < SHORT_STRETCH ? (size_t)(end - word) : SHORT_STRETCH;
     for (; count < most && !word_is_complex(word[count]); count++)
@@ -42,34 +55,48 @@ static const uint64_t *add_plain(struct pass *pass, const uint64_t *word, const 
     if (count < SHORT_STRETCH)
         return word + count;
     drain(pass);
-    return replay_access_words(pass->replay, pass->model, word + count, end);
+    return run(pass, word + count, end);
+}
+
+/* Only a turn in which a stream comes to a page that the first level lacks can matter. */
+static void walk_streams(const struct pass *pass, struct streams *streams)
+{
+    for (;;) {
+        strides_skip(streams, strides_turns_in_tlb(streams, &pass->replay->models.tlbs));
+        if (!streams->accesses)
+            return;
+        size_t count = streams->accesses < streams->count ? streams->accesses : streams->count;
+        run(pass, streams->words, streams->words + count);
+        strides_skip(streams, 1);
+    }
 }
 
 static void add_streams(struct pass *pass, struct streams *streams)
 {
+    if (pass->model == ENGINE_TLB_MASK)
+        walk_streams(pass, streams);
     while (streams->accesses) {
         uint64_t *room = room_for_stretch(pass);
         pass->count += strides_write(streams, room, FULL - pass->count);
     }
 }
 
-/* The first and last element of each 64 bytes are streams. Moves the pointers in `entry` past
- * those. */
-static void add_string(struct pass *pass, const struct access *access, uint64_t *entry)
+/* The first and last element of each 64 bytes are streams. Moves the pointers past those. */
+static void add_string(struct pass *pass, const struct access *access, uint64_t *pointers)
 {
-    bool goes_down = entry[2] < entry[1];
+    bool goes_down = pointers[1] < pointers[0];
     uint64_t step = goes_down ? -(uint64_t)LARGEST_ACCESS : LARGEST_ACCESS;
-    uint64_t turns = (goes_down ? entry[1] - entry[2] : entry[2] - entry[1]) / LARGEST_ACCESS;
+    uint64_t turns =
+        (goes_down ? pointers[0] - pointers[1] : pointers[1] - pointers[0]) / LARGEST_ACCESS;
     struct streams ends = {.count = (size_t)2 * access->string.count};
     for (size_t i = 0; i < access->string.count; i++) {
         enum access_kind kind = access->string.kinds[i];
-        uint64_t first = (entry[1 + 2 * i] + (access->string.has_origin[i] ? access->origin : 0)) &
-                         WORD_ADDRESS_MASK;
+        uint64_t first = pointers[2 * i] & WORD_ADDRESS_MASK;
         ends.words[2 * i] = first | (uint64_t)word_label_for(kind, access->size) << LABEL_AT;
         ends.words[2 * i + 1] =
             ends.words[2 * i] + step + (goes_down ? access->size : -(uint64_t)access->size);
         ends.strides[2 * i] = ends.strides[2 * i + 1] = step;
-        entry[1 + 2 * i] += turns * step;
+        pointers[2 * i] += turns * step;
         if (pass->model == ENGINE_CACHE_MASK)
             pass->replay->totals[ENGINE_SERVED(kind, 0)] += turns * (LARGEST_ACCESS / access->size);
     }
@@ -80,11 +107,16 @@ static void add_string(struct pass *pass, const struct access *access, uint64_t 
 static const uint64_t *add_access(struct pass *pass, const uint64_t *word)
 {
     const struct access *access = &pass->replay->table->accesses[word_number(*word)];
-    uint64_t rest[1 + 2 * STRING_OPERANDS];
-    if (access->form == FORM_STRING)
-        add_string(pass, access, memcpy(rest, word, access->words * sizeof *word));
-    drain(pass);
-    replay_access(pass->replay, pass->model, access, access->form == FORM_STRING ? rest : word, 0);
+    if (access->form == FORM_STRING) {
+        uint64_t pointers[2 * STRING_OPERANDS] = {0};
+        replay_access_pointers(access, word, pointers);
+        add_string(pass, access, pointers);
+        drain(pass);
+        replay_access_string(pass->replay, pass->model, access, pointers);
+    } else {
+        drain(pass);
+        replay_access(pass->replay, pass->model, access, word);
+    }
     return word + access->words;
 }
 
@@ -95,11 +127,10 @@ static const uint64_t *add_complex(struct pass *pass, const uint64_t *word, cons
         return add_access(pass, word);
     struct streams loop, firsts;
     word = strides_read(&loop, word, end);
-    bool is_cache = pass->model == ENGINE_CACHE_MASK;
-    unsigned ways =
-        is_cache ? replay->models.caches.first.ways[0] : replay->models.tlbs.data[0].ways;
-    strides_skip_still(&loop, ways);
-    if (is_cache && strides_thin(&loop, &firsts, ways))
+    unsigned ways = replay->models.caches.first.ways[0];
+    if (pass->model == ENGINE_CACHE_MASK)
+        strides_skip_still(&loop, ways);
+    if (pass->model == ENGINE_CACHE_MASK && strides_thin(&loop, &firsts, ways))
         add_streams(pass, &firsts);
     add_streams(pass, &loop);
     return word;
@@ -139,9 +170,12 @@ static void replay_for_caches(struct replay *replay, const uint64_t *start, cons
     uint64_t all = misses_of_second(replay, ACCESS_WRITE),
              code = misses_of_second(replay, ACCESS_FETCH);
     replay_for(replay, ENGINE_CACHE_MASK, start, end);
-    code_marks_note_misses(&replay->raw->code_marks, &replay->models.caches.further[1],
-                           misses_of_second(replay, ACCESS_WRITE) - all,
+    all = misses_of_second(replay, ACCESS_WRITE) - all;
+    code_marks_note_misses(&replay->raw->code_marks, &replay->models.caches.further[1], all,
                            misses_of_second(replay, ACCESS_FETCH) - code);
+    if (replay->models.caches.depth == MODEL_CACHE_LEVELS)
+        sharing_note_use(&replay->models.sharing,
+                         &replay->models.caches.further[MODEL_CACHE_LEVELS - 1], all);
 }
 
 void words_replay(struct replay *replay, const uint64_t *start, const uint64_t *end)

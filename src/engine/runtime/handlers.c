@@ -1,10 +1,9 @@
 #include "engine/runtime/handlers.h"
 
-#include <link.h>
-#include <pthread.h>
 #include <string.h>
 
 #include "engine/system.h"
+#include "util/text.h"
 
 /* The two real-time signals before this one are the C library's. */
 enum { FIRST_QUEUED_SIGNAL = 34, LAST_SIGNAL = 64 };
@@ -20,9 +19,16 @@ struct action {
 static struct {
     atomic_flag lock;
     unsigned translated_threads;
-    uint64_t wrapped;        /* one bit for each signal */
-    _Atomic uint64_t queued; /* the same, for handlers_need_order */
+    uint64_t wrapped;                     /* one bit for each signal */
+    _Atomic uint64_t queued;              /* the same, for handlers_need_order */
+    struct action known[LAST_SIGNAL + 1]; /* as last seen */
+    _Atomic unsigned unseen_changes;
+    uintptr_t stand_in;         /* while faults are caught */
+    struct action displaced[2]; /* by that */
+    bool has_displaced[2];
 } process;
+
+static const int faults[] = {SIGSEGV, SIGBUS};
 
 static uint64_t bit_of(int signal)
 {
@@ -35,10 +41,39 @@ static long kernel_action(int signal, const struct action *action, struct action
                        sizeof(uint64_t));
 }
 
+static bool is_function(uintptr_t handler)
+{
+    return handler != (uintptr_t)SIG_DFL && handler != (uintptr_t)SIG_IGN;
+}
+
 static bool needs_wrapper(uintptr_t handler)
 {
-    return handler != (uintptr_t)SIG_DFL && handler != (uintptr_t)SIG_IGN &&
-           arch_unwrap_handler(handler) == handler;
+    return is_function(handler) && arch_unwrap_handler(handler) == handler;
+}
+
+/* A handler that has come and gone leaves flags or a restorer behind. But libraries set some
+ * signals aside for a moment, and this one borrows two for sampling. */
+static bool has_had_handler(int signal, const struct action *action)
+{
+    const uint64_t often_reset =
+        bit_of(SIGINT) | bit_of(SIGQUIT) | bit_of(SIGPIPE) | bit_of(SIGURG) | bit_of(SIGSTKFLT);
+    const struct action *known = &process.known[signal];
+    return action->handler == (uintptr_t)SIG_DFL && known->handler == action->handler &&
+           memcmp(known, action, sizeof *action) != 0 &&
+           ((action->flags & SA_RESETHAND) || !(often_reset & bit_of(signal)));
+}
+
+static void note_found(int signal, const struct action *action)
+{
+    if ((needs_wrapper(action->handler) && !address_in_library(action->handler)) ||
+        has_had_handler(signal, action))
+        process.unseen_changes++;
+    process.known[signal] = *action;
+}
+
+unsigned handlers_unseen_changes(void)
+{
+    return process.unseen_changes;
 }
 
 /* Gives the handler back as it is if there are too many. */
@@ -49,12 +84,15 @@ static uintptr_t wrap(uintptr_t handler)
 
 /* Returns the handler that ends up installed. A thread that runs natively may install another
  * between the reading and the writing, and then that one must win. */
-static uintptr_t convert_handler(int signal, uintptr_t (*convert)(uintptr_t handler))
+static uintptr_t convert_handler(int signal, uintptr_t (*convert)(uintptr_t handler), bool is_seen)
 {
     struct action wanted = {0};
     kernel_action(signal, NULL, &wanted);
     for (struct action installed = wanted, replaced;; wanted = replaced) {
+        if (!is_seen)
+            note_found(signal, &wanted);
         wanted.handler = convert(wanted.handler);
+        process.known[signal] = wanted;
         if (memcmp(&wanted, &installed, sizeof wanted) == 0)
             return wanted.handler;
         replaced = installed;
@@ -79,19 +117,40 @@ bool handlers_need_order(void)
     return process.queued != 0;
 }
 
+/* False if there are too many. */
+static bool wrap_installed(int signal, bool is_seen)
+{
+    if (signal < 1 || signal > LAST_SIGNAL || signal == SIGKILL || signal == SIGSTOP)
+        return true;
+    uintptr_t handler = convert_handler(signal, wrap, is_seen);
+    note_wrapped(signal, handler);
+    return !needs_wrapper(handler);
+}
+
+void handlers_wrap(int signal)
+{
+    system_lock(&process.lock);
+    wrap_installed(signal, false);
+    system_unlock(&process.lock);
+}
+
+void handlers_adopt(int signal, void (*install)(void))
+{
+    system_lock(&process.lock);
+    wrap_installed(signal, false);
+    install();
+    wrap_installed(signal, true);
+    system_unlock(&process.lock);
+}
+
 /* These system calls are most of the cost of a start. /proc would list the caught signals at once,
  * but takes a descriptor, and a sandbox that the program has entered since may forbid that. */
 bool handlers_wrap_all(void)
 {
     bool is_complete = true;
     system_lock(&process.lock);
-    for (int signal = 1; signal <= LAST_SIGNAL; signal++) {
-        if (signal == SIGKILL || signal == SIGSTOP)
-            continue;
-        uintptr_t handler = convert_handler(signal, wrap);
-        is_complete &= !needs_wrapper(handler);
-        note_wrapped(signal, handler);
-    }
+    for (int signal = 1; signal <= LAST_SIGNAL; signal++)
+        is_complete &= wrap_installed(signal, false);
     system_unlock(&process.lock);
     return is_complete;
 }
@@ -99,7 +158,7 @@ bool handlers_wrap_all(void)
 static void unwrap_all(void)
 {
     for (; process.wrapped; process.wrapped &= process.wrapped - 1)
-        convert_handler(__builtin_ctzll(process.wrapped) + 1, arch_unwrap_handler);
+        convert_handler(__builtin_ctzll(process.wrapped) + 1, arch_unwrap_handler, true);
     process.queued = 0;
 }
 
@@ -118,9 +177,52 @@ void handlers_thread_left(void)
     system_unlock(&process.lock);
 }
 
+void handlers_catch_faults(uintptr_t stand_in, uintptr_t restorer)
+{
+    enum { HAS_RESTORER = 0x4000000 };
+    const struct action action = {stand_in, SA_SIGINFO | SA_RESTART | HAS_RESTORER, restorer,
+                                  ALL_SIGNALS};
+    system_lock(&process.lock);
+    process.stand_in = stand_in;
+    for (size_t i = 0; i < COUNT_OF(faults); i++) {
+        const struct action *known = &process.known[faults[i]];
+        if (is_function(known->handler) && process.translated_threads)
+            wrap_installed(faults[i], false);
+        if (arch_unwrap_handler(known->handler) == known->handler || !process.translated_threads)
+            process.has_displaced[i] =
+                kernel_action(faults[i], &action, &process.displaced[i]) == 0;
+    }
+}
+
+void handlers_release_faults(void)
+{
+    for (size_t i = 0; i < COUNT_OF(faults); i++) {
+        struct action replaced = {0};
+        if (process.has_displaced[i] &&
+            kernel_action(faults[i], &process.displaced[i], &replaced) == 0 &&
+            replaced.handler != process.stand_in) /* by a native thread, which must win */
+            kernel_action(faults[i], &replaced, NULL);
+        process.has_displaced[i] = false;
+    }
+    process.stand_in = 0;
+    system_unlock(&process.lock);
+}
+
+void handlers_fall_to_default(int signal, uintptr_t stand_in)
+{
+    struct action action = {0};
+    uint64_t mask = system_set_signal_mask(ALL_SIGNALS);
+    system_lock(&process.lock);
+    kernel_action(signal, NULL, &action);
+    if (!stand_in || arch_unwrap_handler(action.handler) == stand_in)
+        kernel_action(signal, &(struct action){0}, NULL);
+    system_unlock(&process.lock);
+    system_set_signal_mask(mask);
+}
+
 void handlers_forget_after_fork(unsigned translated_threads)
 {
-    system_unlock(&process.lock);
+    handlers_release_faults();
     process.translated_threads = translated_threads;
     if (translated_threads == 0)
         unwrap_all();
@@ -137,7 +239,7 @@ bool handlers_undo_delivery(int signal, uintptr_t handler)
     return action.flags & SA_SIGINFO;
 }
 
-long handlers_set_action(const struct system_call *call, bool *are_too_many)
+static long set_action(const struct system_call *call, bool is_watched, bool *are_too_many)
 {
     int signal = (int)call->arguments[0];
     const struct action *action = (const struct action *)call->arguments[1];
@@ -151,58 +253,25 @@ long handlers_set_action(const struct system_call *call, bool *are_too_many)
         note_wrapped(signal, wrapped.handler);
         action = &wrapped;
     }
+    is_watched &= action == &wrapped;
+    if (is_watched && host_has_unseen_threads())
+        wrap_installed(signal, false);
     long result = system_call(SYS_rt_sigaction, (unsigned)signal, (uintptr_t)action, (uintptr_t)old,
                               call->arguments[3]);
+    if (is_watched)
+        kernel_action(signal, NULL, &process.known[signal]);
     system_unlock(&process.lock);
     if (result == 0 && old)
         old->handler = arch_unwrap_handler(old->handler);
     return result;
 }
 
-/* ---- Thread cancellation ---- */
-
-#if __GLIBC__ == 2 && __GLIBC_MINOR__ >= 34
-#include <execinfo.h>
-#include <sys/single_threaded.h>
-
-static int is_unwinder(struct dl_phdr_info *module, size_t size, void *unused)
+long handlers_set_action(const struct system_call *call, bool *are_too_many)
 {
-    (void)size, (void)unused;
-    return strstr(module->dlpi_name, "/libgcc_s.so") != NULL;
+    return set_action(call, true, are_too_many);
 }
 
-/* A request cannot be withdrawn, so it takes a thread that is about to end anyway. */
-static void *cancel_in_vain(void *unused)
+long handlers_set_childs_action(const struct system_call *call, bool *are_too_many)
 {
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
-    pthread_cancel(pthread_self());
-    return unused;
+    return set_action(call, false, are_too_many);
 }
-
-void handlers_prepare_cancellation(void)
-{
-    static _Atomic bool is_done;
-    /* Where the unwinder is not loaded, pthread_cancel would load it, or abort. */
-    if (is_done || __libc_single_threaded || !dl_iterate_phdr(is_unwinder, NULL))
-        return;
-    /* This looks the unwinder up, which the new thread could not do if the caller is a constructor,
-     * and so holds the loader's lock. */
-    void *frame;
-    backtrace(&frame, 1);
-    pthread_t thread;
-    int state;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
-    sigset_t all, mask;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &mask); /* so that it takes none of the program's signals */
-    if (pthread_create(&thread, NULL, cancel_in_vain, NULL) == 0)
-        is_done = pthread_join(thread, NULL) == 0;
-    pthread_sigmask(SIG_SETMASK, &mask, NULL);
-    pthread_setcancelstate(state, NULL);
-}
-#else
-/* Earlier versions install it at start-up. */
-void handlers_prepare_cancellation(void)
-{
-}
-#endif

@@ -13,13 +13,7 @@
     "the thread left translated code, by way of a signal handler that the engine did not run"
 #define HANDLERS_TOO_MANY "the program has more signal handlers than the engine can follow"
 
-/* glibc installs its handler for thread cancellation at a process's first pthread_cancel. If a
- * native thread makes that call, the handler is not wrapped: it cannot unwind a translated thread,
- * which then ends without its destructors and cleanup handlers. This has it installed now, if the
- * program has threads and frames that need unwinding. Not for a signal handler. */
-void handlers_prepare_cancellation(void);
-
-/* The rest need signals blocked, except for handlers_need_order. */
+/* These need signals blocked, except for handlers_need_order. */
 
 /* These count the translated threads. The handlers are unwrapped when none is left. */
 void handlers_thread_entered(void);
@@ -28,9 +22,28 @@ void handlers_forget_after_fork(unsigned translated_threads);
 
 /* Asks the kernel for every signal's handler. False if there are too many to wrap. */
 bool handlers_wrap_all(void);
+void handlers_wrap(int signal);
 
-/* Makes the application's rt_sigaction, which never sees a wrapper. */
+/* How often a handler has been found that the engine did not see installed, or the signs that there
+ * has been one. */
+unsigned handlers_unseen_changes(void);
+
+/* Calls `install`, which installs a handler for the signal natively, and takes that as seen. */
+void handlers_adopt(int signal, void (*install)(void));
+
+/* Between these two, SIGSEGV and SIGBUS reach a wrapped handler, or else `stand_in`. The rest of
+ * this module waits for the second, but for handlers_undo_delivery. */
+void handlers_catch_faults(uintptr_t stand_in, uintptr_t restorer);
+void handlers_release_faults(void);
+
+/* For the stand-in, on any other thread. Once no faults are being caught, installs the default
+ * action: in place of `stand_in`, or if that is 0 of any handler. */
+void handlers_fall_to_default(int signal, uintptr_t stand_in);
+
+/* Makes the application's rt_sigaction, which never sees a wrapper. The second is for the child of
+ * a vfork, which has this memory but handlers of its own. */
 long handlers_set_action(const struct system_call *call, bool *are_too_many);
+long handlers_set_childs_action(const struct system_call *call, bool *are_too_many);
 
 /* Puts back a handler that its delivery has reset. False if that brought no siginfo. */
 bool handlers_undo_delivery(int signal, uintptr_t handler);

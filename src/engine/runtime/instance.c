@@ -2,15 +2,7 @@
 
 #include "engine/replay/counts.h"
 #include "engine/replay/log.h"
-#include "engine/runtime/handlers.h"
 #include "engine/system.h"
-
-_Thread_local struct engine_thread engine_thread __attribute__((tls_model("initial-exec")));
-
-static size_t mapping_size(void)
-{
-    return arch_facts.cpu_size + sizeof(struct engine);
-}
 
 static void connect_replay(struct engine *engine)
 {
@@ -18,83 +10,83 @@ static void connect_replay(struct engine *engine)
     replay->instrumentation = &engine->translator.instrumentation;
     replay->table = &engine->translator.table;
     replay->raw = &engine->raw;
+    replay->totals = engine->raw.counts.totals;
+    replay->classes = engine->translator.classes = &engine->classes;
     replay->log_end = &engine->cpu->log_next;
     log_restart(replay);
 }
 
-const char *instance_create(struct cpu_hooks hooks, struct engine **created)
+const char *instance_create(struct cpu_hooks hooks, size_t host_size, struct engine **created)
 {
-    struct cpu *cpu = system_map(0, mapping_size(), PROT_READ | PROT_WRITE);
+    /* Engines of such a size can lie side by side, where the kernel joins their mappings. */
+    size_t size = (arch_facts.cpu_size + sizeof(struct engine) + host_size + HUGE_PAGE - 1) &
+                  -(size_t)HUGE_PAGE;
+    struct cpu *cpu = host_map(0, size, PROT_READ | PROT_WRITE);
     if (!cpu)
         return "there is no memory for the engine";
     /* Huge pages would make the sparse tables resident. */
-    system_call(SYS_madvise, (uintptr_t)cpu, mapping_size(), MADV_NOHUGEPAGE, 0);
+    system_call(SYS_madvise, (uintptr_t)cpu, size, MADV_NOHUGEPAGE, 0);
     struct engine *engine = (struct engine *)((char *)cpu + arch_facts.cpu_size);
     *cpu = (struct cpu){.engine = engine, .hooks = hooks};
     engine->cpu = cpu;
+    engine->host = engine + 1;
+    engine->size = size;
     arch_cpu_create(cpu, engine->stack + sizeof engine->stack);
-    call_filter_set(&engine->call_filter, false);
     connect_replay(engine);
-    const char *failure =
-        translator_create(&engine->translator, cpu, &engine->raw, engine->call_filter.stops);
-    if (failure)
-        instance_destroy(engine);
-    else
-        *created = engine;
-    return failure;
+    translator_create(&engine->translator, cpu, &engine->raw);
+    *created = engine;
+    return NULL;
 }
 
 size_t instance_destroy_parts(struct engine *engine)
 {
-    code_cache_destroy(&engine->translator.cache);
+    translator_destroy(&engine->translator);
     models_destroy(&engine->replay.models);
-    return mapping_size();
+    return engine->size;
 }
 
 void instance_destroy(struct engine *engine)
 {
-    system_unmap(engine->cpu, instance_destroy_parts(engine));
+    host_unmap(engine->cpu, instance_destroy_parts(engine));
 }
 
 void instance_bind(struct engine *engine)
 {
     engine->thread_id = engine->replay.samplers.thread_id = system_thread_id();
-    translator_bind(&engine->translator);
-    engine_thread.own = engine;
+    engine->cpu->thread_pointer = arch_thread_pointer();
 }
 
-void instance_activate(struct engine *engine)
+void instance_block_signals(struct engine *engine)
 {
-    arch_gate.active = engine->cpu;
-    struct engine_activity *activity = &engine_thread.activity; /* which only this thread writes */
-    atomic_store_explicit(&activity->starts, activity->starts + 1, memory_order_release);
-    atomic_store_explicit(&activity->running, true, memory_order_release);
-}
-
-void instance_deactivate(struct engine *engine)
-{
-    if (!instance_is_active(engine))
+    struct cpu *cpu = engine->cpu;
+    if (cpu->is_blocked)
         return;
-    call_filter_run_hook(&engine->call_filter);
-    rseq_disarm(&engine->translator.rseq, &engine->translator.cache);
-    arch_gate.active = NULL;
-    engine_thread.activity.running = false;
-    handlers_thread_left();
+    uint64_t mask = system_set_signal_mask(ALL_SIGNALS);
+    if (!cpu->is_blocked) /* still */
+        cpu->signal_mask = mask;
+    cpu->is_blocked = true;
 }
 
 void instance_flush(struct engine *engine, enum flush flush)
 {
     if (flush == FLUSH_NOTHING)
         return;
-    counts_settle(&engine->replay);
+    log_replay(&engine->replay);
+    log_restart(&engine->replay);
     translator_flush(&engine->translator, flush);
 }
 
 void instance_retune(struct engine *engine)
 {
     const struct instrumentation *chosen = &engine->tuning.chosen;
-    if (!instrumentation_equals(chosen, &engine->translator.instrumentation))
+    const struct instrumentation *present = &engine->translator.instrumentation;
+    if (!instrumentation_equals(chosen, present))
         instance_flush(engine, FLUSH_CODE);
+    bool is_private =
+        engine->replay.classes == &engine->classes; /* nothing moves in shared counts */
+    if (is_private &&
+        (chosen->counters != present->counters || chosen->uses_classes != present->uses_classes))
+        counts_settle(&engine->replay);
     translator_instrument(&engine->translator, chosen);
 }
 

@@ -1,8 +1,7 @@
 #include "engine/runtime/sessions.h"
 
-#include <string.h>
-
 #include "engine/replay/log.h"
+#include "engine/replay/sampling.h"
 
 static bool models_code(const struct sessions *sessions, const struct models *models)
 {
@@ -18,7 +17,7 @@ const char *sessions_add(struct sessions *sessions, struct replay *replay,
     struct models *models = &replay->models;
     if (!models_prepare(models, session))
         return "there is no memory for the models";
-    log_replay(replay, BY_OWN_THREAD);
+    log_replay(replay);
     bool modelled_code = models_code(sessions, models);
     session->next = sessions->first;
     session->losses_at_start = sessions->losses;
@@ -29,14 +28,8 @@ const char *sessions_add(struct sessions *sessions, struct replay *replay,
         l1_cache_forget_code(&models->caches.first);
     for (size_t i = 0; i < session->sampler_count; i++)
         samplers_add(&replay->samplers, session->samplers[i]);
+    sampling_cancel_budget(replay);
     return NULL;
-}
-
-static void serve_the_rest(const struct sessions *sessions, struct replay *replay)
-{
-    models_serve(&replay->models, sessions->first);
-    if (!replay->samplers.counters && !(replay->models.wanted & ENGINE_PREDICTOR_MASK))
-        replay->open_branch = 0;
 }
 
 void sessions_remove(struct sessions *sessions, struct replay *replay,
@@ -50,13 +43,12 @@ void sessions_remove(struct sessions *sessions, struct replay *replay,
         link = &(*link)->next;
     if (*link)
         *link = session->next;
-    serve_the_rest(sessions, replay);
+    models_serve(&replay->models, sessions->first);
 }
 
 void sessions_forget(struct sessions *sessions, struct replay *replay)
 {
     sessions->first = NULL;
-    memset(sessions->inherited, 0, sizeof sessions->inherited);
     samplers_forget(&replay->samplers);
-    serve_the_rest(sessions, replay);
+    models_serve(&replay->models, sessions->first);
 }

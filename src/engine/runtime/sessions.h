@@ -4,22 +4,10 @@
 
 #include "engine/replay/replay.h"
 
-/* A descendant's share in an inheriting session: see inherit.h. */
-struct inherited_session {
-    struct engine_session session;  /* its engine is NULL if this one is free */
-    struct inherited_session *next; /* in the process */
-    bool is_remote;                 /* the inheriting session is another process's */
-    uint64_t at_start[ENGINE_COUNTERS];
-};
-
-enum { MAX_INHERITED = 16 };
-
 struct sessions {
     struct engine_session *first;
     unsigned losses;
     const char *loss_reason;
-    bool has_inherited; /* now or earlier */
-    struct inherited_session inherited[MAX_INHERITED];
 };
 
 /* Only while the thread is outside translated code. Returns why it cannot, or NULL. */

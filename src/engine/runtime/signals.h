@@ -4,9 +4,14 @@
 #ifndef ENGINE_RUNTIME_SIGNALS_H
 #define ENGINE_RUNTIME_SIGNALS_H
 
-#include "engine/arch.h"
+#include "engine/runtime/instance.h"
 
-/* The hook of struct cpu_hooks. */
-enum arrival signals_arrived(uintptr_t handler, int signal, ucontext_t *context, uint64_t mask);
+/* Needs the engine's lock. Returns NULL, or else the context in which the thread was running
+ * natively. */
+ucontext_t *signals_recover(struct engine *engine, int signal, ucontext_t *context);
+
+/* Takes the arguments of the hook `signal_arrived`, and gives its result. */
+enum arrival signals_run_translated(struct cpu *cpu, uintptr_t handler, int signal,
+                                    ucontext_t *context, uint64_t mask);
 
 #endif

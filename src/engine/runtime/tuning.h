@@ -11,6 +11,7 @@ struct tuning {
     int64_t chosen_ns;
     unsigned needless_logs; /* filled since the sessions last needed all that is chosen */
     unsigned close_reads;   /* in a row, with little work between them */
+    uint32_t classes;       /* when they were last used */
     bool reads_are_frequent, marks_mislead;
     uint64_t instructions_at_read, unread_work;
 };
@@ -27,8 +28,9 @@ bool tuning_distrust_marks(struct tuning *tuning, const struct engine_session *s
  * translating again. */
 bool tuning_note_full_log(struct tuning *tuning, const struct engine_session *sessions);
 
-/* After the counted thread has itself read so many instructions, from so many blocks: changes how
- * blocks are counted if reading costs more than counting, or no longer does. */
-bool tuning_note_read(struct tuning *tuning, uint64_t instructions, uint32_t blocks);
+/* After the counted thread has itself read so many instructions, from so many blocks and classes:
+ * changes how blocks are counted if reading costs more than counting, or no longer does. */
+bool tuning_note_read(struct tuning *tuning, uint64_t instructions, uint32_t blocks,
+                      uint32_t classes);
 
 #endif

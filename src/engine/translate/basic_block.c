@@ -8,8 +8,9 @@ void basic_block_clear(struct basic_block *block, uintptr_t pc)
 {
     block->pc = pc;
     block->count = 0;
-    block->most_words = 1;
+    block->most_words = 1; /* for a branch */
     block->registers = block->written = 0;
+    block->may_arm_rseq = false;
 }
 
 static unsigned most_words_of(const struct instruction *instruction)
@@ -17,8 +18,8 @@ static unsigned most_words_of(const struct instruction *instruction)
     unsigned words = 2; /* its fetches */
     for (unsigned i = 0; i < instruction->memory_count; i++)
         words += instruction->memory[i].is_plain      ? 1
-                 : instruction->memory[i].lanes.count ? 2 + LANE_INDEX_WORDS + LANE_MASK_WORDS
-                                                      : 3;
+                 : instruction->memory[i].lanes.count ? 3 + LANE_INDEX_WORDS + LANE_MASK_WORDS
+                                                      : 4;
     return words;
 }
 
@@ -55,13 +56,13 @@ static uintptr_t next_in_block(const struct basic_block *block, const struct cod
     return ends ? 0 : instruction_end(last);
 }
 
-const char *basic_block_read(struct basic_block *block, struct cpu *cpu, uintptr_t pc,
-                             struct block_limits limits)
+const char *basic_block_read(struct basic_block *block, uintptr_t pc, struct block_limits limits)
 {
     basic_block_clear(block, pc);
     do {
         struct instruction *instruction = &block->instructions[block->count];
-        const char *failure = arch_decode(cpu, pc, limits.range->limit, instruction);
+        const char *failure =
+            arch_decode(pc, code_map_admit(limits.map, limits.range, pc), instruction);
         if (failure == arch_cut_short)
             failure = code_map_not_code;
         if (failure)
@@ -72,6 +73,8 @@ const char *basic_block_read(struct basic_block *block, struct cpu *cpu, uintptr
         block->written |= instruction->written;
         block->most_words += most_words_of(instruction);
         block->count++;
-    } while (block->count < limits.most_instructions && (pc = next_in_block(block, limits.range)));
+        block->may_arm_rseq = rseq_may_arm(limits.rseq, limits.cpu, limits.range, instruction);
+    } while (!block->may_arm_rseq && block->count < limits.most_instructions &&
+             (pc = next_in_block(block, limits.range)));
     return NULL;
 }

@@ -3,7 +3,7 @@
 #define ENGINE_TRANSLATE_BASIC_BLOCK_H
 
 #include "engine/arch.h"
-#include "engine/translate/code_map.h"
+#include "engine/translate/rseq.h"
 
 /* The most that one block can have. */
 enum { BLOCK_STEPS = 64, BLOCK_LOG_WORDS = 255 };
@@ -13,6 +13,7 @@ struct basic_block {
     unsigned count;
     unsigned most_words;             /* that it can need in the log */
     register_set registers, written; /* as for an instruction */
+    bool may_arm_rseq;               /* by its last instruction, which must end the trace */
     struct instruction instructions[BLOCK_STEPS];
 };
 
@@ -21,11 +22,13 @@ struct block_limits {
     const struct code_range *range;
     unsigned most_instructions;
     bool logs; /* which takes registers */
+    const struct code_map *map;
+    struct rseq_state *rseq;
+    const struct cpu *cpu;
 };
 
 /* Returns why not even one instruction can be translated, or NULL. */
-const char *basic_block_read(struct basic_block *block, struct cpu *cpu, uintptr_t pc,
-                             struct block_limits limits);
+const char *basic_block_read(struct basic_block *block, uintptr_t pc, struct block_limits limits);
 
 /* Makes it a block without instructions. */
 void basic_block_clear(struct basic_block *block, uintptr_t pc);

@@ -3,184 +3,237 @@
 #include <string.h>
 
 #include "engine/system.h"
-#include "engine/translate/basic_block.h"
 
-enum { FIRST_INDEX_SIZE = 1024, ZONE_BITS = 28 };
+enum { RUNNABLE = PROT_READ | PROT_WRITE | PROT_EXEC, ZONE_BITS = 28 };
+
+/* Arenas are small until a thread has this much code, and largest once it has that much. */
+enum {
+    SMALL_ARENA = 1 << 20,
+    LARGEST_ARENA = 8 << 20,
+    LITTLE_CODE = 256 << 10,
+    MUCH_CODE = 32 << 20
+};
 
 /* The most that one trace can need. */
-enum { TRACE_EXITS = 32, TRACE_ARENA_BYTES = 128 << 10 };
+enum { TRACE_CODE_BYTES = 64 << 10, TRACE_MAP_BYTES = 24 << 10 };
 
-static const char refusal[] = "the engine was refused memory that is both writable and executable";
+/* An exit's number has its arena's above these, and its place, from 1, in them. */
+enum { EXIT_PLACE_BITS = 18 };
+
+_Static_assert(sizeof(struct exit) << EXIT_PLACE_BITS >= LARGEST_ARENA, "each exit has a number");
+
+const char code_cache_refusal[] =
+    "the engine was refused memory that is both writable and executable";
 
 /* ---- Arenas ---- */
 
-static uint8_t *map_arena(uintptr_t hint)
+size_t code_cache_size(const struct code_cache *cache)
 {
-    return system_map(hint, ARENA_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC);
+    size_t size = 0;
+    for (const struct arena *arena = cache->arenas; arena < cache->arenas + cache->arena_count;
+         arena++)
+        size += (size_t)(arena->code.next - arena->start);
+    return size;
 }
 
-static struct arena *adopt_arena(struct code_cache *cache, uint8_t *start)
+static bool has_room(const struct arena *arena)
 {
-    if (!start)
-        return NULL;
-    cache->arenas[cache->arena_count] = arena_empty(start);
-    return &cache->arenas[cache->arena_count++];
+    return arena->exits - arena->code.next >= TRACE_CODE_BYTES &&
+           (uint8_t *)arena->checkpoints - arena->map_next >= TRACE_MAP_BYTES;
 }
 
-/* Threads try different places first, so that many of them do not all probe the same ones. */
-static uintptr_t first_distance(void)
+static bool is_crowded(const struct code_cache *cache, uintptr_t pc)
 {
-    return (uintptr_t)ARENA_SIZE * (1 + (unsigned)system_thread_id() % 128);
+    for (uint32_t i = 0; i < cache->crowded_count && i < CROWDED_ZONES; i++)
+        if (cache->crowded_zones[i] == pc >> ZONE_BITS)
+            return true;
+    return false;
 }
 
-/* Looks only below the code: above it the heap or the stack may want to grow. */
-static uint8_t *map_arena_near(struct code_cache *cache, uintptr_t pc)
+static struct arena *reserved_arena_with_room(struct code_cache *cache, uintptr_t pc)
 {
-    if (cache->crowded_zone == pc >> ZONE_BITS)
-        return NULL;
-    uintptr_t hint = 0;
-    for (uintptr_t distance = 0; distance < arch_facts.near_distance;) {
-        uint8_t *start = map_arena(hint);
-        if (!start || arch_is_near(start, pc))
-            return start;
-        system_unmap(start, ARENA_SIZE);
-        distance += distance ? (uintptr_t)3 * ARENA_SIZE : first_distance();
-        hint = (pc - distance) & -(uintptr_t)ARENA_SIZE;
-    }
-    cache->crowded_zone = pc >> ZONE_BITS;
+    for (size_t i = 0; i < MODULE_ARENAS; i++)
+        if (pc >= cache->modules[i].start && pc < cache->modules[i].end)
+            return has_room(&cache->arenas[i]) ? &cache->arenas[i] : NULL;
     return NULL;
 }
 
 static struct arena *arena_with_room(struct code_cache *cache, uintptr_t pc, bool must_be_near)
 {
-    for (struct arena *arena = cache->arenas; arena < cache->arenas + cache->arena_count; arena++)
-        if ((uint8_t *)arena->pc_map - arena->code.next >= TRACE_ARENA_BYTES &&
+    for (size_t i = cache->arena_count; i-- > 0;) {
+        struct arena *arena = &cache->arenas[i];
+        if ((i >= MODULE_ARENAS || !cache->modules[i].end) && has_room(arena) &&
             (!must_be_near || arch_is_near(arena->start, pc)))
             return arena;
+    }
     return NULL;
+}
+
+static struct arena *add_arena(struct code_cache *cache, uintptr_t pc, bool must_be_near)
+{
+    if (cache->arena_count == MAX_ARENAS)
+        return NULL;
+    size_t used = code_cache_size(cache);
+    size_t size = used < LITTLE_CODE ? SMALL_ARENA : used < MUCH_CODE ? HUGE_PAGE : LARGEST_ARENA;
+    uint8_t *start = must_be_near ? placement_map_near(pc, size) : placement_map(size, RUNNABLE);
+    if (!start)
+        return NULL;
+    cache->arenas[cache->arena_count] = arena_empty(start, size);
+    return &cache->arenas[cache->arena_count++];
+}
+
+struct arena *code_cache_room_at_hand(struct code_cache *cache, uintptr_t pc)
+{
+    struct arena *arena = reserved_arena_with_room(cache, pc);
+    if (arena)
+        return arena;
+    arena = cache->latest;
+    return arena && has_room(arena) && arch_is_near(arena->start, pc) ? arena : NULL;
 }
 
 struct arena *code_cache_find_room(struct code_cache *cache, uintptr_t pc)
 {
-    if (cache->trace_count == MAX_TRACES || cache->exit_count + TRACE_EXITS > MAX_EXITS)
-        return NULL;
-    bool may_grow = cache->arena_count < MAX_ARENAS;
     struct arena *arena = arena_with_room(cache, pc, true);
-    if (!arena && may_grow)
-        arena = adopt_arena(cache, map_arena_near(cache, pc));
+    if (!arena && pc >= arch_facts.near_distance && !is_crowded(cache, pc)) {
+        arena = add_arena(cache, pc, true);
+        if (!arena)
+            cache->crowded_zones[cache->crowded_count++ % CROWDED_ZONES] = pc >> ZONE_BITS;
+    }
     if (!arena)
         arena = arena_with_room(cache, pc, false);
-    if (!arena && may_grow)
-        arena = adopt_arena(cache, map_arena(0));
-    return arena;
+    if (!arena)
+        arena = add_arena(cache, pc, false);
+    return cache->latest = arena;
 }
 
-const struct pc_map_entry *code_cache_entry_at(const struct code_cache *cache, uintptr_t address)
+struct arena *code_cache_reserve_arena(struct code_cache *cache, unsigned number,
+                                       struct module_code module)
 {
-    const struct pc_map_entry *entry = NULL;
-    for (uint32_t i = 0; !entry && i < cache->arena_count; i++)
-        entry = arena_find_entry(&cache->arenas[i], address);
-    return entry;
+    uint8_t *start = cache->arena_count == number
+                         ? placement_map_apart(module.start, module.end, number, SMALL_ARENA)
+                         : NULL;
+    if (!start)
+        return NULL;
+    cache->modules[number] = module;
+    cache->arenas[number] = arena_empty(start, SMALL_ARENA);
+    return &cache->arenas[cache->arena_count++];
+}
+
+static const struct arena *arena_holding(const struct code_cache *cache, uintptr_t address)
+{
+    for (const struct arena *arena = cache->arenas; arena < cache->arenas + cache->arena_count;
+         arena++)
+        if (arena_holds(arena, address))
+            return arena;
+    return NULL;
+}
+
+bool code_cache_holds(const struct code_cache *cache, uintptr_t address)
+{
+    return arena_holding(cache, address);
 }
 
 /* ---- The whole cache ---- */
 
-static void empty(struct code_cache *cache)
-{
-    for (uint32_t i = 0; i < cache->arena_count; i++)
-        cache->arenas[i] = arena_empty(cache->arenas[i].start);
-    cache->index_mask = FIRST_INDEX_SIZE - 1;
-    memset(cache->index, 0, FIRST_INDEX_SIZE * sizeof *cache->index);
-    cache->trace_count = 0;
-    cache->exit_count = EXIT_COMPUTED + 1;
-    cache->changing_start = UINTPTR_MAX;
-    cache->changing_end = 0;
-}
-
 const char *code_cache_unavailable(void)
 {
-    uint8_t *start = map_arena(0);
+    uint8_t *start = host_map(0, SMALLEST_PAGE, RUNNABLE);
     if (!start)
-        return refusal;
-    system_unmap(start, ARENA_SIZE);
+        return code_cache_refusal;
+    host_unmap(start, SMALLEST_PAGE);
     return NULL;
 }
 
-const char *code_cache_create(struct code_cache *cache)
+void code_cache_create(struct code_cache *cache, struct cpu *cpu)
 {
-    empty(cache);
-    return adopt_arena(cache, map_arena(0)) ? NULL : refusal;
+    entry_index_create(&cache->entries, cpu);
 }
 
 void code_cache_destroy(struct code_cache *cache)
 {
-    while (cache->arena_count)
-        system_unmap(cache->arenas[--cache->arena_count].start, ARENA_SIZE);
+    entry_index_destroy(&cache->entries);
+    while (cache->arena_count) {
+        const struct arena *arena = &cache->arenas[--cache->arena_count];
+        host_unmap(arena->start, (size_t)(arena->end - arena->start));
+    }
 }
 
-void code_cache_clear(struct code_cache *cache, struct cpu *cpu)
+void code_cache_clear(struct code_cache *cache)
 {
-    for (uint32_t i = 0; i < cache->trace_count; i++)
-        arch_forget_landing_pad(cpu, cache->traces[i].pc);
+    struct cpu *cpu = cache->entries.cpu;
+    arch_reset_lookups(cpu);
     cpu->exit = EXIT_COMPUTED;
-    empty(cache);
+    entry_index_clear(&cache->entries);
+    memset(cache->modules, 0, sizeof cache->modules);
+    for (struct arena *arena = cache->arenas; arena < cache->arenas + cache->arena_count; arena++)
+        *arena = arena_empty(arena->start, (size_t)(arena->end - arena->start));
 }
 
-/* ---- Traces ---- */
+/* ---- Exits ---- */
 
-static uint32_t *index_slot(struct code_cache *cache, uintptr_t pc)
+static enum stub_kind stub_kind_of(enum exit_kind kind)
 {
-    uint32_t position = (uint32_t)(pc * 0x9e3779b97f4a7c15U >> 32);
-    for (;; position++) {
-        uint32_t *slot = &cache->index[position & cache->index_mask];
-        if (*slot == 0 || cache->traces[*slot - 1].pc == pc)
-            return slot;
-    }
+    return kind == EXIT_CALL                                       ? STUB_OF_CALL
+           : kind == EXIT_CODE_CHANGED || kind == EXIT_MODULE_GONE ? STUB_OF_CHECK
+                                                                   : STUB_OF_BRANCH;
 }
 
-struct trace *code_cache_find(struct code_cache *cache, uintptr_t pc)
+static void write_stub(const struct code_cache *cache, const struct arena *arena, struct exit *exit)
 {
-    uint32_t number = *index_slot(cache, pc);
-    return number ? &cache->traces[number - 1] : NULL;
+    size_t place = (size_t)((struct exit *)arena->map_start - exit);
+    arch_write_stub(exit->stub, stub_kind_of(exit->kind),
+                    (uint32_t)((size_t)(arena - cache->arenas) << EXIT_PLACE_BITS | place));
 }
 
-struct trace *code_cache_add(struct code_cache *cache, struct trace trace)
+struct exit *code_cache_add_exit(struct code_cache *cache, struct arena *arena, uintptr_t pc,
+                                 enum exit_kind kind)
 {
-    uint32_t first_to_index = cache->trace_count;
-    cache->traces[cache->trace_count++] = trace;
-    if (cache->trace_count * 2 > cache->index_mask + 1) {
-        cache->index_mask = cache->index_mask * 2 + 1;
-        memset(cache->index, 0, (cache->index_mask + 1) * sizeof *cache->index);
-        first_to_index = 0;
-    }
-    for (uint32_t i = first_to_index; i < cache->trace_count; i++)
-        *index_slot(cache, cache->traces[i].pc) = i + 1;
-    return &cache->traces[cache->trace_count - 1];
+    arena->exits -= sizeof(struct exit);
+    struct exit *exit = (struct exit *)arena->exits;
+    *exit = (struct exit){.pc = (int64_t)pc, .kind = kind};
+    write_stub(cache, arena, exit);
+    return exit;
 }
 
-void code_cache_link(const struct exit *exit, const struct trace *trace)
+struct exit *code_cache_exit(const struct code_cache *cache, uint32_t number)
 {
-    const uint8_t *entry =
-        exit->kind == EXIT_BRANCH ? trace_entry(trace, exit->depth) : trace->entry;
-    if (!arch_link(exit->branch, entry))
-        arch_link_stub(exit->stub, entry);
+    if (number == EXIT_COMPUTED)
+        return NULL;
+    return (struct exit *)cache->arenas[number >> EXIT_PLACE_BITS].map_start -
+           number % (1U << EXIT_PLACE_BITS);
 }
 
-void code_cache_note_changing(struct code_cache *cache, uintptr_t start, uintptr_t end)
+void code_cache_aim(struct exit *exit, struct branch branch)
 {
-    if (start < cache->changing_start)
-        cache->changing_start = start;
-    if (end > cache->changing_end)
-        cache->changing_end = end;
+    exit->branch = (uint32_t)(exit->stub - branch.site);
+    arch_link(branch, arch_stub_entry(exit->stub, stub_kind_of(exit->kind)));
 }
 
-void code_cache_revoke(struct code_cache *cache, uintptr_t start, size_t length)
+void code_cache_unlink(struct code_cache *cache, struct exit *exit)
 {
-    if (start >= cache->changing_end || start + length <= cache->changing_start)
-        return;
-    /* A trace of such code is one block. */
-    const uintptr_t reach = (uintptr_t)BLOCK_STEPS * MAX_INSTRUCTION_LENGTH;
-    for (struct trace *trace = cache->traces; trace < cache->traces + cache->trace_count; trace++)
-        if (trace->guard.site && trace->pc + reach > start && trace->pc < start + length)
-            arch_set_guard(&trace->guard, true);
+    write_stub(cache, arena_holding(cache, (uintptr_t)exit), exit);
+    code_cache_aim(exit, exit_branch(exit));
+}
+
+void code_cache_link(struct code_cache *cache, struct exit *exit, const uint8_t *code)
+{
+    for (struct arena *arena = cache->arenas; arena < cache->arenas + MODULE_ARENAS; arena++)
+        if (arena_holds(arena, (uintptr_t)exit))
+            arena_note_link(arena, code);
+    if (!arch_link(exit_branch(exit), exit->kind == EXIT_CALL ? arch_call_entry(code) : code))
+        arch_link_stub(exit->stub, code);
+}
+
+bool code_cache_find_standing(const struct code_cache *cache, uintptr_t address,
+                              struct pc_map_entry *entry)
+{
+    const struct arena *arena = arena_holding(cache, address);
+    if (!arena || address < (uintptr_t)arena->exits || address >= (uintptr_t)arena->map_start)
+        return arena && arena_find_entry(arena, address, entry);
+    size_t offset = (address - (uintptr_t)arena->exits) % sizeof(struct exit);
+    const struct exit *exit = (const struct exit *)(address - offset);
+    *entry = (struct pc_map_entry){
+        .pc = exit_pc(exit), .block = NO_BLOCK, .steps_done = exit_owed(exit)};
+    arch_stand_in_stub(cache->entries.cpu, stub_kind_of(exit->kind), offset, entry);
+    return true;
 }

@@ -1,87 +1,114 @@
-/* Holds a thread's translated code: where it lies, how it is found, and the ways out of it.
- *
- * A trace is the unit of translation: it has one entry, and runs on through branches that are not
- * taken. It is made of blocks (block_table.h). */
+/* Holds a thread's translated code: where it lies, and the ways into it and out of it. It grows for
+ * as long as there is memory. */
 #ifndef ENGINE_TRANSLATE_CODE_CACHE_H
 #define ENGINE_TRANSLATE_CODE_CACHE_H
 
-#include "engine/arch.h"
+#include "engine/translate/entry_index.h"
 
-/* A thread's translations are flushed when any of these runs out. */
-enum { MAX_TRACES = 1 << 18, MAX_EXITS = 1 << 19, MAX_ARENAS = 64 };
+enum { MAX_ARENAS = 1024, CROWDED_ZONES = 8 };
+
+/* So many of the first arenas may each be reserved for one module. See persist.h. */
+enum { MODULE_ARENAS = 2 };
 
 enum exit_kind {
     EXIT_BRANCH,       /* to code that is not linked yet */
-    EXIT_CODE_CHANGED, /* the application has rewritten the trace's code, or its guard is closed */
+    EXIT_CALL,         /* the same, by the processor's own call */
+    EXIT_CODE_CHANGED, /* the application has rewritten a block's code, or its guard is closed */
     EXIT_MODULE_GONE,
     EXIT_LOG_FULL,
     EXIT_SYSTEM_CALL,
+    EXIT_ASKED,  /* for, by a flag of the host's */
+    EXIT_BUDGET, /* see budget.h */
+    EXIT_STEP,   /* to a step that is not linked yet */
 };
 
-/* A way out of translated code, into the dispatcher. */
-struct exit {
-    uintptr_t pc;
-    struct branch branch; /* to the stub, until it is linked */
-    uint8_t *stub;
-    uint32_t block; /* the block that has the system call, or the first of a changed trace */
-    uint8_t kind;
-    uint8_t depth;  /* of its trace */
-    uint8_t length; /* of the system call instruction */
+/* A way out of translated code, into the dispatcher. It lies in its trace's arena. */
+struct __attribute__((packed)) exit {
+    uint8_t stub[EXIT_STUB_BYTES];
+    int64_t pc : 49; /* which may be wild */
+    uint64_t kind : 4;
+    uint64_t depth : 4;   /* of its trace */
+    uint64_t amount : 7;  /* what a branch owes, a system call's length, or 1 for a step's check of
+                             its code */
+    uint64_t number : 24; /* of the block, or else of the guard */
+    uint64_t branch : 24; /* how far back the branch to the stub is */
 };
 
+/* A trace jumps past the check for room in the log of one that has a greater depth. Every cycle
+ * still has a check, and at most this many traces run between two. */
 enum { TRACE_DEPTHS = 16 };
 
-struct trace {
-    uintptr_t pc;
-    uint8_t *entry;
-    struct guard guard; /* if its code may change */
-    uint32_t first_block;
-    /* A trace of lesser depth jumps past the check for room in the log. Every cycle still has a
-     * check, and at most TRACE_DEPTHS traces run between two. */
-    uint8_t depth, check_length;
-    bool has_landing_pad;
-};
-
-static inline uint8_t *trace_entry(const struct trace *trace, unsigned from_depth)
-{
-    return trace->entry + (from_depth < trace->depth ? trace->check_length : 0);
-}
-
 struct code_cache {
-    uint32_t arena_count, trace_count, exit_count;
-    uint32_t index_mask;
-    uintptr_t crowded_zone;                 /* where there was no room for an arena */
-    uintptr_t changing_start, changing_end; /* around the traces of code that may change */
+    uint32_t arena_count, crowded_count;
+    struct arena *latest;
+    struct module_code {
+        uintptr_t start, end;
+    } modules[MODULE_ARENAS];               /* of the reserved arenas, until a flush */
+    uintptr_t crowded_zones[CROWDED_ZONES]; /* where there was no room for an arena */
+    struct entry_index entries;
     struct arena arenas[MAX_ARENAS];
-    uint32_t index[2 * MAX_TRACES]; /* a hash table of trace numbers plus one */
-    struct trace traces[MAX_TRACES];
-    struct exit exits[MAX_EXITS]; /* the first is EXIT_COMPUTED */
 };
 
-/* These two return why executable memory cannot be had, or NULL. A cache starts as all zeros. */
+/* Why executable memory cannot be had, or NULL. */
 const char *code_cache_unavailable(void);
-const char *code_cache_create(struct code_cache *cache);
+
+/* From all zeros. */
+void code_cache_create(struct code_cache *cache, struct cpu *cpu);
 void code_cache_destroy(struct code_cache *cache);
 
-void code_cache_clear(struct code_cache *cache, struct cpu *cpu);
+void code_cache_clear(struct code_cache *cache);
 
-/* An arena with room for a trace, near `pc` if possible; NULL if the cache must be cleared first.
- */
+/* In bytes. */
+size_t code_cache_size(const struct code_cache *cache);
+
+/* An arena with room for a trace, near `pc` if possible. The first must be tried first, and
+ * looks only at the one that is reserved for `pc`, and the one that was last used. NULL if there is
+ * none. */
+struct arena *code_cache_room_at_hand(struct code_cache *cache, uintptr_t pc);
 struct arena *code_cache_find_room(struct code_cache *cache, uintptr_t pc);
 
-struct trace *code_cache_find(struct code_cache *cache, uintptr_t pc);
-/* Takes the place of any trace for the same pc. */
-struct trace *code_cache_add(struct code_cache *cache, struct trace trace);
+/* Adds the arena of this number, for that code alone, at a distance from it that depends only on
+ * the number. NULL if it cannot. */
+struct arena *code_cache_reserve_arena(struct code_cache *cache, unsigned number,
+                                       struct module_code module);
 
-/* Makes an exit lead to the trace without the dispatcher. */
-void code_cache_link(const struct exit *exit, const struct trace *trace);
+/* The refusal of an arena, in words. */
+extern const char code_cache_refusal[];
 
-/* The second closes the guards of the traces between two addresses. It finds only those that are
- * within what the first has been told. */
-void code_cache_note_changing(struct code_cache *cache, uintptr_t start, uintptr_t end);
-void code_cache_revoke(struct code_cache *cache, uintptr_t start, size_t length);
+/* Writes its stub, but does not aim a branch at that. */
+struct exit *code_cache_add_exit(struct code_cache *cache, struct arena *arena, uintptr_t pc,
+                                 enum exit_kind kind);
 
-/* From the pc map. NULL if `address` is not in translated code. */
-const struct pc_map_entry *code_cache_entry_at(const struct code_cache *cache, uintptr_t address);
+/* By the number that its stub leaves in the cpu. NULL for EXIT_COMPUTED. */
+struct exit *code_cache_exit(const struct code_cache *cache, uint32_t number);
+
+static inline uintptr_t exit_pc(const struct exit *exit)
+{
+    return (uintptr_t)(int64_t)exit->pc;
+}
+
+static inline struct branch exit_branch(struct exit *exit)
+{
+    return (struct branch){exit->stub - exit->branch};
+}
+
+static inline int exit_owed(const struct exit *exit)
+{
+    return exit && exit->kind == EXIT_BRANCH ? (int)exit->amount : 0;
+}
+
+/* The first sends a branch to the exit's stub, and the second does so again after a link. */
+void code_cache_aim(struct exit *exit, struct branch branch);
+void code_cache_unlink(struct code_cache *cache, struct exit *exit);
+
+/* Makes an exit lead to `code` without the dispatcher. For a call, a way in must precede that. */
+void code_cache_link(struct code_cache *cache, struct exit *exit, const uint8_t *code);
+
+/* Whether `address` is in an arena. */
+bool code_cache_holds(const struct code_cache *cache, uintptr_t address);
+
+/* From the pc map. False if `address` is not in translated code. */
+bool code_cache_find_standing(const struct code_cache *cache, uintptr_t address,
+                              struct pc_map_entry *entry);
 
 #endif

@@ -1,64 +1,10 @@
 #include "engine/translate/code_map.h"
 
-#include <errno.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "base/file.h"
-#include "util/maps.h"
-
-/* Not /proc/self, which is empty once the main thread has exited. */
-#define MAPS "/proc/thread-self/maps"
-
-static const char unreadable[] = "the engine cannot read " MAPS;
+#include "engine/system.h"
 
 const char code_map_not_code[] = "the program jumped to memory that is not code";
-
-struct scan {
-    uintptr_t wanted;
-    uintptr_t file_start; /* the latest mapping of a file's beginning */
-    struct code_range found;
-    bool is_readable;
-};
-
-/* Only for a module that the thread is in, which no other may unload meanwhile. */
-static void identify(struct code_range *range, uintptr_t file_start)
-{
-    if (range->may_change || modules_is_permanent(range->start))
-        return;
-    range->is_loose = !modules_fingerprint(file_start, &range->fingerprint);
-    range->lacks_fingerprint = !range->is_loose && !range->fingerprint.address;
-}
-
-static bool may_change(const struct maps_entry *entry)
-{
-    const char *path = entry->path;
-    bool is_file = strchr(path, '/') && !strstr(path, "/memfd:") && !strstr(path, "/dev/");
-    return entry->is_writable || entry->is_shared || !(is_file || strstr(path, "[vdso]"));
-}
-
-static bool note_mapping(char *line, void *context)
-{
-    struct scan *scan = context;
-    struct maps_entry entry;
-    if (!maps_parse(line, &entry))
-        return true;
-    if (entry.start > scan->wanted) {
-        if (entry.start == scan->found.end && entry.is_readable && entry.is_executable)
-            scan->found.limit = entry.end;
-        return false;
-    }
-    if (entry.offset == 0)
-        scan->file_start = entry.start;
-    if (entry.end <= scan->wanted || !entry.is_executable)
-        return true;
-    scan->is_readable = entry.is_readable;
-    scan->found = (struct code_range){.start = entry.start,
-                                      .end = entry.end,
-                                      .limit = entry.end,
-                                      .may_change = may_change(&entry)};
-    return true;
-}
 
 /* The first range that ends after `address`. */
 static size_t position_of(const struct code_map *map, uintptr_t address)
@@ -74,38 +20,6 @@ static size_t position_of(const struct code_map *map, uintptr_t address)
     return low;
 }
 
-const char *code_map_unavailable(void)
-{
-    return access(MAPS, R_OK) == 0 ? NULL : unreadable;
-}
-
-/* Returns errno, or 0. */
-static int read_lines(const char *path, bool (*note)(char *line, void *context), void *context)
-{
-    int saved_errno = errno;
-    char buffer[4096];
-    int error = file_each_line(path, buffer, sizeof buffer, note, context) ? 0 : errno;
-    errno = saved_errno;
-    return error;
-}
-
-static const char *ask_kernel(uintptr_t pc, struct code_range *range)
-{
-    struct scan scan = {.wanted = pc};
-    int error = read_lines(MAPS, note_mapping, &scan);
-    if (error)
-        return error == EMFILE || error == ENFILE
-                   ? "the engine found no free descriptor with which to read " MAPS
-                   : unreadable;
-    if (!scan.found.end)
-        return code_map_not_code;
-    if (!scan.is_readable)
-        return "the program runs code that cannot be read";
-    *range = scan.found;
-    identify(range, scan.file_start);
-    return NULL;
-}
-
 const char *code_map_find(struct code_map *map, uintptr_t pc, struct code_range *range)
 {
     struct code_range *place = map->ranges + position_of(map, pc), *past = map->ranges + map->count;
@@ -113,7 +27,9 @@ const char *code_map_find(struct code_map *map, uintptr_t pc, struct code_range 
         *range = *place;
         return NULL;
     }
-    const char *failure = ask_kernel(pc, range);
+    const char *failure = host_find_code(pc, range);
+    if (!failure && !range->end)
+        return code_map_not_code;
     if (failure || map->count == CODE_MAP_RANGES)
         return failure;
     /* The kernel may have joined it to its neighbours. */
@@ -125,6 +41,28 @@ const char *code_map_find(struct code_map *map, uintptr_t pc, struct code_range 
     map->count++;
     *place = *range;
     return NULL;
+}
+
+bool code_map_overlaps(const struct code_map *map, uintptr_t start, uintptr_t end)
+{
+    size_t position = position_of(map, start);
+    return position < map->count && map->ranges[position].start < end;
+}
+
+bool code_map_has_fixed(const struct code_map *map, uintptr_t start, uintptr_t end)
+{
+    for (size_t i = position_of(map, start); i < map->count && map->ranges[i].start < end; i++)
+        if (!map->ranges[i].may_change)
+            return true;
+    return false;
+}
+
+bool code_map_has_changing(const struct code_map *map)
+{
+    for (size_t i = 0; i < map->count; i++)
+        if (map->ranges[i].may_change)
+            return true;
+    return false;
 }
 
 bool code_map_forget(struct code_map *map, uintptr_t start, size_t length)
@@ -153,17 +91,10 @@ void code_map_forget_changing(struct code_map *map)
     map->count = kept;
 }
 
-static bool note_tracer(char *line, void *is_debugged)
+/* Unchecked, because anything may be there now. */
+__attribute__((no_sanitize("address"))) bool code_map_still_matches(struct fingerprint fingerprint)
 {
-    static const char name[] = "TracerPid:\t";
-    if (strncmp(line, name, strlen(name)) == 0)
-        *(bool *)is_debugged = line[strlen(name)] != '0';
-    return true;
-}
-
-bool code_map_is_debugged(void)
-{
-    bool is_debugged = false;
-    read_lines("/proc/thread-self/status", note_tracer, &is_debugged);
-    return is_debugged;
+    return !fingerprint.address ||
+           (system_can_read((const void *)(fingerprint.address & -(uintptr_t)SMALLEST_PAGE)) &&
+            *(const volatile uint64_t *)fingerprint.address == fingerprint.value);
 }

@@ -1,5 +1,7 @@
 #include "engine/translate/emit_log.h"
 
+#include "model/predictor.h"
+
 static struct block *current_block(const struct builder *builder)
 {
     return &builder->table->blocks[builder->emitter.now.block];
@@ -46,8 +48,6 @@ void emit_log_begin(struct builder *builder)
     block->access_count = block->words = 0;
     builder->emitter.now.is_logged = false;
     emitter_mark(&builder->emitter);
-    if (builder->instrumentation->logs_records)
-        log_constant(builder, builder->emitter.now.block);
 }
 
 static void log_fetch(struct builder *builder, uintptr_t address, unsigned step)
@@ -79,19 +79,14 @@ void emit_log_fetches(struct builder *builder, const struct basic_block *block)
 static void log_lanes(struct builder *builder, const struct memory_operand *operand,
                       struct access *access)
 {
-    access->origin += (uint64_t)operand->address.displacement;
+    access->origin = (uint64_t)operand->address.displacement;
     access->lanes.count = operand->lanes.count;
     access->lanes.has_wide_indexes = operand->lanes.index_size == 8;
     access->lanes.mask_is_vector = operand->lanes.mask_is_vector;
     access->lanes.scale = operand->address.scale;
     if (!arch_log_lanes(&builder->emitter,
-                        take_words(builder, 1 + LANE_INDEX_WORDS + LANE_MASK_WORDS), operand))
+                        take_words(builder, 2 + LANE_INDEX_WORDS + LANE_MASK_WORDS), operand))
         builder->failure = "the engine cannot record the addresses of a gather or scatter";
-}
-
-static uint64_t origin_of(const struct builder *builder, const struct memory_operand *operand)
-{
-    return operand->address.origin == FROM_THREAD_POINTER ? builder->translator->thread_pointer : 0;
 }
 
 static void log_string(struct builder *builder, const struct instruction *instruction,
@@ -100,12 +95,14 @@ static void log_string(struct builder *builder, const struct instruction *instru
     access->string.count = instruction->memory_count;
     for (unsigned i = 0; i < instruction->memory_count; i++) {
         const struct memory_operand *operand = &instruction->memory[i];
-        access->origin |= origin_of(builder, operand);
-        access->string.has_origin[i] = operand->address.origin != FROM_ZERO;
         access->string.registers[i] = operand->address.base;
         access->string.kinds[i] = operand->access;
         arch_log_register(&builder->emitter, take_words(builder, 2), operand->address.base);
     }
+    access->string.has_origin = instruction->memory[0].address.origin != FROM_ZERO;
+    if (access->string.has_origin)
+        arch_log_origin(&builder->emitter, take_words(builder, 1),
+                        instruction->memory[0].address.origin);
     builder->emitter.now.in_string = true;
     emitter_mark(&builder->emitter);
 }
@@ -119,12 +116,11 @@ void emit_log_finish_string(struct builder *builder)
     emitter_mark(&builder->emitter);
 }
 
-/* A record's words need no labels, since replay knows its accesses. */
 static uint8_t label_of(const struct instrumentation *instrumentation,
                         const struct memory_operand *operand)
 {
     enum access_kind kind = instrumentation->labels_writes ? operand->access : ACCESS_READ;
-    return instrumentation->logs_records ? 0 : word_label_for(kind, operand->size);
+    return word_label_for(kind, operand->size);
 }
 
 static enum access_form form_of(const struct instruction *instruction,
@@ -144,24 +140,41 @@ void emit_log_operands(struct builder *builder, const struct instruction *instru
         if (is_redundant[i])
             continue;
         struct access *access =
-            add_access(builder, (struct access){.origin = origin_of(builder, operand),
-                                                .size = operand->size,
+            add_access(builder, (struct access){.size = operand->size,
                                                 .form = form_of(instruction, operand),
                                                 .kind = operand->access,
-                                                .step = (uint8_t)step});
+                                                .step = (uint8_t)step,
+                                                .is_32_bit = operand->address.is_32_bit});
         if (access->form == FORM_STRING) {
             log_string(builder, instruction, access);
             return;
         }
         if (access->form == FORM_PLAIN)
             arch_log_access(&builder->emitter, take_words(builder, 1), operand,
-                            builder->translator->thread_pointer,
                             label_of(builder->instrumentation, operand));
         else if (access->form == FORM_LANES)
             log_lanes(builder, operand, access);
         else
             arch_log_address(&builder->emitter, take_words(builder, 1), operand);
     }
+}
+
+/* It passes for an access, so that it is taken back if a signal comes first. */
+void emit_log_branch(struct builder *builder, const struct basic_block *block)
+{
+    const struct instruction *branch = basic_block_last(block);
+    add_access(builder, (struct access){.kind = ACCESS_READ, .step = (uint8_t)(block->count - 1)});
+    log_constant(builder, word_of_branch(predictor_outcome(branch->pc, 0)));
+    arch_log_direction(&builder->emitter, latest_access(builder)->word, branch);
+}
+
+void emit_log_loop_branch(struct builder *builder, const struct basic_block *block, unsigned taken)
+{
+    if (!builder->instrumentation->logs_branches)
+        return;
+    arch_log_constant(&builder->emitter, 0,
+                      word_of_branch(predictor_outcome(basic_block_last(block)->pc, taken)));
+    arch_log_advance(&builder->emitter, 1);
 }
 
 void emit_log_finish(struct builder *builder)

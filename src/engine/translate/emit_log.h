@@ -23,4 +23,10 @@ void emit_log_finish(struct builder *builder);
 /* Logs all the iterations of the strided block that the builder is in. */
 void emit_log_strides(struct builder *builder);
 
+/* Just before the conditional branch that ends the block. */
+void emit_log_branch(struct builder *builder, const struct basic_block *block);
+
+/* Outside a block: the branch that ends this one has been taken so often, or if 0 once not. */
+void emit_log_loop_branch(struct builder *builder, const struct basic_block *block, unsigned taken);
+
 #endif

@@ -1,10 +1,9 @@
 /* What translated code does beside running the application, and where it leaves the results for
  * replay.
  *
- * A log has one of two formats. In a log of words, each access is a word (model/access_word.h) or
- * begins with a complex one. In a log of records, each run of a block has a header before its
- * accesses, so that replay knows the instruction behind each event. A block writes its words as it
- * runs, and moves the log's end past them when it is done. */
+ * In the log, each access is a word (model/access_word.h) or begins with a complex one, and each
+ * conditional branch may have one. A block writes its words as it runs, and moves the log's end
+ * past them when it is done. */
 #ifndef ENGINE_TRANSLATE_INSTRUMENTATION_H
 #define ENGINE_TRANSLATE_INSTRUMENTATION_H
 
@@ -17,64 +16,57 @@ enum fetches { FETCHES_UNSEEN, FETCHES_MARKED /* see code_marks.h */, FETCHES_LO
 
 struct instrumentation {
     engine_mask counters; /* the exact ones that it keeps */
-    /* A counter for each block gives every exact counter for the price of one, but a read must go
+    /* With classes a block needs one addition for any number of counters, but a read must go
      * through them all. Otherwise each block adds to running totals. */
-    bool counts_blocks;
+    bool uses_classes;
     enum fetches fetches;
     bool logs_data;
     bool labels_writes; /* or else they pass for reads */
-    bool logs_records;  /* and leaves no access out */
+    bool logs_branches;
+    bool is_timed;           /* so it counts its own work too, and loops keep their shape */
+    engine_mask sampled;     /* see budget.h */
+    bool samples_afterwards; /* some sampler's sum is not foreseeable */
 };
 
 static inline bool instrumentation_logs(const struct instrumentation *instrumentation)
 {
-    return instrumentation->logs_data || instrumentation->logs_records;
+    return instrumentation->logs_data || instrumentation->logs_branches;
+}
+
+static inline bool
+instrumentation_only_counts_instructions(const struct instrumentation *instrumentation)
+{
+    return instrumentation->counters == ENGINE_BIT(ENGINE_INSTRUCTIONS) &&
+           !instrumentation_logs(instrumentation) && !instrumentation->sampled;
 }
 
 /* Whether the same code serves both. */
 static inline bool instrumentation_equals(const struct instrumentation *one,
                                           const struct instrumentation *other)
 {
-    return one->counts_blocks == other->counts_blocks &&
-           (one->counts_blocks || one->counters == other->counters) &&
+    return one->uses_classes == other->uses_classes && one->counters == other->counters &&
            one->logs_data == other->logs_data && one->labels_writes == other->labels_writes &&
-           one->fetches == other->fetches && one->logs_records == other->logs_records;
-}
-
-/* The exact counter that has the plain accesses of a kind. */
-static inline enum engine_counter instrumentation_counter_of(enum access_kind kind)
-{
-    return kind == ACCESS_FETCH  ? ENGINE_INSTRUCTIONS
-           : kind == ACCESS_READ ? ENGINE_PLAIN_READS
-                                 : ENGINE_PLAIN_WRITES;
+           one->fetches == other->fetches && one->logs_branches == other->logs_branches &&
+           one->is_timed == other->is_timed && one->sampled == other->sampled &&
+           one->samples_afterwards == other->samples_afterwards;
 }
 
 enum {
     LOG_WORDS = 1 << 14,   /* after which the log is full */
     TRACE_LOG_WORDS = 512, /* the most that one trace adds */
     LOG_ROOM = LOG_WORDS + (TRACE_DEPTHS + 1) * TRACE_LOG_WORDS,
-    /* A running total is the sum of this many cells, so that additions need not wait for each
-       other. */
-    STRIPES = 16,
 };
 
 /* All that translated code writes. */
 struct raw_data {
+    union { /* which a host may replace with shared pages */
+        alignas(4096) struct raw_counts counts;
+        uint8_t pages_of_counts[RAW_COUNTS_SIZE];
+    };
+    int64_t budget; /* see budget.h */
     alignas(64) uint64_t log[LOG_ROOM];
     struct code_marks code_marks;
-    uint64_t running[ENGINE_EXACT_COUNTERS][STRIPES];
-    uint64_t block_counts[MAX_BLOCKS];
 };
-
-/* Translated code writes only `block`, and zeroes the rest. */
-struct record_header {
-    uint32_t block;
-    uint16_t steps_done;
-    bool is_cut_short;
-    bool has_string; /* the accesses of an unfinished string instruction are included */
-};
-
-_Static_assert(sizeof(struct record_header) == sizeof(uint64_t), "a header is one word");
 
 /* A loop whose addresses each move by a fixed stride logs its first few iterations, and from then
  * on only this word, which says how many more accesses it has made. Each access of an iteration is

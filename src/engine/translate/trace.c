@@ -1,47 +1,69 @@
 #include "engine/translate/trace.h"
 
 #include "engine/system.h"
-#include "engine/translate/emit_block.h"
-#include "engine/translate/emit_loop.h"
+#include "engine/translate/chain.h"
+#include "engine/translate/emit_plan.h"
 
-/* The most that one trace can need. */
-enum {
-    TRACE_BLOCKS = 8,
-    TRACE_BLOCK_ROOM = 32, /* with the empty ones, or a loop's ways out */
-    TRACE_STEPS = 192,
-    TRACE_ACCESSES = TRACE_STEPS * (MAX_MEMORY_OPERANDS + 2),
+/* The most that one trace can need, with its empty blocks or a loop's ways out. */
+enum { TRACE_BLOCKS = 2 * (PLAN_BLOCKS + 1), TRACE_ENTRIES = TRACE_BLOCKS + 1 };
+
+/* Less rewritten code than this is not worth a flush. */
+enum { FEWEST_DEAD_BLOCKS = 16384 };
+
+/* How a thread comes to `pc`. */
+struct arrival_at_code {
+    uintptr_t pc;
+    enum entry_use use;
+    int owed;
+    uint8_t depth;        /* for a new trace */
+    struct branch branch; /* by which it comes, if that is a plain one */
+    bool is_rewritten;
+    bool is_linkable;   /* it comes by an exit that would be linked */
+    bool needs_no_link; /* a result: the new trace has taken the place of that branch, or runs once
+                         */
 };
 
-/* The code that a trace is made from. */
-struct original {
-    struct code_range range;
-    const struct rseq_section *section;
-    struct basic_block block; /* its first, and then each of the rest */
-    bool has_new_section;     /* so that this trace, and any other, may be wrong */
-    bool map_is_stale;
-};
+/* ---- Room ---- */
 
-/* ---- Reading ---- */
-
-static const char *read_block(struct translator *translator, struct original *original,
-                              uintptr_t pc)
+static struct translation flush_first(enum flush flush)
 {
-    struct basic_block *block = &original->block;
-    const char *failure = basic_block_read(
-        block, translator->cpu, pc,
-        (struct block_limits){&original->range, original->section ? 1 : BLOCK_STEPS,
-                              instrumentation_logs(&translator->instrumentation)});
-    if (!failure && basic_block_last(block)->is_breakpoint && code_map_is_debugged() &&
-        --block->count == 0)
-        return "the program has come to a debugger's breakpoint";
-    for (unsigned i = 0; i < block->count; i++) {
-        const struct instruction *instruction = &block->instructions[i];
-        if (instruction->relative_address && !instruction->memory_count)
-            original->has_new_section |=
-                rseq_learn(&translator->rseq, instruction->relative_address, pc);
-    }
-    return failure;
+    return (struct translation){.flush = flush};
 }
+
+/* If a flush would free nothing, there is no way on. */
+static struct translation lack_of_room(const struct translator *translator)
+{
+    if (translator->cache.entries.count)
+        return flush_first(FLUSH_CODE);
+    return (struct translation){.failure = translator->cache.arena_count
+                                               ? "there is no memory for the engine"
+                                               : code_cache_refusal};
+}
+
+/* NULL if there is none, or if most of the cache is dead. */
+static struct arena *find_room(struct translator *translator, uintptr_t pc)
+{
+    struct code_cache *cache = &translator->cache;
+    const struct guards *guards = &translator->guards;
+    if (!entry_index_reserve(&cache->entries, TRACE_ENTRIES))
+        return NULL;
+    struct arena *arena = code_cache_room_at_hand(cache, pc);
+    if (arena)
+        return arena;
+    bool is_mostly_dead = guards->closed_count > FEWEST_DEAD_BLOCKS + cache->entries.count +
+                                                     (guards->count - guards->closed_count);
+    return is_mostly_dead ? NULL : code_cache_find_room(cache, pc);
+}
+
+static bool reserve_blocks(struct translator *translator)
+{
+    bool logs = instrumentation_logs(&translator->instrumentation);
+    return block_table_reserve(&translator->table, TRACE_BLOCKS, CHAIN_STEPS,
+                               logs ? CHAIN_ACCESSES : 0) &&
+           (!logs || translator->raw->code_marks.count + 2 * CHAIN_STEPS <= MAX_MARKED_CHUNKS);
+}
+
+/* ---- A new trace ---- */
 
 /* Only another thread can replace a module unseen, and only then need traces look out for that. */
 static const char *find_range(struct code_map *map, uintptr_t pc, struct code_range *range,
@@ -51,202 +73,307 @@ static const char *find_range(struct code_map *map, uintptr_t pc, struct code_ra
     *map_is_stale = false;
     if (address_in_library(pc))
         return NULL;
-    bool has_threads = modules_have_other_users();
+    bool has_threads = host_has_unseen_threads();
     const char *failure = code_map_find(map, pc, range);
     *map_is_stale = !failure && (map->count == CODE_MAP_RANGES ||
-                                 (has_threads && !modules_still_match(range->fingerprint)));
+                                 (has_threads && !code_map_still_matches(range->fingerprint)));
     range->is_checked = range->may_change || (has_threads && range->lacks_fingerprint);
     return failure;
 }
 
-static const char *read_first_block(struct translator *translator, struct original *original,
-                                    uintptr_t pc)
+static bool is_guarded(const struct code_range *range)
 {
-    const char *failure =
-        find_range(&translator->map, pc, &original->range, &original->map_is_stale);
-    if (failure || original->map_is_stale)
-        return failure;
-    original->section = rseq_section_at(&translator->rseq, pc);
-    rseq_narrow(&translator->rseq, pc, &original->range);
-    return address_in_library(pc) ? NULL : read_block(translator, original, pc);
+    return range->fingerprint.address && host_has_unseen_threads();
 }
 
-/* ---- Where a trace ends ---- */
-
-static bool may_go_on(const struct instruction *instruction)
+static bool may_be_called(const struct arrival_at_code *arrival)
 {
-    return instruction->flow == FLOW_NEXT || instruction->flow == FLOW_OPAQUE ||
-           instruction->flow == FLOW_SYSCALL || instruction->flow == FLOW_BRANCH;
+    return arrival->use == ENTRY_OF_CALL ||
+           (!arrival->owed && arrival->pc % FUNCTION_ALIGNMENT == 0);
 }
 
-/* An exit cannot count the branch before it, so a system call does not follow one directly. A loop
- * is left to a trace of its own. */
-static bool can_go_on_to(const struct basic_block *block, bool follows_not_taken)
+/* Neither a call's entry nor a check of the log can be fallen into. */
+static void start_trace(struct builder *builder, struct translator *translator, struct arena *arena,
+                        struct arrival_at_code *arrival)
 {
-    return block->count > 0 && !basic_block_is_loop(block) &&
-           !(follows_not_taken && basic_block_last(block)->flow == FLOW_SYSCALL);
+    arrival->needs_no_link = arrival->branch.site && !may_be_called(arrival) &&
+                             !instrumentation_logs(&translator->instrumentation) &&
+                             arch_take_back_jump(arena, arrival->branch);
+    builder_start(builder, translator, arena, arrival->pc, arrival->owed);
 }
 
-/* Most of what a trace runs on into is never run, or has a trace already. Within a function that it
- * has followed a call into, that would be so for every caller. */
-static bool is_worth_going_on(struct code_cache *cache, const struct basic_block *block,
-                              uintptr_t pc)
-{
-    for (unsigned i = 0; i < block->count; i++)
-        if (block->instructions[i].flow == FLOW_CALL)
-            return false;
-    return !code_cache_find(cache, pc);
-}
-
-/* ---- Writing ---- */
-
-static void count_not_taken(struct builder *builder, uintptr_t pc)
-{
-    struct basic_block empty;
-    basic_block_clear(&empty, pc);
-    emit_block(builder, &empty, true, false);
-}
-
-static void emit_blocks(struct builder *builder, struct original *original)
-{
-    struct basic_block *block = &original->block;
-    const struct code_range *range = &original->range;
-    bool follows_not_taken = false;
-    for (unsigned blocks = 1, steps = 0, words = 0;; blocks++) {
-        emit_block(builder, block, follows_not_taken, range->is_checked);
-        if (!may_go_on(basic_block_last(block)))
-            return;
-        steps += block->count;
-        words += block->most_words + 1;
-        follows_not_taken = basic_block_last(block)->flow == FLOW_BRANCH;
-        uintptr_t pc = instruction_end(basic_block_last(block));
-
-        bool is_worth_it = is_worth_going_on(&builder->translator->cache, block, pc);
-        basic_block_clear(block, pc);
-        if (is_worth_it && !range->is_checked && pc < range->end && blocks < TRACE_BLOCKS &&
-            steps + BLOCK_STEPS <= TRACE_STEPS && words + BLOCK_LOG_WORDS < TRACE_LOG_WORDS)
-            read_block(builder->translator, original, pc);
-        bool goes_on = can_go_on_to(block, follows_not_taken);
-        if (follows_not_taken && (!goes_on || original->section)) { /* which may be aborted */
-            count_not_taken(builder, pc);
-            follows_not_taken = false;
-        }
-        if (!goes_on) {
-            builder_leave_for(builder, pc);
-            return;
-        }
-    }
-}
-
-/* Modules reach each other only by indirect branches, so a landing pad can make sure of one. */
-static void emit_head(struct builder *builder, const struct code_range *range)
+/* What comes before the first block, which is entered with `owed`. Returns the way in for this
+ * arrival. */
+static const uint8_t *emit_head(struct builder *builder, const struct arrival_at_code *arrival,
+                                const struct code_range *range, int owed)
 {
     struct translator *translator = builder->translator;
-    struct trace *trace = builder->trace;
-    bool is_guarded = modules_have_other_users();
+    struct emitter *emitter = &builder->emitter;
     translator->has_unguarded_modules |=
-        !is_guarded && (range->fingerprint.address || range->lacks_fingerprint);
+        (range->fingerprint.address || range->lacks_fingerprint) && !host_has_unseen_threads();
     translator->has_loose_code |= range->is_loose;
-    if (range->may_change)
-        code_cache_note_changing(&translator->cache, trace->pc, range->limit);
+    builder->is_guarded = is_guarded(range);
+    builder->is_checked = range->is_checked;
+    builder->checks_closely = arrival->is_rewritten;
+    builder->depth = arrival->depth;
+    builder->is_step = arrival->use == ENTRY_OF_STEP;
 
-    struct trace_head head = {
-        .has_landing_pad = trace->has_landing_pad,
-        .fingerprint = is_guarded ? range->fingerprint : (struct fingerprint){0},
-        .log_limit = builder_log_limit(builder),
-    };
-    arch_emit_head(&builder->emitter, &head);
-    trace->entry = head.entry;
-    trace->check_length = head.check_length;
-    if (head.module_gone.site)
-        builder_exit(builder, head.module_gone, trace->pc, EXIT_MODULE_GONE);
-    if (head.log_full.site)
-        builder_exit(builder, head.log_full, trace->pc, EXIT_LOG_FULL);
-}
-
-/* NULL if a flush must come first. */
-static struct arena *find_room(struct translator *translator, uintptr_t pc)
-{
-    const struct block_table *table = &translator->table;
-    bool has_room = table->count + TRACE_BLOCK_ROOM <= MAX_BLOCKS &&
-                    table->step_count + TRACE_STEPS <= MAX_STEPS &&
-                    table->access_count + TRACE_ACCESSES <= MAX_ACCESSES &&
-                    translator->raw->code_marks.count + 2 * TRACE_STEPS <= MAX_MARKED_CHUNKS;
-    return has_room ? code_cache_find_room(&translator->cache, pc) : NULL;
-}
-
-/* A sample's signal should follow it closely, so with records every trace checks the log. */
-static uint8_t depth_after_exit(const struct translator *translator)
-{
-    uint32_t exit = translator->cpu->exit;
-    if (exit == EXIT_COMPUTED || translator->instrumentation.logs_records)
-        return 0;
-    return (translator->cache.exits[exit].depth + 1) % TRACE_DEPTHS;
-}
-
-static void emit_trace(struct builder *builder, struct original *original)
-{
-    uintptr_t pc = builder->trace->pc;
-    builder->section = original->section;
-    emit_head(builder, &original->range);
-    if (address_in_library(pc))
-        arch_emit_library_call(&builder->emitter, pc);
-    else if (original->range.is_checked || original->section ||
-             !emit_loop(builder, &original->block))
-        emit_blocks(builder, original);
-    builder_finish(builder);
-}
-
-struct translation trace_translate(struct translator *translator, uintptr_t pc,
-                                   bool with_landing_pad)
-{
-    struct original original;
-    original.has_new_section = false;
-    const char *failure = read_first_block(translator, &original, pc);
-    if (failure == code_map_not_code && original.range.end) { /* the next page may be code by now */
-        code_map_forget(&translator->map, pc, 1);
-        failure = read_first_block(translator, &original, pc);
+    const uint8_t *entry;
+    const uint64_t *log_limit = builder_log_limit(builder);
+    if (log_limit) {
+        builder_exit(builder, arch_emit_log_check(emitter, log_limit, &entry), arrival->pc,
+                     EXIT_LOG_FULL);
+        builder_add_entry(builder, entry, ENTRY_OF_BRANCH, (size_t)(emitter->code->next - entry));
+        return entry;
     }
+    bool is_called = may_be_called(arrival);
+    if (is_called)
+        arch_emit_call_entry(emitter);
+    entry = emitter->code->next;
+    builder_pay(builder, arrival->owed - owed);
+    builder_add_entry(builder, emitter->code->next,
+                      ENTRY_OF_BRANCH | (is_called ? ENTRY_OF_CALL : 0), 0);
+    return entry;
+}
+
+/* Nothing will lead to it, so it is translated again when it is next reached. */
+static const uint8_t *begin_provisional(struct builder *builder, struct arrival_at_code *arrival)
+{
+    arrival->needs_no_link = true;
+    entry_index_add(&builder->translator->cache.entries,
+                    (struct code_entry){.pc = arrival->pc, .uses = ENTRY_OF_NOTHING});
+    return builder->start;
+}
+
+static struct translation finish(struct builder *builder, const uint8_t *entry, int owed,
+                                 bool has_new_section)
+{
+    builder_finish(builder);
+    if (has_new_section)
+        return flush_first(FLUSH_CODE);
+    if (builder->failure)
+        return (struct translation){.failure = builder->failure, .flush = FLUSH_CODE};
+    return (struct translation){.code = entry, .owed = owed};
+}
+
+static bool is_fenced(const struct translator *translator, uintptr_t pc)
+{
+    return pc >= translator->fence.start && pc < translator->fence.end;
+}
+
+static struct translation translate_chain(struct translator *translator, struct arena *arena,
+                                          struct arrival_at_code *arrival,
+                                          const struct code_range *range)
+{
+    struct chain chain;
+    bool is_library = address_in_library(arrival->pc);
+    chain.range = range;
+    chain.section = rseq_section_at(&translator->rseq, arrival->pc);
+    chain.is_step = arrival->use == ENTRY_OF_STEP;
+    chain.has_new_section = false;
+    const char *failure = is_library ? NULL : chain_read(&chain, translator, arrival->pc);
     if (failure)
         return (struct translation){.failure = failure};
-    if (original.map_is_stale)
-        return (struct translation){.flush = FLUSH_CODE_AND_MAP};
-    struct arena *arena = find_room(translator, pc);
-    if (!arena)
-        return (struct translation){.flush = FLUSH_CODE};
+    if (!reserve_blocks(translator))
+        return lack_of_room(translator);
 
-    struct builder builder = builder_start(translator, arena, pc);
-    builder.trace =
-        code_cache_add(&translator->cache, (struct trace){.pc = pc,
-                                                          .first_block = translator->table.count,
-                                                          .depth = depth_after_exit(translator),
-                                                          .has_landing_pad = with_landing_pad});
-    emit_trace(&builder, &original);
-    if (original.has_new_section)
-        return (struct translation){.flush = FLUSH_CODE};
-    if (builder.failure)
-        return (struct translation){.failure = builder.failure, .flush = FLUSH_CODE};
-    return (struct translation){.trace = builder.trace};
+    struct builder builder;
+    start_trace(&builder, translator, arena, arrival);
+    const uint8_t *entry = emit_head(&builder, arrival, range, 0);
+    if (is_fenced(translator, arrival->pc))
+        builder_leave_if(&builder, &translator->fence.is_closed, arrival->pc);
+    if (is_library)
+        arch_emit_library_call(&builder.emitter, arrival->pc);
+    else
+        chain_emit(&chain, &builder);
+    return finish(&builder, entry, arrival->owed, chain.has_new_section);
 }
 
-enum flush trace_add_landing_pad(struct translator *translator, struct trace *trace)
+static struct translation translate_in_range(struct translator *translator,
+                                             struct arrival_at_code *arrival,
+                                             struct code_range *range)
+{
+    uintptr_t pc = arrival->pc;
+    struct arena *arena = find_room(translator, pc);
+    if (!arena || (range->is_checked && !guards_reserve(&translator->guards, TRACE_BLOCKS)))
+        return lack_of_room(translator);
+    rseq_narrow(&translator->rseq, pc, range);
+    code_map_narrow(range, pc, translator->fence.start, translator->fence.end);
+    for (const struct module_code *module = translator->cache.modules;
+         module < translator->cache.modules + MODULE_ARENAS; module++)
+        code_map_narrow(range, pc, module->start, module->end);
+    struct trace_plan plan;
+    plan.translator = translator;
+    plan.range = range;
+    plan.arena = arena;
+    plan.may_be_stub = arrival->is_linkable && may_be_called(arrival);
+    if (!instrumentation_only_counts_instructions(&translator->instrumentation) ||
+        address_in_library(pc) || is_fenced(translator, pc) ||
+        rseq_section_at(&translator->rseq, pc))
+        return translate_chain(translator, arena, arrival, range);
+    if (!trace_plan_make(&plan, pc, arrival->owed))
+        return plan.has_new_section ? flush_first(FLUSH_CODE)
+                                    : translate_chain(translator, arena, arrival, range);
+
+    struct builder builder;
+    start_trace(&builder, translator, arena, arrival);
+    if (trace_plan_expects(&plan)) {
+        builder.unexpected = arch_emit_unexpected_jump(&builder.emitter);
+        arch_stand_at(&builder.emitter, pc, 0);
+    }
+    const uint8_t *entry = plan.is_provisional
+                               ? begin_provisional(&builder, arrival)
+                               : emit_head(&builder, arrival, range, plan.blocks[0].owed);
+    emit_plan(&builder, &plan);
+    return finish(&builder, entry, arrival->owed, plan.has_new_section);
+}
+
+static struct translation translate(struct translator *translator, struct arrival_at_code *arrival)
+{
+    if (rseq_learn_stored(&translator->rseq, translator->cpu, arrival->pc))
+        return flush_first(FLUSH_CODE);
+    for (bool is_first_try = true;; is_first_try = false) {
+        struct code_range range;
+        bool map_is_stale;
+        struct translation translation = {
+            .failure = find_range(&translator->map, arrival->pc, &range, &map_is_stale)};
+        if (map_is_stale)
+            return flush_first(FLUSH_CODE_AND_MAP);
+        if (!translation.failure)
+            translation = translate_in_range(translator, arrival, &range);
+        if (translation.failure != code_map_not_code || !range.end || !is_first_try)
+            return translation;
+        code_map_forget(&translator->map, arrival->pc, 1); /* the next page may be code by now */
+    }
+}
+
+/* ---- Ways into a trace that there is ---- */
+
+/* Modules reach each other only by indirect branches, so the way in for those can make sure of one.
+ */
+static struct translation admit_indirect_branches(struct translator *translator, uintptr_t pc)
 {
     struct code_range range;
     bool map_is_stale;
-    if (find_range(&translator->map, trace->pc, &range, &map_is_stale))
-        return FLUSH_NOTHING;
-    if (map_is_stale)
-        return FLUSH_CODE_AND_MAP;
-    struct arena *arena = find_room(translator, trace->pc);
+    const char *failure = find_range(&translator->map, pc, &range, &map_is_stale);
+    if (failure || map_is_stale)
+        return (struct translation){.failure = failure,
+                                    .flush = map_is_stale ? FLUSH_CODE_AND_MAP : FLUSH_NOTHING};
+    struct arena *arena = find_room(translator, pc);
     if (!arena)
-        return FLUSH_CODE;
+        return lack_of_room(translator);
+    struct code_entry entry = *entry_index_find(&translator->cache.entries, pc, ENTRY_OF_BRANCH);
+    const uint8_t *code = code_entry_code(&entry);
+    entry.uses |= ENTRY_OF_INDIRECT;
+    if (is_guarded(&range)) {
+        struct builder builder;
+        builder_start(&builder, translator, arena, pc, 0);
+        arch_emit_module_check(
+            &builder.emitter, range.fingerprint,
+            builder_exit(&builder, (struct branch){0}, pc, EXIT_MODULE_GONE)->stub);
+        arch_emit_jump_to(&builder.emitter, code);
+        builder_finish(&builder);
+        entry = (struct code_entry){
+            .pc = pc, .uses = ENTRY_OF_INDIRECT, .code = (uintptr_t)builder.start};
+    }
+    entry_index_add(&translator->cache.entries, entry);
+    return (struct translation){.code = code};
+}
 
-    struct trace pad = {.pc = trace->pc, .has_landing_pad = true};
-    struct builder builder = builder_start(translator, arena, trace->pc);
-    builder.trace = &pad;
-    emit_head(&builder, &range);
-    arch_emit_jump_to(&builder.emitter, trace->entry + trace->check_length);
-    builder_finish(&builder);
-    trace->has_landing_pad = true;
-    return FLUSH_NOTHING;
+/* For a branch that owes more or less than the entry is entered with. */
+static struct translation pay_on_the_way(struct translator *translator,
+                                         struct arrival_at_code *arrival, struct code_entry entry)
+{
+    struct arena *arena = find_room(translator, arrival->pc);
+    if (!arena)
+        return lack_of_room(translator);
+    struct builder builder;
+    start_trace(&builder, translator, arena, arrival);
+    builder_pay(&builder, arrival->owed - (int)entry.owed);
+    arena_note_link(arena, code_entry_code(&entry));
+    arch_emit_jump_to(&builder.emitter, code_entry_code(&entry));
+    return finish(&builder, builder.start, arrival->owed, false);
+}
+
+/* A trace that has found its first block rewritten is `stale`. */
+static struct translation find_or_translate(struct translator *translator,
+                                            struct arrival_at_code *arrival, const uint8_t *stale)
+{
+    const struct code_entry *entry =
+        entry_index_find(&translator->cache.entries, arrival->pc,
+                         arrival->use == ENTRY_OF_INDIRECT ? ENTRY_OF_BRANCH : arrival->use);
+    if (!entry || code_entry_code(entry) == stale)
+        return translate(translator, arrival);
+    if (entry->owed == arrival->owed)
+        return (struct translation){.code = code_entry_code(entry), .owed = arrival->owed};
+    return arrival->use == ENTRY_OF_INDIRECT ? translate(translator, arrival)
+                                             : pay_on_the_way(translator, arrival, *entry);
+}
+
+/* ---- Linking ---- */
+
+static struct translation reach_without_exit(struct translator *translator, uintptr_t pc,
+                                             bool is_computed)
+{
+    struct arrival_at_code arrival = {.pc = pc, .use = ENTRY_OF_INDIRECT};
+    struct translation translation = find_or_translate(translator, &arrival, NULL);
+    if (translation.code && is_computed &&
+        !entry_index_find(&translator->cache.entries, pc, ENTRY_OF_INDIRECT))
+        return admit_indirect_branches(translator, pc);
+    return translation;
+}
+
+static struct translation reach_rewritten(struct translator *translator, uintptr_t pc,
+                                          struct exit *exit)
+{
+    struct guard *guard = &translator->guards.all[exit->number];
+    if (translator_reinstate(translator, guard))
+        return (struct translation){.code = arch_guard_entry(exit_branch(exit))};
+    struct arrival_at_code arrival = {
+        .pc = pc, .use = exit->amount ? ENTRY_OF_STEP : ENTRY_OF_BRANCH, .is_rewritten = true};
+    struct translation translation = find_or_translate(translator, &arrival, guard->entry);
+    if (translation.code) {
+        code_cache_link(&translator->cache, exit, translation.code);
+        guards_note_link(&translator->guards, &translator->guards.all[exit->number]);
+    }
+    return translation;
+}
+
+struct translation trace_reach_step(struct translator *translator, uintptr_t pc)
+{
+    return find_or_translate(translator, &(struct arrival_at_code){.pc = pc, .use = ENTRY_OF_STEP},
+                             NULL);
+}
+
+struct translation trace_reach(struct translator *translator, uintptr_t pc, struct exit *exit,
+                               bool is_computed)
+{
+    if (exit && exit->kind == EXIT_CODE_CHANGED)
+        return reach_rewritten(translator, pc, exit);
+    if (exit && exit->kind == EXIT_STEP) {
+        struct translation step = trace_reach_step(translator, pc);
+        if (step.code)
+            code_cache_link(&translator->cache, exit, step.code);
+        return step;
+    }
+    if (!exit || (exit->kind != EXIT_BRANCH && exit->kind != EXIT_CALL))
+        return reach_without_exit(translator, pc, is_computed);
+
+    bool skips_checks = instrumentation_logs(&translator->instrumentation);
+    struct arrival_at_code arrival = {
+        .pc = pc,
+        .use = exit->kind == EXIT_CALL ? ENTRY_OF_CALL : ENTRY_OF_BRANCH,
+        .owed = exit_owed(exit),
+        .is_linkable = true,
+        .branch = exit->kind == EXIT_BRANCH ? exit_branch(exit) : (struct branch){0},
+        .depth = skips_checks ? (exit->depth + 1) % TRACE_DEPTHS : 0};
+    struct translation translation = find_or_translate(translator, &arrival, NULL);
+    if (!translation.code || arrival.needs_no_link)
+        return translation;
+    code_cache_link(&translator->cache, exit,
+                    skips_checks ? code_entry_for_depth(entry_index_find(&translator->cache.entries,
+                                                                         pc, ENTRY_OF_BRANCH),
+                                                        exit->depth)
+                                 : translation.code);
+    return translation;
 }

@@ -1,21 +1,23 @@
-/* Translates the application's code, a trace at a time. */
+/* Finds or makes the translation that a thread is to go on at, a trace at a time. */
 #ifndef ENGINE_TRANSLATE_TRACE_H
 #define ENGINE_TRANSLATE_TRACE_H
 
 #include "engine/translate/translator.h"
 
-/* If it has neither a trace nor a failure, the caller is to ask again after the flush. */
+/* If it has a flush and no failure, the caller is to ask again after that. */
 struct translation {
-    struct trace *trace;
+    const uint8_t *code;
+    int owed;            /* the instructions that it is entered with, and will count */
     const char *failure; /* why the code cannot be translated */
     enum flush flush;
 };
 
-/* Makes a new trace for `pc`, which indirect branches will find if `with_landing_pad`. */
-struct translation trace_translate(struct translator *translator, uintptr_t pc,
-                                   bool with_landing_pad);
+/* For a thread that has come to `pc` by `exit`, which this links. With none, indirect branches will
+ * find it if `is_computed`. */
+struct translation trace_reach(struct translator *translator, uintptr_t pc, struct exit *exit,
+                               bool is_computed);
 
-/* Lets indirect branches find a trace that there is already, unless it asks for a flush. */
-enum flush trace_add_landing_pad(struct translator *translator, struct trace *trace);
+/* The same for a trace of only the instruction at `pc`. See budget.h. */
+struct translation trace_reach_step(struct translator *translator, uintptr_t pc);
 
 #endif

@@ -1,61 +1,67 @@
 #include "engine/translate/translator.h"
 
-/* A rewritten trace leads on to its successor, so such chains are cut now and then by a flush. */
-enum { REWRITES_BEFORE_FLUSH = 1024 };
-
-static _Atomic uint64_t code_generation;
-
-const char *translator_create(struct translator *translator, struct cpu *cpu, struct raw_data *raw,
-                              const uint8_t *call_filter)
+void translator_create(struct translator *translator, struct cpu *cpu, struct raw_data *raw)
 {
     translator->cpu = cpu;
     translator->raw = raw;
-    translator->call_filter = call_filter;
-    translator->code_generation = code_generation;
-    return code_cache_create(&translator->cache);
+    translator->rseq.signature = arch_facts.rseq_signature;
+    code_cache_create(&translator->cache, cpu);
 }
 
-void translator_bind(struct translator *translator)
+void translator_destroy(struct translator *translator)
 {
-    translator->thread_pointer = arch_thread_pointer();
-    rseq_find_area(&translator->rseq, translator->thread_pointer);
+    code_cache_destroy(&translator->cache);
+    block_table_destroy(&translator->table);
+    placement_free(&translator->guards.memory);
 }
 
 void translator_flush(struct translator *translator, enum flush flush)
 {
     struct block_table *table = &translator->table;
+    code_map_note_flush(&translator->map, flush == FLUSH_CODE_AND_MAP);
     rseq_disarm(&translator->rseq, &translator->cache);
     code_marks_clear(&translator->raw->code_marks);
-    code_cache_clear(&translator->cache, translator->cpu);
+    code_cache_clear(&translator->cache);
     table->count = table->step_count = table->access_count = 0;
-    translator->rewrites = 0;
+    guards_clear(&translator->guards);
     translator->has_loose_code = translator->has_unguarded_modules = false;
-    if (flush == FLUSH_CODE_AND_MAP)
-        translator->map.count = translator->rseq.count = translator->rseq.last_armed = 0;
+    if (flush == FLUSH_CODE_AND_MAP) {
+        translator->map.count = 0;
+        rseq_forget(&translator->rseq);
+        translator->is_stale = false;
+    }
 }
 
 void translator_instrument(struct translator *translator,
                            const struct instrumentation *instrumentation)
 {
     translator->instrumentation = *instrumentation;
-    arch_set_logging(translator->cpu, instrumentation_logs(instrumentation));
+    arch_set_instrumentation(translator->cpu, instrumentation_logs(instrumentation),
+                             instrumentation_only_counts_instructions(instrumentation)
+                                 ? translator_held_count(translator)
+                                 : NULL,
+                             instrumentation->is_timed ? translator->raw->counts.totals : NULL);
 }
 
-void translator_note_memory_change(struct translator *translator, uintptr_t start, size_t length)
+bool translator_note_memory_change(struct translator *translator, uintptr_t start, size_t length)
 {
-    if (code_map_forget(&translator->map, start, length))
-        code_generation++;
-    code_cache_revoke(&translator->cache, start, length);
+    bool held_fixed_code = code_map_forget(&translator->map, start, length);
+    translator->is_stale |= held_fixed_code;
+    guards_revoke(&translator->guards, start, length);
+    return held_fixed_code;
 }
 
-enum flush translator_check_for_changes(struct translator *translator)
+void translator_interrupt(struct translator *translator)
 {
-    uint64_t now = code_generation;
-    if (translator->code_generation == now &&
-        !(translator->has_unguarded_modules && modules_have_other_users()))
-        return FLUSH_NOTHING;
-    translator->code_generation = now;
-    return FLUSH_CODE_AND_MAP;
+    arch_stop_lookups(translator->cpu);
+    translator->is_stale = true;
+}
+
+enum flush translator_check_for_changes(const struct translator *translator)
+{
+    return translator->is_stale || (translator->has_unguarded_modules && host_has_unseen_threads())
+               ? FLUSH_CODE_AND_MAP
+               : FLUSH_NOTHING;
 }
 
 enum flush translator_distrust(struct translator *translator, uint64_t unloads)
@@ -64,20 +70,19 @@ enum flush translator_distrust(struct translator *translator, uint64_t unloads)
         translator->unloads = unloads;
         return FLUSH_CODE_AND_MAP;
     }
-    code_cache_revoke(&translator->cache, 0, UINTPTR_MAX);
+    guards_revoke(&translator->guards, 0, UINTPTR_MAX);
     code_map_forget_changing(&translator->map);
     return FLUSH_NOTHING;
 }
 
-bool translator_reinstate(struct translator *translator, struct trace *trace, enum flush *flush)
+bool translator_reinstate(struct translator *translator, struct guard *guard)
 {
     struct code_range range;
-    *flush = FLUSH_NOTHING;
-    if (trace->guard.is_closed && !code_map_find(&translator->map, trace->pc, &range)) {
-        arch_set_guard(&trace->guard, false);
-        return true;
+    if (guard->state == GUARD_REVOKED && !code_map_find(&translator->map, guard->pc, &range)) {
+        guards_reinstate(&translator->guards, guard->pc, &range);
+        if (guard->state == GUARD_OPEN)
+            return true;
     }
-    if (++translator->rewrites == REWRITES_BEFORE_FLUSH)
-        *flush = FLUSH_CODE;
+    guards_supersede(&translator->guards, &translator->cache, guard);
     return false;
 }

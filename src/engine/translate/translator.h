@@ -5,6 +5,7 @@
 #ifndef ENGINE_TRANSLATE_TRANSLATOR_H
 #define ENGINE_TRANSLATE_TRANSLATOR_H
 
+#include "engine/translate/guards.h"
 #include "engine/translate/instrumentation.h"
 #include "engine/translate/rseq.h"
 
@@ -14,30 +15,38 @@ enum flush {
     FLUSH_CODE_AND_MAP, /* also what is known of the memory that holds code */
 };
 
+/* While it is closed, the thread leaves for the dispatcher as it comes to code between these. The
+ * bounds change only after a flush. */
+struct fence {
+    uintptr_t start, end;
+    bool is_closed;
+};
+
 struct translator {
     struct cpu *cpu;
     struct raw_data *raw;
-    const uint8_t *call_filter; /* see arch_emit_call_filter */
-    uintptr_t thread_pointer;
+    struct weight_classes *classes;
+    const uint8_t *call_filter;   /* see arch_emit_call_filter; if NULL, every call leaves */
+    const uint8_t *has_called;    /* set to 1 at each system call, unless it is NULL */
+    const bool *stops_after_call; /* unless it is NULL: whether to leave after each */
+    struct fence fence;
     struct instrumentation instrumentation;
 
-    uint64_t code_generation, unloads; /* as last seen */
-    unsigned rewrites;
+    uint64_t unloads;           /* as last seen */
+    bool is_stale;              /* code that was taken not to change has changed */
     bool has_loose_code;        /* see struct code_range */
     bool has_unguarded_modules; /* which only this thread could have unloaded */
 
-    struct code_map map;
-    struct rseq_state rseq;
-    struct code_cache cache;
     struct block_table table;
+    struct guards guards;
+    struct code_cache cache;
+    struct rseq_state rseq;
+    struct code_map map;
 };
 
-/* From all zeros. Returns why it cannot, or NULL. */
-const char *translator_create(struct translator *translator, struct cpu *cpu, struct raw_data *raw,
-                              const uint8_t *call_filter);
-
-/* Takes the calling thread as the one whose code it translates. */
-void translator_bind(struct translator *translator);
+/* From all zeros. */
+void translator_create(struct translator *translator, struct cpu *cpu, struct raw_data *raw);
+void translator_destroy(struct translator *translator);
 
 void translator_flush(struct translator *translator, enum flush flush);
 
@@ -45,18 +54,29 @@ void translator_flush(struct translator *translator, enum flush flush);
 void translator_instrument(struct translator *translator,
                            const struct instrumentation *instrumentation);
 
-/* The application is about to unmap or protect these addresses. If they hold code that was taken
- * not to change, every thread hears of it through the next function. */
-void translator_note_memory_change(struct translator *translator, uintptr_t start, size_t length);
+/* If only instructions are counted, the cell that has them all. */
+static inline uint64_t *translator_held_count(const struct translator *translator)
+{
+    return translator->raw->counts.running[ENGINE_INSTRUCTIONS];
+}
+
+/* These two work from any thread that holds the engine's lock. */
+
+/* The application unmaps or protects these addresses. True if they hold code that was taken not to
+ * change. */
+bool translator_note_memory_change(struct translator *translator, uintptr_t start, size_t length);
+
+/* Sends the thread to the dispatcher at its next indirect branch, to flush everything. */
+void translator_interrupt(struct translator *translator);
 
 /* Whether there has been such a change, or there now could be one that no thread would see. */
-enum flush translator_check_for_changes(struct translator *translator);
+enum flush translator_check_for_changes(const struct translator *translator);
 
 /* Drops or revokes what native code may have made stale. `unloads` is modules_unloads. */
 enum flush translator_distrust(struct translator *translator, uint64_t unloads);
 
-/* For a trace that has left by EXIT_CODE_CHANGED. True if it had only been revoked, and may run
- * again. Otherwise it must be translated anew, after the flush that this may ask for. */
-bool translator_reinstate(struct translator *translator, struct trace *trace, enum flush *flush);
+/* For a block that has left by EXIT_CODE_CHANGED. True if it had only been revoked, and may run
+ * again. Otherwise it is superseded. */
+bool translator_reinstate(struct translator *translator, struct guard *guard);
 
 #endif

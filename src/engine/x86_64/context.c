@@ -1,12 +1,16 @@
 /* Wraps signal handlers, and turns a signal's context into the application's own and back. */
+#include <string.h>
+
 #include "engine/system.h"
-#include "engine/x86_64/registers.h"
+#include "engine/x86_64/segments.h"
 #include "util/text.h"
 
 enum {
     KEPT_REGISTERS = REGISTER_BIT(R10) | REGISTER_BIT(R11),
     CALL_REGISTERS = KEPT_REGISTERS | REGISTER_BIT(RAX) | REGISTER_BIT(RCX) | REGISTER_BIT(RDX) |
-                     REGISTER_BIT(RSI) | REGISTER_BIT(RDI),
+                     REGISTER_BIT(RSI) | REGISTER_BIT(RDI) | REGISTER_BIT(R8),
+    SEARCH_REGISTERS =
+        REGISTER_BIT(RAX) | REGISTER_BIT(RCX) | REGISTER_BIT(RDX) | REGISTER_BIT(RSI),
 };
 
 /* The stretches of switch.S that belong to the application's flow. */
@@ -14,32 +18,25 @@ static const struct window {
     const char *start, *end;
     uint16_t spilled;
     bool keeps_registers; /* as translated code does */
-    uint8_t pc_register;  /* NO_REGISTER if the exit has it */
+    uint8_t transfer;     /* TRANSFER_NONE if the exit has the pc */
 } windows[] = {
-    {switch_lookup_miss, switch_leave_logging, REGISTER_BIT(RCX), true, R11},
-    {switch_leave_logging, switch_leave, 0, true, NO_REGISTER},
-    {switch_leave, switch_leave_counting, 0, false, NO_REGISTER},
-    {switch_leave_counting, switch_leave_kept, REGISTER_BIT(R11), false, NO_REGISTER},
-    {switch_leave_kept, switch_leave_saved, KEPT_REGISTERS, false, NO_REGISTER},
-    {switch_leave_saved, switch_leave_blocked, CALL_REGISTERS, false, NO_REGISTER},
-    {switch_enter_unblocked, switch_enter_end, CALL_REGISTERS, false, NO_REGISTER},
-    {switch_gate_jump, switch_gate_end, 0, false, RDX},
+    {switch_jump_missed, switch_search_saved, REGISTER_BIT(RCX), true, TRANSFER_LOOKING},
+    {switch_search_saved, switch_search_returning, SEARCH_REGISTERS, true, TRANSFER_LOOKING},
+    {switch_search_returning, switch_not_found, 0, true, TRANSFER_RETURNING},
+    {switch_not_found, switch_leave_by_check, REGISTER_BIT(RCX), true, TRANSFER_LOOKING},
+    {switch_leave_by_check, switch_leave_by_exit, REGISTER_BIT(RCX), true, TRANSFER_NONE},
+    {switch_leave_by_exit, switch_leave, 0, true, TRANSFER_NONE},
+    {switch_leave, switch_leave_counting, 0, false, TRANSFER_NONE},
+    {switch_leave_counting, switch_leave_kept, REGISTER_BIT(R11), false, TRANSFER_NONE},
+    {switch_leave_kept, switch_leave_saved, KEPT_REGISTERS, false, TRANSFER_NONE},
+    {switch_leave_saved, switch_leave_dispatching, CALL_REGISTERS, false, TRANSFER_NONE},
+    {switch_enter_unblocked, switch_enter_end, CALL_REGISTERS, false, TRANSFER_NONE},
 };
 
 static const uint8_t context_index[REGISTERS] = {
     REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI,
     REG_R8,  REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15,
 };
-
-/* A context that stands in the library is marked in words that the kernel leaves alone. The mark
- * depends on the place, so it lapses if the handler sends the thread elsewhere. */
-enum { MARK_WORD, INSIDE_WORD };
-
-static uint64_t library_mark(const mcontext_t *machine)
-{
-    return 0x70617069c0de11b5U ^ (uint64_t)machine->gregs[REG_RIP] ^
-           (uint64_t)machine->gregs[REG_RSP] << 16;
-}
 
 /* ---- Wrappers ---- */
 
@@ -94,9 +91,10 @@ static ucontext_t *skip_to_handler(mcontext_t *machine)
              registers[REG_RDX] != earlier)
         return NULL;
     if (address >= (uintptr_t)signal_entry)
-        address = (uintptr_t)signal_trampolines + (uintptr_t)registers[REG_R8] * TRAMPOLINE_SIZE;
+        address = (uintptr_t)signal_trampolines +
+                  (uintptr_t)(uint32_t)registers[REG_R8] * TRAMPOLINE_SIZE;
     registers[REG_RIP] = (greg_t)arch_unwrap_handler(address);
-    registers[REG_RAX] = 0;
+    registers[REG_RAX] = registers[REG_R8] = 0; /* the second has OWN_CALL_MARK */
     registers[REG_RSI] = earlier + SIGNAL_INFO_OFFSET;
     registers[REG_RDX] = earlier;
     return (ucontext_t *)earlier;
@@ -109,35 +107,86 @@ ucontext_t *arch_context_unnest(ucontext_t *context, int *signal)
     return context;
 }
 
+uint32_t arch_context_exit(const struct cpu *cpu, const ucontext_t *context)
+{
+    return address_between(arch_context_pc(context), switch_leave_by_check, switch_leave_numbered)
+               ? (uint32_t)context->uc_mcontext.gregs[REG_R11]
+               : cpu->exit;
+}
+
+int arch_context_owed(const struct cpu *cpu, const ucontext_t *context)
+{
+    bool is_entering =
+        address_between(arch_context_pc(context), switch_enter_unblocked, switch_enter_end);
+    return is_entering ? ((const struct x86_cpu *)cpu)->owed : 0;
+}
+
+bool arch_context_finish_jump(struct cpu *cpu, ucontext_t *context,
+                              const struct pc_map_entry *entry)
+{
+    greg_t *values = context->uc_mcontext.gregs;
+    if (entry->transfer != TRANSFER_FOUND)
+        return false;
+    values[REG_RCX] = (greg_t)x86_cpu(cpu)->registers[RCX];
+    values[REG_RIP] = values[context_index[SCRATCH]];
+    return true;
+}
+
 /* Where the application stands, and which of its registers are elsewhere. */
 struct standing {
     uintptr_t pc;
     register_set spilled;
-    enum reg log_pointer;
+    enum reg accumulator;
+    enum transfer transfer;
 };
 
-static struct standing standing_in_code(const struct pc_map_entry *entry, const greg_t *registers)
+/* As lahf and seto have saved them. */
+static void restore_flags(greg_t *flags, uint32_t saved)
 {
-    return (struct standing){entry->pc_is_in_register ? (uintptr_t)registers[context_index[SCRATCH]]
-                                                      : entry->pc,
-                             registers_spilled(entry), registers_log_pointer(entry)};
+    enum { LOW_FLAGS = 0xd5, OVERFLOW_FLAG = 0x800 };
+    *flags = (*flags & ~(greg_t)(LOW_FLAGS | OVERFLOW_FLAG)) | (saved >> 8 & LOW_FLAGS) |
+             (saved & 1 ? OVERFLOW_FLAG : 0);
 }
 
-static bool find_standing_in_switch(const struct x86_cpu *cpu, const greg_t *registers,
-                                    uintptr_t exit_pc, struct standing *standing)
+static bool find_standing_in_switch(const struct x86_cpu *cpu, greg_t *registers, uintptr_t exit_pc,
+                                    struct standing *standing)
 {
+    uintptr_t address = (uintptr_t)registers[REG_RIP];
+    if (address_between(address, switch_gate_jump, switch_gate_end)) {
+        standing->pc = (uintptr_t)registers[REG_RDX];
+        return true;
+    }
+    if (address_between(address, switch_search_flags_saved, switch_search_returning))
+        restore_flags(&registers[REG_EFL], cpu->search_flags);
     for (const struct window *window = windows; window < windows + COUNT_OF(windows); window++) {
-        if (!address_between((uintptr_t)registers[REG_RIP], window->start, window->end))
+        if (!address_between(address, window->start, window->end))
             continue;
         register_set kept = window->keeps_registers ? cpu_kept_registers(cpu) : 0;
-        *standing = (struct standing){
-            window->pc_register == NO_REGISTER
-                ? exit_pc
-                : (uintptr_t)registers[context_index[window->pc_register]],
-            window->spilled | kept, kept & REGISTER_BIT(LOG_POINTER) ? LOG_POINTER : NO_REGISTER};
+        *standing = (struct standing){exit_pc, window->spilled | kept,
+                                      kept & REGISTER_BIT(ACCUMULATOR) ? ACCUMULATOR : NO_REGISTER,
+                                      window->transfer};
         return true;
     }
     return false;
+}
+
+/* Puts the application's return address where a translated one is. Unchecked, because that is
+ * outside the frames that a sanitizer knows. */
+__attribute__((no_sanitize("address", "thread", "undefined"))) static void
+finish_transfer(struct standing *standing, greg_t *registers)
+{
+    volatile greg_t *top = (volatile greg_t *)registers[REG_RSP];
+    greg_t scratch = registers[context_index[SCRATCH]];
+    if (standing->transfer == TRANSFER_CALLED || standing->transfer == TRANSFER_RETURNING)
+        top[0] = scratch;
+    else if (standing->transfer == TRANSFER_CALLED_INDIRECTLY)
+        top[0] = registers[REG_RCX];
+    else if (standing->transfer == TRANSFER_RETURNED)
+        top[-1] = scratch;
+    if (standing->transfer == TRANSFER_RETURNING)
+        registers[REG_RSP] += (greg_t)sizeof *top;
+    if (standing->transfer >= TRANSFER_LOOKING)
+        standing->pc = (uintptr_t)scratch;
 }
 
 bool arch_context_recover(struct cpu *cpu, ucontext_t *context, const struct pc_map_entry *entry,
@@ -146,47 +195,39 @@ bool arch_context_recover(struct cpu *cpu, ucontext_t *context, const struct pc_
     struct x86_cpu *x86 = x86_cpu(cpu);
     greg_t *values = context->uc_mcontext.gregs;
     uintptr_t address = arch_context_pc(context);
-    struct standing standing = {address, 0, NO_REGISTER};
+    struct standing standing = {address, 0, NO_REGISTER, TRANSFER_NONE};
     if (entry)
-        standing = standing_in_code(entry, values);
+        standing = (struct standing){entry->pc, registers_spilled(entry),
+                                     registers_accumulator(entry), entry->transfer};
     else if (address != x86->faulting_pc &&
              !find_standing_in_switch(x86, values, exit_pc, &standing))
         return false;
+    finish_transfer(&standing, values);
 
     /* A system call leaves its end in %rcx, and is backed over if it is to restart. */
     uint64_t past = (uint64_t)values[REG_RCX] - address;
-    if ((past == 0 || past == SYSCALL_LENGTH) && !address_in_library(address))
+    if (entry && (past == 0 || past == SYSCALL_LENGTH))
         values[REG_RCX] = (greg_t)standing.pc + (greg_t)past;
 
-    if (standing.log_pointer != NO_REGISTER)
-        cpu->log_next = (uint64_t *)values[context_index[standing.log_pointer]];
+    if (standing.accumulator != NO_REGISTER)
+        memcpy(x86->home, &values[context_index[standing.accumulator]], sizeof *x86->home);
+    if (standing.spilled & RSI_HAS_GS_BASE)
+        values[REG_RSI] = (greg_t)((uintptr_t)values[REG_RSI] - x86->gs_base);
+    if (x86->writes_fs_base)
+        cpu->thread_pointer = arch_thread_pointer();
     arch_context_set_pc(context, standing.pc);
     for (enum reg reg = 0; reg < REGISTERS; reg++) {
         greg_t *value = &values[context_index[reg]];
-        if (standing.spilled & REGISTER_BIT(reg))
+        if (standing.spilled & ~RSI_HAS_GS_BASE & REGISTER_BIT(reg))
             *value = (greg_t)x86->registers[reg];
         registers[reg] = (uint64_t)*value;
     }
     return true;
 }
 
-bool arch_context_note_gate(ucontext_t *context)
-{
-    mcontext_t *machine = &context->uc_mcontext;
-    uintptr_t address = arch_context_pc(context);
-    if (address_between(address, switch_gate_tail, switch_gate_jump))
-        arch_context_set_pc(context, (uintptr_t)switch_gate_tail);
-    else if (!arch_gate.inside && !address_between(address, switch_gate, switch_gate_tail))
-        return false;
-    machine->__reserved1[MARK_WORD] = library_mark(machine);
-    machine->__reserved1[INSIDE_WORD] = arch_gate.inside;
-    return true;
-}
-
 /* ---- Into a handler, and back ---- */
 
-/* A program that steps itself would be trapped by the engine's instructions too. */
-static bool is_stepping(const ucontext_t *context)
+bool arch_context_is_stepping(const ucontext_t *context)
 {
     enum { TRAP_FLAG = 0x100 };
     return context->uc_mcontext.gregs[REG_EFL] & TRAP_FLAG;
@@ -198,7 +239,7 @@ static bool is_early_trap(int signal, const ucontext_t *context)
 {
     enum { POPF = 0x9d };
     const uint8_t *before = (const uint8_t *)arch_context_pc(context) - 1;
-    return signal == SIGTRAP && is_stepping(context) &&
+    return signal == SIGTRAP && arch_context_is_stepping(context) &&
            system_can_read((const void *)((uintptr_t)before & -32UL)) && *before == POPF;
 }
 
@@ -213,28 +254,18 @@ void arch_enter_handler(struct cpu *cpu, uintptr_t handler, int signal, ucontext
     registers[RDI] = (unsigned)signal;
     registers[RSI] = (uintptr_t)arch_context_info(context);
     registers[RDX] = (uintptr_t)context;
+    cpu->is_blocked = cpu->is_dispatching = true;
     cpu->next_pc = is_early_trap(signal, context) ? (uintptr_t)ignore_signal : handler;
 }
 
-void arch_context_resume(struct cpu *cpu, ucontext_t *context)
+void arch_context_dispatch(struct cpu *cpu, ucontext_t *context)
 {
-    mcontext_t *machine = &context->uc_mcontext;
-    bool is_in_library = machine->__reserved1[MARK_WORD] == library_mark(machine);
-    arch_gate.inside = is_in_library ? machine->__reserved1[INSIDE_WORD] : 0;
-    machine->__reserved1[MARK_WORD] = 0;
-    if (is_in_library || !arch_gate.active)
-        return;
     cpu->next_pc = arch_context_pc(context);
     cpu->exit = EXIT_COMPUTED;
     arch_context_set_pc(context, (uintptr_t)switch_leave);
 }
 
-const char *arch_resume_sigreturn(struct cpu *cpu)
+ucontext_t *arch_sigreturn_context(struct cpu *cpu)
 {
-    ucontext_t *context = (ucontext_t *)x86_cpu(cpu)->registers[RSP];
-    if (is_stepping(context))
-        return "the program steps itself with the trap flag";
-    arch_context_resume(cpu, context);
-    cpu_resume_blocked(x86_cpu(cpu), switch_sigreturn);
-    return NULL;
+    return (ucontext_t *)x86_cpu(cpu)->registers[RSP];
 }

@@ -1,5 +1,5 @@
 /* Copies the application's instructions, keeping their operands at the same addresses. */
-#include "engine/x86_64/registers.h"
+#include "engine/x86_64/segments.h"
 
 /* Writes the rest of a RIP-relative instruction, from its displacement on. */
 static void finish_copy(struct emitter *emitter, const struct instruction *instruction,
@@ -14,7 +14,7 @@ static void finish_copy(struct emitter *emitter, const struct instruction *instr
 static enum reg free_base(const struct emitter *emitter, const struct instruction *instruction)
 {
     register_set taken = instruction->registers | REGISTER_BIT(RSP) | REGISTER_BIT(R12) |
-                         REGISTER_BIT(registers_log_pointer(&emitter->now));
+                         REGISTER_BIT(registers_accumulator(&emitter->now));
     enum reg reg = encoding_of(instruction)->extends_base ? R8 : RAX;
     while (taken & REGISTER_BIT(reg))
         reg++;
@@ -56,16 +56,19 @@ void arch_emit_copy(struct emitter *emitter, const struct instruction *instructi
         emitter_step_done(emitter, instruction->target);
     } else if (instruction->flow == FLOW_CALL) {
         push_return_address(emitter, instruction);
+    } else if (encoding_of(instruction)->emulation) {
+        segment_emulate(emitter, instruction);
     } else if (modrm_offset == 0) {
-        asm_bytes(code, instruction->bytes, instruction->length);
+        asm_copy(code, instruction, instruction->length);
         emitter_step_done(emitter, instruction_end(instruction));
     } else if (asm_can_reach(code->next, address)) {
-        uintptr_t end = (uintptr_t)code->next + instruction->length;
-        asm_bytes(code, instruction->bytes, modrm_offset + 1);
-        finish_copy(emitter, instruction, (int32_t)(address - end));
+        uint8_t *site = code->next + modrm_offset + 1;
+        asm_copy(code, instruction, instruction->length);
+        memcpy(site, &(int32_t){(int32_t)(address - (uintptr_t)code->next)}, sizeof(int32_t));
+        emitter_step_done(emitter, instruction_end(instruction));
     } else if (address <= INT32_MAX && !encoding_of(instruction)->extends_index &&
                instruction->length < MAX_INSTRUCTION_LENGTH) {
-        asm_bytes(code, instruction->bytes, modrm_offset);
+        asm_copy(code, instruction, modrm_offset);
         asm_modrm_absolute(code, instruction->bytes[modrm_offset]);
         finish_copy(emitter, instruction, (int32_t)address);
     } else {
@@ -73,7 +76,8 @@ void arch_emit_copy(struct emitter *emitter, const struct instruction *instructi
     }
 }
 
-/* Where the kernel is to send the thread, after the application's signature. RCX is spilled. */
+/* Where the kernel is to send the thread, after the application's signature. RCX and RDX are
+ * spilled. */
 static struct branch write_abort(struct emitter *emitter, const struct rseq_step *step,
                                  const uint8_t **start)
 {
@@ -82,11 +86,12 @@ static struct branch write_abort(struct emitter *emitter, const struct rseq_step
     *start = emitter->code->next;
     emitter_enter(emitter, NO_BLOCK, step->abort, 0);
     registers_restore(emitter, RCX);
+    registers_restore(emitter, RDX);
     arch_take_registers_back(emitter, step->instruction->written);
-    arch_stand_at(emitter, step->abort);
+    arch_stand_at(emitter, step->abort, 0);
     struct branch aborted = asm_jump(emitter->code);
     *emitter = before;
-    emitter_mark(emitter);
+    emitter_restate(emitter);
     return aborted;
 }
 
@@ -94,11 +99,12 @@ struct branch arch_emit_rseq_step(struct emitter *emitter, const struct rseq_ste
 {
     struct code *code = emitter->code;
     uintptr_t operand = step->instruction->relative_address;
-    if (step->cell != (int32_t)step->cell ||
+    if ((step->copies && encoding_of(step->instruction)->emulation) ||
         (operand > INT32_MAX && !asm_can_reach(code->next, operand)))
         return (struct branch){0};
 
     registers_spill(emitter, RCX);
+    registers_spill(emitter, RDX);
     struct branch over = asm_jump(code);
     asm_padding(code, -(uintptr_t)code->next % alignof(struct rseq_descriptor));
     struct rseq_descriptor *descriptor = (struct rseq_descriptor *)code->next;
@@ -108,10 +114,12 @@ struct branch arch_emit_rseq_step(struct emitter *emitter, const struct rseq_ste
     asm_aim(over, code->next);
 
     asm_constant(code, RCX, (uintptr_t)descriptor);
+    asm_constant(code, RDX, step->cell);
     const uint8_t *start = code->next;
-    asm_exchange(code, address_of(FROM_THREAD_POINTER, NO_REGISTER, step->cell), RCX);
+    asm_exchange(code, address_of(FROM_ZERO, RDX, 0), RCX);
     asm_aim_short(asm_branch_if_rcx_zero(code), abort);
     registers_restore(emitter, RCX);
+    registers_restore(emitter, RDX);
     if (step->copies)
         arch_emit_copy(emitter, step->instruction);
     *descriptor = (struct rseq_descriptor){.start = (uintptr_t)start,

@@ -1,6 +1,5 @@
 #include "engine/x86_64/cpu.h"
 
-#include <asm/hwcap2.h>
 #include <asm/prctl.h>
 #include <cpuid.h>
 #include <string.h>
@@ -13,7 +12,7 @@
     _Static_assert(offsetof(struct type, field) == (offset), #field)
 ASSERT_AT(x86_cpu, common.next_pc, NEXT_PC_AT);
 ASSERT_AT(x86_cpu, common.signal_mask, SIGNAL_MASK_AT);
-ASSERT_AT(x86_cpu, common.log_next, LOG_NEXT_AT);
+ASSERT_AT(x86_cpu, home, HOME_AT);
 ASSERT_AT(x86_cpu, common.exit, EXIT_AT);
 ASSERT_AT(x86_cpu, common.engine, ENGINE_AT);
 ASSERT_AT(x86_cpu, common.hooks.dispatch, DISPATCH_AT);
@@ -26,14 +25,26 @@ ASSERT_AT(x86_cpu, resume_r10, RESUME_R10_AT);
 ASSERT_AT(x86_cpu, stack_top, STACK_TOP_AT);
 ASSERT_AT(x86_cpu, leave, LEAVE_AT);
 ASSERT_AT(x86_cpu, vector_state, VECTOR_STATE_AT);
-ASSERT_AT(x86_cpu, lookup, LOOKUP_AT);
-ASSERT_AT(gate_state, active, ACTIVE_AT);
-ASSERT_AT(gate_state, inside, INSIDE_AT);
+ASSERT_AT(x86_cpu, entries, ENTRIES_AT);
+ASSERT_AT(x86_cpu, entry_mask, ENTRY_MASK_AT);
+ASSERT_AT(x86_cpu, lookup_mask, LOOKUP_MASK_AT);
+ASSERT_AT(x86_cpu, misses_left, MISSES_LEFT_AT);
+ASSERT_AT(x86_cpu, search_flags, SEARCH_FLAGS_AT);
+ASSERT_AT(x86_cpu, lookups_are_stopped, IS_STOPPED_AT);
+ASSERT_AT(x86_cpu, saves_only_xmm, SAVES_XMM_AT);
+_Static_assert(sizeof(struct x86_cpu) % SMALLEST_PAGE == 0, "the engine follows it");
+ASSERT_AT(x86_cpu, keys, KEYS_AT);
+ASSERT_AT(x86_cpu, targets, TARGETS_AT);
+ASSERT_AT(x86_cpu, common.must_block, MUST_BLOCK_AT);
+ASSERT_AT(x86_cpu, common.is_blocked, IS_BLOCKED_AT);
+ASSERT_AT(x86_cpu, common.is_dispatching, IS_DISPATCHING_AT);
+ASSERT_AT(native_start, gs_base, START_GS_BASE_AT);
 ASSERT_AT(native_start, signal_mask, START_MASK_AT);
 ASSERT_AT(native_start, cpu, START_CPU_AT);
 ASSERT_AT(native_start, unmap_size, START_UNMAP_SIZE_AT);
 _Static_assert(COMPUTED == EXIT_COMPUTED && RUN_NATIVE == ARRIVAL_RUN_NATIVE &&
-                   RUN_TRANSLATED == ARRIVAL_RUN_TRANSLATED,
+                   RUN_TRANSLATED == ARRIVAL_RUN_TRANSLATED && OF_INDIRECT == ENTRY_OF_INDIRECT &&
+                   OF_RETURN == ENTRY_OF_RETURN,
                "the assembly has the same values");
 
 /* No signal can find a thread at this address, which is not canonical. */
@@ -47,9 +58,8 @@ const struct arch_facts arch_facts = {
     .cpu_size = sizeof(struct x86_cpu),
     .near_distance = NEAR_DISTANCE,
     .rseq_signature = 0x53053053,
+    .stack_register = RSP,
 };
-
-_Thread_local struct gate_state arch_gate __attribute__((tls_model("initial-exec")));
 
 /* ---- The processor ---- */
 
@@ -60,17 +70,36 @@ static bool has_shadow_stack(void)
     return pointer != 0;
 }
 
-const char *arch_unavailable(void)
+/* The first leaf's EAX, and above it ECX. It is remembered, because cpuid is slow in a virtual
+ * machine. */
+static uint64_t identity(void)
 {
-    static _Atomic unsigned features; /* remembered, because cpuid is slow in a virtual machine */
-    if (features == 0) {
+    static _Atomic uint64_t known;
+    if (known == 0) {
         unsigned eax, ebx, ecx, edx;
         __cpuid(1, eax, ebx, ecx, edx);
-        features = ecx;
+        known = (uint64_t)ecx << 32 | eax;
     }
-    if (!(features & bit_OSXSAVE))
+    return known;
+}
+
+/* AMD's families from Bulldozer on. Intel's processors take several cycles for `loop`. */
+static bool has_quick_loop(void)
+{
+    unsigned family = (identity() >> 8 & 0xf) + (identity() >> 20 & 0xff);
+    return family >= 0x15;
+}
+
+const char *arch_unavailable(void)
+{
+    if (!(identity() >> 32 & bit_OSXSAVE))
         return "the engine needs a processor with XSAVE";
     return has_shadow_stack() ? "the engine cannot run a program that has a shadow stack" : NULL;
+}
+
+word_sifter *arch_word_sifter(void)
+{
+    return cache_batch_best_sifter();
 }
 
 cache_replayer *arch_cache_replayer(void)
@@ -83,6 +112,12 @@ bool arch_is_near(const uint8_t *arena, uintptr_t pc)
 {
     uintptr_t address = (uintptr_t)arena;
     return pc < NEAR_DISTANCE || (address > pc ? address - pc : pc - address) < NEAR_DISTANCE;
+}
+
+bool arch_can_link(const struct arena *arena, const uint8_t *code)
+{
+    return asm_can_reach(arena->start, (uintptr_t)code) &&
+           asm_can_reach(arena->end, (uintptr_t)code);
 }
 
 uintptr_t arch_thread_pointer(void)
@@ -98,40 +133,52 @@ void arch_cpu_create(struct cpu *cpu, void *stack_top)
 {
     struct x86_cpu *x86 = x86_cpu(cpu);
     x86->self = x86;
-    x86->stack_top = stack_top;
-    x86->gate = switch_gate;
+    x86->stack_top = (char *)stack_top - SIGNAL_STACK_BYTES;
     x86->faulting_pc = NO_FAULT;
-    for (size_t i = 0; i < LOOKUP_ENTRIES; i++)
-        x86->lookup[i] = switch_lookup_miss;
-    arch_set_logging(cpu, false);
+    x86->has_quick_loop = has_quick_loop();
+    x86->jump_missed = switch_jump_missed;
+    x86->return_missed = switch_return_missed;
+    x86->leave_by_exit = switch_leave_by_exit;
+    x86->leave_by_check = switch_leave_by_check;
+    arch_reset_lookups(cpu);
+    arch_set_instrumentation(cpu, false, NULL, NULL);
 }
 
-void arch_set_logging(struct cpu *cpu, bool logs)
+void arch_note_plain_dispatcher(struct cpu *cpu)
 {
-    x86_cpu(cpu)->logs = logs;
-    x86_cpu(cpu)->leave = logs ? switch_leave_logging : switch_leave_counting;
+#ifdef __AVX__
+    (void)cpu;
+#else
+    x86_cpu(cpu)->saves_only_xmm = true;
+#endif
 }
 
-void arch_forget_landing_pad(struct cpu *cpu, uintptr_t pc)
+void arch_set_instrumentation(struct cpu *cpu, bool logs, uint64_t *held, uint64_t *totals)
 {
-    x86_cpu(cpu)->lookup[(uint16_t)pc] = switch_lookup_miss;
+    struct x86_cpu *x86 = x86_cpu(cpu);
+    x86->logs = logs;
+    x86->own_totals = totals;
+    x86->saves_only_xmm &= !logs;
+    x86->accumulates = logs || held;
+    x86->home = held && !logs ? held : (uint64_t *)&cpu->log_next;
+    x86->leave = x86->accumulates ? switch_leave_accumulating : switch_leave_counting;
 }
 
-const char *arch_decode(struct cpu *cpu, uintptr_t pc, uintptr_t limit,
-                        struct instruction *instruction)
+uint64_t arch_register(const struct cpu *cpu, unsigned reg)
 {
-    return decode_cache_find(&x86_cpu(cpu)->decode_cache, pc, limit, instruction);
+    return ((const struct x86_cpu *)cpu)->registers[reg];
 }
 
-static bool gs_needs_kernel(void)
+bool cpu_has_base_instructions(void)
 {
-    return !(getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE);
+    enum { FSGSBASE = 1 << 1 }; /* older headers lack HWCAP2_FSGSBASE, or cannot expand it */
+    return getauxval(AT_HWCAP2) & FSGSBASE;
 }
 
 static const void *gs_base(void)
 {
     const void *base = NULL;
-    if (gs_needs_kernel())
+    if (!cpu_has_base_instructions())
         system_call(SYS_arch_prctl, ARCH_GET_GS, (uintptr_t)&base, 0, 0);
     else
         __asm__ volatile("rdgsbase %0" : "=r"(base));
@@ -140,7 +187,7 @@ static const void *gs_base(void)
 
 static bool set_gs_base(const void *base)
 {
-    if (gs_needs_kernel())
+    if (!cpu_has_base_instructions())
         return system_call(SYS_arch_prctl, ARCH_SET_GS, (uintptr_t)base, 0, 0) == 0;
     __asm__ volatile("wrgsbase %0" : : "r"(base) : "memory");
     return true;
@@ -149,15 +196,15 @@ static bool set_gs_base(const void *base)
 const char *arch_attach(struct cpu *cpu)
 {
     const void *base = gs_base();
-    if (base && base != cpu)
-        return "the program uses the GS segment, which the engine needs";
+    if (base != cpu)
+        x86_cpu(cpu)->gs_base = (uintptr_t)base;
     return set_gs_base(cpu) ? NULL : "the engine was not allowed to set the GS segment";
 }
 
 void arch_detach(struct cpu *cpu)
 {
     if (gs_base() == cpu)
-        set_gs_base(NULL);
+        set_gs_base((const void *)x86_cpu(cpu)->gs_base);
 }
 
 /* ---- Going on from the dispatcher ---- */
@@ -167,20 +214,28 @@ static void resume_at(struct x86_cpu *cpu, const void *code)
     cpu->resume = code;
     cpu->resume_r10 = cpu->registers[R10];
     cpu->faulting_pc = NO_FAULT;
+    cpu->owed = 0;
 }
 
-void cpu_resume_blocked(struct x86_cpu *cpu, const void *routine)
+/* At a routine of switch.S, with signals still blocked. */
+static void resume_blocked(struct x86_cpu *cpu, const void *routine)
 {
-    cpu->common.signal_mask = ALL_SIGNALS;
+    cpu->common.is_blocked = false;
     resume_at(cpu, routine);
 }
 
-void arch_resume_translated(struct cpu *cpu, const uint8_t *entry)
+void arch_resume_translated(struct cpu *cpu, const uint8_t *entry, int owed)
 {
     struct x86_cpu *x86 = x86_cpu(cpu);
     resume_at(x86, entry);
-    if (x86->logs)
-        x86->resume_r10 = (uintptr_t)cpu->log_next;
+    x86->owed = owed;
+    if (x86->accumulates)
+        memcpy(&x86->resume_r10, x86->home, sizeof *x86->home);
+}
+
+void arch_resume_call(struct cpu *cpu, const uint8_t *site)
+{
+    arch_resume_translated(cpu, site + sizeof(int32_t), 0);
 }
 
 void arch_resume_at_fault(struct cpu *cpu)
@@ -198,88 +253,26 @@ leave_start(uintptr_t stack, struct native_start start)
     place->signal_mask = start.signal_mask;
     place->cpu = start.cpu;
     place->unmap_size = start.unmap_size;
+    place->gs_base = start.gs_base;
 }
 
 void arch_resume_native(struct cpu *cpu, size_t unmap_size)
 {
-    leave_start(x86_cpu(cpu)->registers[RSP],
-                (struct native_start){cpu->next_pc, cpu->signal_mask, cpu, unmap_size});
-    cpu_resume_blocked(x86_cpu(cpu), switch_go_native);
+    struct x86_cpu *x86 = x86_cpu(cpu);
+    leave_start(x86->registers[RSP], (struct native_start){cpu->next_pc, cpu->signal_mask, cpu,
+                                                           unmap_size, x86->gs_base});
+    resume_blocked(x86, switch_go_native);
 }
 
-void arch_resume_clone(struct cpu *cpu, uintptr_t stack, struct cpu *child)
+void arch_resume_clone(struct cpu *cpu, uintptr_t stack)
 {
     struct x86_cpu *x86 = x86_cpu(cpu);
-    if (child) {
-        memcpy(x86_cpu(child)->registers, x86->registers, sizeof x86->registers);
-        x86_cpu(child)->flags = x86->flags;
-        child->next_pc = cpu->next_pc;
-        child->signal_mask = cpu->signal_mask;
-        arch_set_call_result(child, 0);
-    }
     leave_start(stack ? stack : x86->registers[RSP],
-                (struct native_start){cpu->next_pc, cpu->signal_mask, child, 0});
-    cpu_resume_blocked(x86, child ? switch_clone_translated : switch_clone);
+                (struct native_start){cpu->next_pc, cpu->signal_mask, NULL, 0, x86->gs_base});
+    resume_blocked(x86, switch_clone);
 }
 
-/* ---- System calls ---- */
-
-const uint8_t arch_call_kinds[CALL_NUMBERS] = {
-    [SYS_mmap] = CALL_MAP,
-    [SYS_mremap] = CALL_REMAP,
-    [SYS_munmap] = CALL_CHANGE_MEMORY,
-    [SYS_mprotect] = CALL_CHANGE_MEMORY,
-    [SYS_pkey_mprotect] = CALL_CHANGE_MEMORY,
-    [SYS_rt_sigaction] = CALL_SIGACTION,
-    [SYS_rt_sigreturn] = CALL_SIGRETURN,
-    [SYS_rseq] = CALL_RSEQ,
-    [SYS_fork] = CALL_FORK,
-    [SYS_vfork] = CALL_VFORK,
-    [SYS_clone] = CALL_CLONE,
-    [SYS_clone3] = CALL_CLONE3,
-    [SYS_execve] = CALL_EXEC,
-    [SYS_execveat] = CALL_EXEC,
-    [SYS_exit] = CALL_EXIT_THREAD,
-    [SYS_exit_group] = CALL_EXIT_PROCESS,
-    [SYS_arch_prctl] = CALL_OF_PROCESSOR,
-};
-
-long arch_system_call(long number, uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e,
-                      uint64_t f)
+void arch_resume_sigreturn(struct cpu *cpu)
 {
-    register uint64_t r10 __asm__("r10") = d;
-    register uint64_t r8 __asm__("r8") = e;
-    register uint64_t r9 __asm__("r9") = f;
-    __asm__ volatile("syscall"
-                     : "+a"(number)
-                     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
-                     : "rcx", "r11", "memory");
-    return number;
-}
-
-struct system_call arch_call(const struct cpu *cpu)
-{
-    const uint64_t *r = ((const struct x86_cpu *)cpu)->registers;
-    return (struct system_call){(long)r[RAX], {r[RDI], r[RSI], r[RDX], r[R10], r[R8], r[R9]}};
-}
-
-const char *arch_call_obstacle(const struct system_call *call)
-{
-    uint64_t request = call->arguments[0];
-    return request == ARCH_SET_GS || request == ARCH_GET_GS || request == ARCH_SET_FS
-               ? "the program uses the GS segment or moves its thread pointer"
-               : NULL;
-}
-
-long arch_call_result(const struct cpu *cpu)
-{
-    return (long)((const struct x86_cpu *)cpu)->registers[RAX];
-}
-
-void arch_set_call_result(struct cpu *cpu, long result)
-{
-    struct x86_cpu *x86 = x86_cpu(cpu);
-    x86->registers[RAX] = (uint64_t)result;
-    x86->registers[RCX] = cpu->next_pc;
-    x86->registers[R11] = x86->flags;
+    resume_blocked(x86_cpu(cpu), switch_sigreturn);
 }

@@ -1,434 +1,383 @@
+/* The steps are compiled twice. The second copy, in which the compiler knows that there is no
+ * prefix but REX and no rare trait, serves nine instructions in ten at half the cost. */
 #include "engine/x86_64/decode.h"
 
-#include <Zydis/Zydis.h>
 #include <string.h>
 
-#include "engine/x86_64/arithmetic.h"
+#include "engine/x86_64/parts.h"
 
 const char arch_cut_short[] = "the program has an instruction that runs off the end of its code";
 
-struct decoded {
-    ZydisDecodedInstruction is;
-    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+bool arch_thread_pointer_may_move;
+
+enum {
+    RARE_TRAITS = FORM_HAS_OFFSET | FORM_HAS_VECTOR_INDEX | FORM_NEEDS_DISTINCT_REGISTERS |
+                  FORM_IS_DOT_PRODUCT
 };
+
+/* A copy of the code, padded with zeros so that no step need check for its end. */
+enum { FETCHED_BYTES = 16, PADDED_BYTES = 48, PAGE_BYTES = 4096 };
+
+/* Sign-extended. It may have no bytes. */
+static int64_t constant_at(const uint8_t *bytes, unsigned size)
+{
+    uint64_t value;
+    memcpy(&value, bytes, sizeof value);
+    unsigned unused = -8 * size % 64;
+    return (int64_t)(value << unused) >> unused & -(int64_t)(size != 0);
+}
 
 static struct encoding *encoding_in(struct instruction *instruction)
 {
     return (struct encoding *)instruction->detail;
 }
 
-static enum reg general_register(ZydisRegister name)
+STEP void note_registers(const struct parts *parts, struct instruction *instruction)
 {
-    ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, name);
-    bool is_general = whole >= ZYDIS_REGISTER_RAX && whole <= ZYDIS_REGISTER_R15;
-    return is_general ? (enum reg)(whole - ZYDIS_REGISTER_RAX) : NO_REGISTER;
-}
-
-static void note_register(struct instruction *instruction, ZydisRegister name)
-{
-    enum reg reg = general_register(name);
-    if (reg != NO_REGISTER)
-        instruction->registers |= REGISTER_BIT(reg);
-}
-
-static void note_register_operand(struct instruction *instruction,
-                                  const ZydisDecodedOperand *operand)
-{
-    enum reg reg = general_register(operand->reg.value);
-    note_register(instruction, operand->reg.value);
-    if (reg != NO_REGISTER && (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
-        instruction->written |= REGISTER_BIT(reg);
-}
-
-/* Shifts and rep cmps are missing because a count of zero leaves the flags alone. */
-static bool overwrites_flags(ZydisMnemonic mnemonic)
-{
-    switch (mnemonic) {
-    case ZYDIS_MNEMONIC_ADD:
-    case ZYDIS_MNEMONIC_SUB:
-    case ZYDIS_MNEMONIC_CMP:
-    case ZYDIS_MNEMONIC_NEG:
-    case ZYDIS_MNEMONIC_AND:
-    case ZYDIS_MNEMONIC_OR:
-    case ZYDIS_MNEMONIC_XOR:
-    case ZYDIS_MNEMONIC_TEST:
-    case ZYDIS_MNEMONIC_COMISS:
-    case ZYDIS_MNEMONIC_COMISD:
-    case ZYDIS_MNEMONIC_UCOMISS:
-    case ZYDIS_MNEMONIC_UCOMISD:
-    case ZYDIS_MNEMONIC_VCOMISS:
-    case ZYDIS_MNEMONIC_VCOMISD:
-    case ZYDIS_MNEMONIC_VUCOMISS:
-    case ZYDIS_MNEMONIC_VUCOMISD:
-        return true;
-    default:
-        return false;
+    unsigned roles = parts->form->roles, reg = parts_reg(parts), rm = parts_rm(parts);
+    /* Without REX, the bytes from the fifth on are the second bytes of the first four registers. */
+    if ((roles & (REG_IS_BYTE | RM_IS_BYTE)) && !parts->prefixes.has_rex) {
+        reg &= roles & REG_IS_BYTE ? 3 : 7;
+        rm &= roles & RM_IS_BYTE ? 3 : 7;
+    }
+    instruction->registers =
+        parts->form->registers | !!(roles & REG_IS_USED) << reg | !!(roles & RM_IS_USED) << rm;
+    instruction->written =
+        parts->form->written | !!(roles & REG_IS_WRITTEN) << reg | !!(roles & RM_IS_WRITTEN) << rm;
+    if (parts->prefixes.map >= MAP_VEX_1) {
+        instruction->registers |= !!(roles & VVVV_IS_USED) << parts->prefixes.vvvv;
+        instruction->written |= !!(roles & VVVV_IS_WRITTEN) << parts->prefixes.vvvv;
     }
 }
 
-/* Hints and cache maintenance name an address without loading from it or storing to it. */
-static bool touches_memory(const ZydisDecodedInstruction *is)
+STEP void note_relative(const struct parts *parts, struct address *address,
+                        struct instruction *instruction)
 {
-    switch (is->meta.category) {
-    case ZYDIS_CATEGORY_NOP:
-    case ZYDIS_CATEGORY_WIDENOP:
-    case ZYDIS_CATEGORY_PREFETCH:
-    case ZYDIS_CATEGORY_PREFETCHWT1:
-    case ZYDIS_CATEGORY_CLDEMOTE:
-    case ZYDIS_CATEGORY_CLFLUSHOPT:
-    case ZYDIS_CATEGORY_CLWB:
-    case ZYDIS_CATEGORY_MPX:
-        return false;
-    default:
-        return is->mnemonic != ZYDIS_MNEMONIC_CLFLUSH &&
-               is->meta.isa_set != ZYDIS_ISA_SET_AVX512PF_512 &&
-               is->mnemonic != ZYDIS_MNEMONIC_UD0 && is->mnemonic != ZYDIS_MNEMONIC_UD1;
-    }
+    struct encoding *encoding = encoding_in(instruction);
+    address->displacement += (int64_t)instruction_end(instruction);
+    if (parts->prefixes.is_32_bit)
+        address->displacement = (uint32_t)address->displacement;
+    instruction->relative_address = (uintptr_t)address->displacement;
+    encoding->modrm_offset = (uint8_t)(parts->prefixes.length + 1);
+    encoding->extends_base = parts->prefixes.features & HAS_B;
+    encoding->extends_index = parts->prefixes.features & HAS_X;
 }
 
-static bool is_relative(const ZydisDecodedOperandMem *memory)
+/* The address in ModRM, or the offset after the opcode. */
+STEP struct address read_address(const struct parts *parts, struct instruction *instruction)
 {
-    return memory->base == ZYDIS_REGISTER_RIP || memory->base == ZYDIS_REGISTER_EIP;
-}
-
-static struct address address_in(const struct decoded *decoded, const ZydisDecodedOperand *operand,
-                                 uintptr_t end)
-{
-    const ZydisDecodedOperandMem *memory = &operand->mem;
-    struct address address = {
-        .displacement = memory->disp.value,
-        .base = general_register(memory->base),
-        .index = general_register(memory->index),
-        .scale = memory->scale ? memory->scale : 1,
-        .origin = memory->segment == ZYDIS_REGISTER_FS ? FROM_THREAD_POINTER : FROM_ZERO,
-    };
-    bool is_stack = address.base == RSP && operand->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN;
-    if (is_stack && (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
-        address.displacement = -(operand->size / 8); /* a push writes below the pointer */
-    if (is_relative(memory))
-        address.displacement += (int64_t)end;
-    if (decoded->is.address_width == 32 && !is_stack) {
-        if (address.base == NO_REGISTER && address.index == NO_REGISTER &&
-            memory->type != ZYDIS_MEMOP_TYPE_VSIB)
+    const struct prefixes *prefixes = &parts->prefixes;
+    const uint8_t *modrm = parts->modrm;
+    struct address address = address_of(prefixes->origin, NO_REGISTER, 0);
+    if (parts->traits & FORM_HAS_OFFSET) {
+        address.displacement = constant_at(modrm, parts->address_length);
+        if (prefixes->is_32_bit)
             address.displacement = (uint32_t)address.displacement;
-        else
-            address.is_32_bit = true;
+        return address;
+    }
+
+    bool has_sib = modrm_has_sib(modrm), has_lanes = parts->traits & FORM_HAS_VECTOR_INDEX;
+    unsigned size = parts->address_length - has_sib;
+    address.displacement = constant_at(modrm + 1 + has_sib, size);
+    if (prefixes->map >= MAP_EVEX_1 && size == 1)
+        address.displacement *= 1 << parts->form->displacement_shift;
+    if (!modrm_lacks_base(modrm)) {
+        address.base = extended(modrm[has_sib], prefixes->features, HAS_B);
+        instruction->registers |= REGISTER_BIT(address.base);
+    } else if (!has_sib) {
+        note_relative(parts, &address, instruction);
+    }
+    unsigned index = extended(modrm[1] >> 3, prefixes->features, HAS_X);
+    if (has_lanes || (has_sib & (index != SIB_NO_INDEX))) {
+        address.index = has_lanes ? NO_REGISTER : index;
+        address.scale = 1 << (modrm[1] >> 6);
+        instruction->registers |= REGISTER_BIT(address.index);
+    }
+    if (prefixes->is_32_bit) {
+        address.is_32_bit =
+            address.base != NO_REGISTER || address.index != NO_REGISTER || has_lanes;
+        if (!address.is_32_bit)
+            address.displacement = (uint32_t)address.displacement;
     }
     return address;
 }
 
-static struct lanes lanes_in(const struct decoded *decoded, const ZydisDecodedOperand *operand)
+static struct lanes lanes_of(const struct parts *parts, unsigned size)
 {
-    const ZydisDecodedInstruction *is = &decoded->is;
-    unsigned index_bits = is->opcode & 1 ? 64 : 32;
-    bool is_vex = is->encoding == ZYDIS_INSTRUCTION_ENCODING_VEX;
+    const struct prefixes *prefixes = &parts->prefixes;
+    unsigned index_size = parts->opcode & 1 ? 8 : 4;
+    unsigned count =
+        (16U << (prefixes->key >> KEY_L_SHIFT & 3)) / (size > index_size ? size : index_size);
     return (struct lanes){
-        .index_register = operand->mem.index,
-        .mask_register = is_vex ? decoded->operands[2].reg.value : is->avx.mask.reg,
-        .count = (uint8_t)(is->avx.vector_length /
-                           (operand->size > index_bits ? operand->size : index_bits)),
-        .index_size = (uint8_t)(index_bits / 8),
-        .mask_is_vector = is_vex,
+        .index_register = vector_register(count * index_size, parts_vector_index(parts)),
+        .mask_register = prefixes->mask ? mask_register(prefixes->mask)
+                                        : vector_register(count * size, prefixes->vvvv),
+        .count = (uint8_t)count,
+        .index_size = (uint8_t)index_size,
+        .mask_is_vector = !prefixes->mask,
     };
 }
 
-static void note_relative(const ZydisDecodedInstruction *is, struct address address,
-                          struct instruction *instruction)
+STEP struct address implicit_address(const struct parts *parts, struct form_operand operand)
 {
-    struct encoding *encoding = encoding_in(instruction);
-    instruction->relative_address = (uintptr_t)address.displacement;
-    encoding->modrm_offset = is->raw.modrm.offset;
-    switch (is->encoding) { /* all but REX hold these bits inverted */
-    case ZYDIS_INSTRUCTION_ENCODING_VEX:
-        encoding->extends_base = !is->raw.vex.B;
-        encoding->extends_index = !is->raw.vex.X;
-        break;
-    case ZYDIS_INSTRUCTION_ENCODING_XOP:
-        encoding->extends_base = !is->raw.xop.B;
-        encoding->extends_index = !is->raw.xop.X;
-        break;
-    case ZYDIS_INSTRUCTION_ENCODING_EVEX:
-        encoding->extends_base = !is->raw.evex.B;
-        encoding->extends_index = !is->raw.evex.X;
-        break;
-    default:
-        encoding->extends_base = is->raw.rex.B;
-        encoding->extends_index = is->raw.rex.X;
-    }
+    struct address address =
+        address_of(operand.traits & OPERAND_TAKES_SEGMENT ? parts->prefixes.origin : FROM_ZERO,
+                   operand.base == BASE_IS_IN_REG ? parts_reg(parts) : operand.base,
+                   operand.traits & OPERAND_IS_PUSHED ? -operand.size : 0);
+    address.is_32_bit = parts->prefixes.is_32_bit && !(operand.traits & OPERAND_IS_STACK);
+    return address;
 }
 
-static void note_memory(const struct decoded *decoded, const ZydisDecodedOperand *operand,
-                        struct instruction *instruction)
+STEP void note_operand(const struct parts *parts, struct form_operand operand,
+                       struct address address, struct instruction *instruction)
 {
-    struct address address = address_in(decoded, operand, instruction_end(instruction));
-    note_register(instruction, operand->mem.base);
-    note_register(instruction, operand->mem.index);
-    if (operand->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN && address.base != NO_REGISTER)
-        instruction->written |= REGISTER_BIT(address.base); /* a stack or string pointer moves */
-    if (is_relative(&operand->mem))
-        note_relative(&decoded->is, address, instruction);
+    if (operand.base != BASE_IS_EXPLICIT)
+        address = implicit_address(parts, operand);
+    if ((operand.traits & OPERAND_IS_POPPED_INTO) && address.base == RSP)
+        address.displacement += operand.size;
+    bool writes = operand.traits & OPERAND_IS_WRITE;
+    bool is_plain = operand.traits & OPERAND_CAN_BE_PLAIN;
+    unsigned counter = ENGINE_BIT(ENGINE_PLAIN_READS + writes);
+    is_plain &= !(instruction->weight.counters & counter);
+    instruction->weight.counters |= is_plain ? counter : 0;
 
-    bool is_vector = operand->mem.type == ZYDIS_MEMOP_TYPE_VSIB;
-    if ((operand->mem.type != ZYDIS_MEMOP_TYPE_MEM && !is_vector) || !touches_memory(&decoded->is))
-        return;
-    bool reads = operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ;
-    if (reads)
-        instruction->weight.counters |= ENGINE_BIT(ENGINE_LOADS);
-    if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
-        instruction->weight.counters |= ENGINE_BIT(ENGINE_STORES);
-    if (instruction->memory_count == MAX_MEMORY_OPERANDS)
-        return;
-    engine_mask plain = ENGINE_BIT(reads ? ENGINE_PLAIN_READS : ENGINE_PLAIN_WRITES);
-    bool adds_al = decoded->is.mnemonic == ZYDIS_MNEMONIC_XLAT;
-    bool is_plain = !is_vector && !adds_al && !instruction->repeats &&
-                    operand->size / 8 <= LARGEST_ACCESS &&
-                    !(address.origin == FROM_THREAD_POINTER &&
-                      (address.is_32_bit || address.index != NO_REGISTER)) &&
-                    !(instruction->weight.counters & plain);
-    if (is_plain)
-        instruction->weight.counters |= plain;
-    instruction->memory[instruction->memory_count++] = (struct memory_operand){
+    struct memory_operand *memory = &instruction->memory[instruction->memory_count++];
+    *memory = (struct memory_operand){
         .address = address,
-        .lanes = is_vector ? lanes_in(decoded, operand) : (struct lanes){0},
-        .size = operand->size >= 8 ? operand->size / 8 : 1,
-        .access = reads ? ACCESS_READ : ACCESS_WRITE,
-        .may_be_masked = decoded->is.avx.mask.reg > ZYDIS_REGISTER_K0 ||
-                         decoded->is.mnemonic == ZYDIS_MNEMONIC_MASKMOVQ,
+        .size = operand.size,
+        .access = writes ? ACCESS_WRITE : ACCESS_READ,
+        .may_be_masked = parts->prefixes.mask || (operand.traits & OPERAND_IS_MASKED),
         .is_plain = is_plain,
-        .detail = adds_al ? OPERAND_ADDS_AL : 0,
+        .detail = operand.traits & OPERAND_IS_INDEXED_BY_AL ? OPERAND_ADDS_AL : 0,
     };
+    if (parts->traits & FORM_HAS_VECTOR_INDEX)
+        memory->lanes = lanes_of(parts, operand.size);
 }
 
-/* Zydis lists a destination before its source, but a line that has both misses on the read. */
-static void put_read_first(struct instruction *instruction)
+STEP int64_t immediate_of(const struct parts *parts)
 {
-    struct memory_operand *memory = instruction->memory, first = memory[0];
-    if (instruction->memory_count == 2 && first.access == ACCESS_WRITE &&
-        memory[1].access == ACCESS_READ) {
-        memory[0] = memory[1];
-        memory[1] = first;
-    }
+    unsigned size = parts->form->immediate_size;
+    return constant_at(parts->modrm + !!(parts->traits & FORM_HAS_MODRM) + parts->address_length,
+                       size);
 }
 
-static bool uses_gs(const struct decoded *decoded)
+STEP void note_flow(const struct parts *parts, struct address address,
+                    struct instruction *instruction)
 {
-    ZydisMnemonic mnemonic = decoded->is.mnemonic;
-    if (mnemonic == ZYDIS_MNEMONIC_RDGSBASE || mnemonic == ZYDIS_MNEMONIC_WRGSBASE)
-        return true;
-    for (unsigned i = 0; i < decoded->is.operand_count; i++) {
-        const ZydisDecodedOperand *operand = &decoded->operands[i];
-        if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
-            operand->mem.segment == ZYDIS_REGISTER_GS && touches_memory(&decoded->is))
-            return true;
-        if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
-            operand->reg.value == ZYDIS_REGISTER_GS &&
-            (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
-            return true;
-    }
-    return false;
-}
-
-static const char *obstacle_in(const struct decoded *decoded)
-{
-    const ZydisDecodedInstruction *is = &decoded->is;
-    if (uses_gs(decoded))
-        return "the program uses the GS segment, which the engine needs";
-    if (is->mnemonic == ZYDIS_MNEMONIC_WRFSBASE)
-        return "the program moves its thread pointer";
-    if (is->mnemonic == ZYDIS_MNEMONIC_XBEGIN)
-        return "the program uses hardware transactions";
-    if (is->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR && is->mnemonic != ZYDIS_MNEMONIC_SYSCALL)
-        return "the program makes a far jump, call or return";
-    switch (is->mnemonic) {
-    case ZYDIS_MNEMONIC_IRET:
-    case ZYDIS_MNEMONIC_IRETD:
-    case ZYDIS_MNEMONIC_IRETQ:
-    case ZYDIS_MNEMONIC_UIRET:
-    case ZYDIS_MNEMONIC_SYSENTER:
-    case ZYDIS_MNEMONIC_ENCLU:
-        return "the program uses an instruction that leaves for another context";
-    default:
-        return NULL;
-    }
-}
-
-static enum flow flow_of(const struct decoded *decoded)
-{
-    bool is_direct = decoded->operands[0].type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
-    switch (decoded->is.mnemonic) {
-    case ZYDIS_MNEMONIC_JMP:
-        return is_direct ? FLOW_JUMP : FLOW_INDIRECT_JUMP;
-    case ZYDIS_MNEMONIC_CALL:
-        return is_direct ? FLOW_CALL : FLOW_INDIRECT_CALL;
-    case ZYDIS_MNEMONIC_RET:
-        return FLOW_RETURN;
-    case ZYDIS_MNEMONIC_SYSCALL:
-        return FLOW_SYSCALL;
-    case ZYDIS_MNEMONIC_UD0:
-    case ZYDIS_MNEMONIC_UD1:
-    case ZYDIS_MNEMONIC_UD2:
-    case ZYDIS_MNEMONIC_HLT:
-        return FLOW_TRAP;
-    case ZYDIS_MNEMONIC_CPUID:
-        return FLOW_OPAQUE;
-    default:
-        break;
-    }
-    switch (decoded->is.meta.category) {
-    case ZYDIS_CATEGORY_COND_BR:
-        return is_direct ? FLOW_BRANCH : FLOW_OPAQUE; /* xend is filed here */
-    case ZYDIS_CATEGORY_INTERRUPT:
-    case ZYDIS_CATEGORY_SYSTEM:
-    case ZYDIS_CATEGORY_IO:
-    case ZYDIS_CATEGORY_VTX:
-        return FLOW_OPAQUE;
-    default:
-        return FLOW_NEXT;
-    }
-}
-
-/* These branches have no long form, and no opposite. */
-static bool branches_on_count(ZydisMnemonic mnemonic)
-{
-    return mnemonic == ZYDIS_MNEMONIC_JRCXZ || mnemonic == ZYDIS_MNEMONIC_JECXZ ||
-           mnemonic == ZYDIS_MNEMONIC_LOOP || mnemonic == ZYDIS_MNEMONIC_LOOPE ||
-           mnemonic == ZYDIS_MNEMONIC_LOOPNE;
-}
-
-static void note_flow(const struct decoded *decoded, struct instruction *instruction)
-{
-    const ZydisDecodedOperand *first = &decoded->operands[0];
     struct encoding *encoding = encoding_in(instruction);
-    instruction->flow = flow_of(decoded);
-    instruction->can_invert =
-        instruction->flow == FLOW_BRANCH && !branches_on_count(decoded->is.mnemonic);
-    switch (instruction->flow) {
-    case FLOW_BRANCH:
-    case FLOW_JUMP:
-    case FLOW_CALL:
-        instruction->target = instruction_end(instruction) + first->imm.value.u;
-        encoding->condition = decoded->is.opcode & 0xf;
-        break;
-    case FLOW_INDIRECT_JUMP:
-    case FLOW_INDIRECT_CALL:
-        encoding->target_register = NO_REGISTER;
-        if (first->type == ZYDIS_OPERAND_TYPE_REGISTER)
-            encoding->target_register = general_register(first->reg.value);
-        else
-            encoding->target_address = address_in(decoded, first, instruction_end(instruction));
-        break;
-    case FLOW_RETURN:
-        if (first->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
-            encoding->popped_bytes = (uint16_t)first->imm.value.u;
-        break;
-    default:
-        return;
+    enum flow flow = instruction->flow;
+    if (flow == FLOW_BRANCH || flow == FLOW_JUMP || flow == FLOW_CALL) {
+        instruction->target = instruction_end(instruction) + (uintptr_t)immediate_of(parts);
+        encoding->condition = parts->opcode & 0xf;
+    } else if (flow == FLOW_RETURN) {
+        encoding->popped_bytes = (uint16_t)immediate_of(parts);
+    } else if (flow == FLOW_INDIRECT_JUMP || flow == FLOW_INDIRECT_CALL) {
+        encoding->target_register =
+            parts->traits & FORM_HAS_ADDRESS ? NO_REGISTER : parts_rm(parts);
+        encoding->target_address = address;
     }
-    instruction->weight.counters |=
-        ENGINE_BIT(instruction->flow == FLOW_BRANCH ? ENGINE_TAKEN : ENGINE_JUMPS);
 }
 
-static enum reg whole_register(const ZydisDecodedOperand *operand)
+STEP void note_stride(const struct parts *parts, struct address address,
+                      struct instruction *instruction)
 {
-    bool is_whole = operand->type == ZYDIS_OPERAND_TYPE_REGISTER && operand->size == 64;
-    return is_whole ? general_register(operand->reg.value) : NO_REGISTER;
-}
-
-static void note_stride(const struct decoded *decoded, struct instruction *instruction)
-{
-    const ZydisDecodedOperand *second = &decoded->operands[1];
-    ZydisMnemonic mnemonic = decoded->is.mnemonic;
-    enum reg reg = whole_register(&decoded->operands[0]), by = NO_REGISTER;
+    enum stride_rule rule = parts->form->stride_rule;
+    unsigned reg = (unsigned)__builtin_ctz(instruction->written);
     int64_t amount = 0;
-    switch (mnemonic) {
-    case ZYDIS_MNEMONIC_PUSH:
-    case ZYDIS_MNEMONIC_CALL:
-    case ZYDIS_MNEMONIC_POP:
-        if (decoded->is.operand_width != 64 || reg == RSP)
+    if (rule == STRIDE_PUSH || rule == STRIDE_POP) {
+        if ((parts->form->roles & RM_IS_USED) && parts_rm(parts) == RSP)
             return;
         reg = RSP;
-        amount = mnemonic == ZYDIS_MNEMONIC_POP ? 8 : -8;
-        break;
-    case ZYDIS_MNEMONIC_INC:
-    case ZYDIS_MNEMONIC_DEC:
-        amount = mnemonic == ZYDIS_MNEMONIC_INC ? 1 : -1;
-        break;
-    case ZYDIS_MNEMONIC_ADD:
-    case ZYDIS_MNEMONIC_SUB:
-        if (second->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
-            amount = mnemonic == ZYDIS_MNEMONIC_ADD ? second->imm.value.s : -second->imm.value.s;
-        else if (mnemonic == ZYDIS_MNEMONIC_SUB || (by = whole_register(second)) == NO_REGISTER)
+        amount = rule == STRIDE_PUSH ? -8 : 8;
+    } else if (rule == STRIDE_ADDRESS) {
+        if (address.base != reg || address.index != NO_REGISTER || address.is_32_bit)
             return;
-        break;
-    case ZYDIS_MNEMONIC_LEA:
-        if (decoded->is.address_width != 64 || general_register(second->mem.base) != reg ||
-            second->mem.index != ZYDIS_REGISTER_NONE)
-            return;
-        amount = second->mem.disp.value;
-        break;
-    default:
-        return;
+        amount = address.displacement;
+    } else if (rule == STRIDE_ADD_REGISTER) {
+        instruction->stride.by = (uint8_t)(parts_reg(parts) ^ parts_rm(parts) ^ reg);
+    } else if (rule == STRIDE_INCREMENT || rule == STRIDE_DECREMENT) {
+        amount = rule == STRIDE_INCREMENT ? 1 : -1;
+    } else {
+        amount = rule == STRIDE_ADD_IMMEDIATE ? immediate_of(parts) : -immediate_of(parts);
     }
     if (amount == (int32_t)amount) {
-        instruction->stride.reg = reg;
-        instruction->stride.by = by;
+        instruction->stride.reg = (uint8_t)reg;
         instruction->stride.amount = (int32_t)amount;
     }
 }
 
-/* An exchange with memory is locked without the prefix. */
-static bool synchronises(const ZydisDecodedInstruction *is, const struct instruction *instruction)
+/* In each 128 bits: the products that the immediate selects, and the additions that join them. */
+static void weigh_dot_product(struct weight *weight, unsigned immediate)
 {
-    return (is->attributes & ZYDIS_ATTRIB_HAS_LOCK) ||
-           (is->mnemonic == ZYDIS_MNEMONIC_XCHG && instruction->memory_count) ||
-           is->mnemonic == ZYDIS_MNEMONIC_MFENCE || is->mnemonic == ZYDIS_MNEMONIC_LFENCE ||
-           is->mnemonic == ZYDIS_MNEMONIC_SFENCE;
+    unsigned lanes = weight->counters & ENGINE_BIT(ENGINE_DOUBLE_OPERATIONS) ? 2 : 4, products = 0;
+    for (unsigned lane = 0; lane < lanes; lane++)
+        products += immediate >> (4 + lane) & 1;
+    weight->operations *= products ? 2 * products - 1 : 0;
 }
 
-const char *decode_instruction(uintptr_t pc, uintptr_t limit, struct instruction *instruction)
+/* Returns the address in ModRM, or the offset. */
+STEP struct address describe(const struct parts *parts, struct instruction *instruction)
 {
-    ZydisDecoder decoder;
-    struct decoded decoded;
-    decoded.operands[0].type = ZYDIS_OPERAND_TYPE_UNUSED;
-    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    ZyanStatus status = ZydisDecoderDecodeFull(&decoder, (const void *)pc, limit - pc, &decoded.is,
-                                               decoded.operands);
-    if (status == ZYDIS_STATUS_NO_MORE_DATA)
-        return arch_cut_short;
-    if (!ZYAN_SUCCESS(status))
-        return "the program has an instruction that the engine cannot decode";
-    const char *obstacle = obstacle_in(&decoded);
-    if (obstacle)
-        return obstacle;
+    const struct form *form = parts->form;
+    instruction->length = (uint8_t)parts->length;
+    instruction->weight = form->weight;
+    instruction->flow = form->flow;
+    instruction->can_invert = parts->traits & FORM_CAN_INVERT;
+    instruction->is_breakpoint = parts->traits & FORM_IS_BREAKPOINT;
+    instruction->repeats = parts->traits & FORM_REPEATS;
+    instruction->overwrites_flags = parts->traits & FORM_OVERWRITES_FLAGS;
+    instruction->memory_count = 0;
+    instruction->target = instruction->relative_address = 0;
+    instruction->stride.reg = instruction->stride.by = NO_REGISTER;
+    instruction->stride.amount = 0;
+    *encoding_in(instruction) = (struct encoding){0};
+    note_registers(parts, instruction);
 
-    const ZydisInstructionAttributes any_rep =
-        ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE;
-    *instruction = (struct instruction){
-        .pc = pc,
-        .length = decoded.is.length,
-        .weight = arithmetic_weight(&decoded.is, decoded.operands),
-        .stride = {NO_REGISTER, NO_REGISTER, 0},
-        .is_breakpoint = decoded.is.mnemonic == ZYDIS_MNEMONIC_INT3,
-        .repeats = decoded.is.meta.category == ZYDIS_CATEGORY_STRINGOP &&
-                   (decoded.is.attributes & any_rep),
-    };
-    memcpy(instruction->bytes, (const void *)pc, instruction->length);
-    for (unsigned i = 0; i < decoded.is.operand_count; i++) {
-        const ZydisDecodedOperand *operand = &decoded.operands[i];
-        if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER)
-            note_register_operand(instruction, operand);
-        else if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY)
-            note_memory(&decoded, operand, instruction);
-    }
-    put_read_first(instruction);
-    if (decoded.is.mnemonic == ZYDIS_MNEMONIC_XLAT)
-        instruction->registers |= REGISTER_BIT(RAX) | REGISTER_BIT(RBX);
-    instruction->weight.counters |= ENGINE_BIT(ENGINE_INSTRUCTIONS);
-    if (synchronises(&decoded.is, instruction))
+    struct address address = {0};
+    if (parts->traits & (FORM_HAS_ADDRESS | FORM_HAS_OFFSET))
+        address = read_address(parts, instruction);
+    for (unsigned i = 0; i < MAX_MEMORY_OPERANDS && form->operands[i]; i++)
+        note_operand(parts, form_operands[form->operands[i]], address, instruction);
+
+    if (form->flow != FLOW_NEXT)
+        note_flow(parts, address, instruction);
+    if (form->stride_rule != STRIDE_NONE)
+        note_stride(parts, address, instruction);
+    if (parts->prefixes.features & HAS_LOCK)
         instruction->weight.counters |= ENGINE_BIT(ENGINE_SYNCHRONISATIONS);
-    instruction->overwrites_flags =
-        overwrites_flags(decoded.is.mnemonic) && !instruction->memory_count;
-    note_flow(&decoded, instruction);
-    note_stride(&decoded, instruction);
-    return NULL;
+    if (parts->traits & FORM_IS_DOT_PRODUCT)
+        weigh_dot_product(&instruction->weight, (unsigned)immediate_of(parts));
+    return address;
+}
+
+static enum emulation emulation_of_address(const struct parts *parts)
+{
+    const struct form *form = parts->form;
+    if (parts->traits & FORM_HAS_OFFSET)
+        return EMULATE_OFFSET;
+    if (parts->traits & FORM_HAS_VECTOR_INDEX)
+        return EMULATE_LANES;
+    bool has_high_byte =
+        (form->roles & REG_IS_BYTE) && !parts->prefixes.has_rex && parts_reg(parts) >= 4;
+    return has_high_byte ? EMULATE_ADDRESS_WITHOUT_REX : EMULATE_ADDRESS;
+}
+
+/* For an instruction with a GS prefix. Fails where an address-size prefix does more than to cut one
+ * address short, since the rewritten instruction cannot have that prefix. */
+static const char *note_gs(const struct parts *parts, struct address address,
+                           struct instruction *instruction)
+{
+    const struct form *form = parts->form;
+    struct encoding *encoding = encoding_in(instruction);
+    if ((parts->traits & (FORM_HAS_ADDRESS | FORM_HAS_OFFSET)) &&
+        !(parts->traits & FORM_IGNORES_SEGMENT)) {
+        encoding->emulation = emulation_of_address(parts);
+        encoding->target_address = address;
+    }
+    for (unsigned i = 0; i < instruction->memory_count; i++) {
+        struct form_operand operand = form_operands[form->operands[i]];
+        if (operand.base == BASE_IS_EXPLICIT)
+            encoding->target_address = instruction->memory[i].address;
+        else if (operand.traits & OPERAND_TAKES_SEGMENT)
+            encoding->emulation = operand.base == RSI   ? EMULATE_STRING
+                                  : operand.base == RDI ? EMULATE_MASKED_STORE
+                                                        : EMULATE_TABLE_LOOKUP;
+    }
+    bool needs_64_bits =
+        (parts->traits & FORM_HAS_SEVERAL_ADDRESSES) || encoding->emulation == EMULATE_STRING;
+    return (parts->traits & FORM_HIDES_ADDRESS) || (needs_64_bits && parts->prefixes.is_32_bit)
+               ? "the program uses the GS segment in a way that the engine cannot imitate"
+               : NULL;
+}
+
+static const char *obstacle_of(enum special special)
+{
+    switch (special) {
+    case SPECIAL_WRITES_FS_BASE:
+        return "the program moves its thread pointer";
+    case SPECIAL_LOADS_SEGMENT:
+        return "the program loads a selector into FS or GS";
+    case SPECIAL_TRANSACTION:
+        return "the program uses hardware transactions";
+    case SPECIAL_FAR:
+        return "the program makes a far jump, call or return";
+    case SPECIAL_OTHER_CONTEXT:
+        return "the program uses an instruction that leaves for another context";
+    default:
+        return "the program has an instruction that the engine cannot decode";
+    }
+}
+
+/* The kernel takes this for a system call of a 32-bit program. */
+static const char *check_interrupt(const struct instruction *instruction)
+{
+    enum { INTERRUPT = 0xcd, OLD_SYSTEM_CALL = 0x80 };
+    const uint8_t *end = instruction->bytes + instruction->length;
+    return instruction->flow == FLOW_OPAQUE && instruction->length >= 2 && end[-2] == INTERRUPT &&
+                   end[-1] == OLD_SYSTEM_CALL
+               ? "the program makes a 32-bit system call"
+               : NULL;
+}
+
+/* Works on a copy, since another thread may be rewriting the code. */
+static const char *decode_within(uintptr_t pc, size_t size, struct instruction *instruction)
+{
+    uint8_t bytes[PADDED_BYTES] = {0};
+    if (size >= FETCHED_BYTES)
+        memcpy(bytes, (const void *)pc, FETCHED_BYTES);
+    else
+        memcpy(bytes, (const void *)pc, size);
+    struct parts parts = parts_find(bytes);
+    if (parts.length > size && size < MAX_INSTRUCTION_LENGTH)
+        return arch_cut_short;
+    if (parts.length > MAX_INSTRUCTION_LENGTH)
+        return obstacle_of(SPECIAL_UNKNOWN);
+    enum special special = parts.form->special;
+    if (special >= SPECIAL_UNKNOWN ||
+        (special == SPECIAL_WRITES_FS_BASE && !arch_thread_pointer_may_move))
+        return obstacle_of(special);
+    instruction->pc = pc;
+    memcpy(instruction->bytes, bytes, sizeof instruction->bytes);
+    struct address address = describe(&parts, instruction);
+    if (check_interrupt(instruction))
+        return check_interrupt(instruction);
+    if (special)
+        encoding_in(instruction)->emulation =
+            EMULATE_READING_GS_BASE + special - SPECIAL_READS_GS_BASE;
+    return parts.prefixes.origin == FROM_SECOND_POINTER ? note_gs(&parts, address, instruction)
+                                                        : NULL;
+}
+
+__attribute__((noinline)) static const char *decode_any(uintptr_t pc, uintptr_t limit,
+                                                        struct instruction *instruction)
+{
+    /* The next page may be gone, so it is read only for an instruction that reaches into it. */
+    size_t size = limit - pc, in_page = PAGE_BYTES - pc % PAGE_BYTES;
+    for (size_t tried = size < in_page ? size : in_page;; tried = size) {
+        const char *failure = decode_within(pc, tried, instruction);
+        if (failure != arch_cut_short || tried == size)
+            return failure;
+    }
+}
+
+const char *arch_decode(uintptr_t pc, uintptr_t limit, struct instruction *instruction)
+{
+    uint8_t bytes[2 * FETCHED_BYTES] = {0};
+    if (limit - pc < FETCHED_BYTES || pc % PAGE_BYTES > PAGE_BYTES - FETCHED_BYTES)
+        return decode_any(pc, limit, instruction);
+    memcpy(bytes, (const void *)pc, FETCHED_BYTES);
+
+    /* Any other prefix is taken for an opcode, which the tables do not have. */
+    struct parts parts = {0};
+    prefixes_read_rex_and_escape(&parts.prefixes, bytes);
+    parts_find_form(&parts, bytes);
+    if (parts.form->special || (parts.traits & RARE_TRAITS) ||
+        (parts.prefixes.features & parts.form->forbidden))
+        return decode_any(pc, limit, instruction);
+    parts.traits &= ~RARE_TRAITS;
+    parts_find_length(&parts);
+    instruction->pc = pc;
+    memcpy(instruction->bytes, bytes, sizeof instruction->bytes);
+    describe(&parts, instruction);
+    return check_interrupt(instruction);
 }

@@ -1,12 +1,16 @@
 /* Emits the code that adds to counters and writes the log. */
-#include "engine/x86_64/registers.h"
+#include "engine/x86_64/segments.h"
 
 /* add [counter], amount; or a load, lea and store, which leave the flags alone */
 void arch_emit_count(struct emitter *emitter, const uint64_t *counter, int amount,
                      bool flags_are_free)
 {
     struct address address = cpu_address_of(emitter->cpu, counter);
-    if (flags_are_free) {
+    enum reg held = registers_accumulator(&emitter->now);
+    if (counter == x86_cpu(emitter->cpu)->home && held != NO_REGISTER) {
+        asm_address(emitter->code, held, address_of(FROM_ZERO, held, amount));
+        flags_are_free = true;
+    } else if (flags_are_free) {
         asm_add(emitter->code, address, amount);
     } else {
         enum reg scratch = registers_take_scratch(emitter);
@@ -14,10 +18,15 @@ void arch_emit_count(struct emitter *emitter, const uint64_t *counter, int amoun
         asm_address(emitter->code, scratch, address_of(FROM_ZERO, scratch, amount));
         asm_store(emitter->code, address, scratch);
     }
-    emitter->now.counts_done++;
-    emitter_mark(emitter);
+    emitter_counted(emitter, amount);
     if (!flags_are_free)
         registers_drop_scratch(emitter);
+}
+
+void arch_emit_release(struct emitter *emitter)
+{
+    if (!x86_cpu(emitter->cpu)->logs)
+        registers_store_accumulator(emitter);
 }
 
 void arch_emit_set_byte(struct emitter *emitter, const uint8_t *byte, uint8_t value)
@@ -27,7 +36,7 @@ void arch_emit_set_byte(struct emitter *emitter, const uint8_t *byte, uint8_t va
 
 static struct address word_at(const struct emitter *emitter, unsigned word)
 {
-    return address_of(FROM_ZERO, registers_log_pointer(&emitter->now),
+    return address_of(FROM_ZERO, registers_accumulator(&emitter->now),
                       (int64_t)sizeof(uint64_t) * word);
 }
 
@@ -46,9 +55,27 @@ void arch_log_constant(struct emitter *emitter, unsigned word, uint64_t value)
     }
 }
 
-/* Leaves out the origin. */
+/* setcc [word]; or for jrcxz and loop, a trial of the branch between two stores */
+void arch_log_direction(struct emitter *emitter, unsigned word, const struct instruction *branch)
+{
+    struct code *code = emitter->code;
+    if (branch->can_invert) {
+        asm_store_condition(code, word_at(emitter, word), encoding_of(branch)->condition);
+        return;
+    }
+    asm_store_constant(code, word_at(emitter, word), 1, 1);
+    registers_spill(emitter, RCX);
+    asm_bytes(code, branch->bytes, branch->length);
+    struct short_branch taken = {code->next - 1};
+    asm_store_constant(code, word_at(emitter, word), 0, 1);
+    asm_aim_short(taken, code->next);
+    registers_restore(emitter, RCX);
+}
+
 static void log_sum(struct emitter *emitter, unsigned word, struct address address)
 {
+    if (address.origin != FROM_ZERO)
+        address = segment_resolve(emitter, registers_scratch(emitter), address);
     if (address.base == NO_REGISTER && address.index == NO_REGISTER) {
         arch_log_constant(emitter, word, (uint64_t)address.displacement);
     } else if (address.index == NO_REGISTER && !address.displacement && !address.is_32_bit) {
@@ -61,17 +88,9 @@ static void log_sum(struct emitter *emitter, unsigned word, struct address addre
 
 /* An address that is really accessed has a top byte of 0. */
 void arch_log_access(struct emitter *emitter, unsigned word, const struct memory_operand *operand,
-                     uintptr_t thread_pointer, uint8_t label)
+                     uint8_t label)
 {
-    struct address address = operand->address;
-    if (address.origin == FROM_THREAD_POINTER && address.base == NO_REGISTER) {
-        address.displacement += (int64_t)thread_pointer;
-    } else if (address.origin == FROM_THREAD_POINTER) {
-        asm_constant(emitter->code, registers_scratch(emitter), thread_pointer);
-        address.index = registers_scratch(emitter);
-        address.scale = 1;
-    }
-    log_sum(emitter, word, address);
+    log_sum(emitter, word, operand->address);
     if (label || operand->may_be_masked) {
         struct address top_byte = word_at(emitter, word + 1);
         top_byte.displacement--;
@@ -83,22 +102,31 @@ void arch_log_address(struct emitter *emitter, unsigned word, const struct memor
 {
     struct address address = operand->address;
     if (operand->detail == OPERAND_ADDS_AL) {
-        asm_low_byte(emitter->code, registers_scratch(emitter), RAX);
-        address.index = registers_scratch(emitter);
+        enum reg scratch = registers_scratch(emitter);
+        asm_low_byte(emitter->code, scratch, RAX);
+        address.index = scratch;
+        asm_address(emitter->code, scratch, address);
+        address = address_of(address.origin, scratch, 0);
     }
     log_sum(emitter, word, address);
+}
+
+void arch_log_origin(struct emitter *emitter, unsigned word, enum address_origin origin)
+{
+    log_sum(emitter, word, address_of(origin, NO_REGISTER, 0));
 }
 
 bool arch_log_lanes(struct emitter *emitter, unsigned word, const struct memory_operand *operand)
 {
     log_sum(emitter, word, address_of(FROM_ZERO, operand->address.base, 0));
-    return asm_store_vector(emitter->code, word_at(emitter, word + 1),
-                            operand->lanes.index_register) &&
-           asm_store_vector(emitter->code, word_at(emitter, word + 1 + LANE_INDEX_WORDS),
-                            operand->lanes.mask_register);
+    arch_log_origin(emitter, word + 1, operand->address.origin);
+    asm_store_vector(emitter->code, word_at(emitter, word + 2), operand->lanes.index_register);
+    asm_store_vector(emitter->code, word_at(emitter, word + 2 + LANE_INDEX_WORDS),
+                     operand->lanes.mask_register);
+    return true;
 }
 
 void arch_log_advance(struct emitter *emitter, unsigned words)
 {
-    asm_address(emitter->code, registers_log_pointer(&emitter->now), word_at(emitter, words));
+    asm_address(emitter->code, registers_accumulator(&emitter->now), word_at(emitter, words));
 }

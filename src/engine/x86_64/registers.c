@@ -5,8 +5,18 @@ static bool logs(const struct emitter *emitter)
     return x86_cpu(emitter->cpu)->logs;
 }
 
+static bool accumulates(const struct emitter *emitter)
+{
+    return x86_cpu(emitter->cpu)->accumulates;
+}
+
+static struct address home(const struct emitter *emitter)
+{
+    return cpu_address_of(emitter->cpu, x86_cpu(emitter->cpu)->home);
+}
+
 /* These two show in the pc map from the next mark on. */
-static void set_log_pointer(struct emitter *emitter, enum reg reg)
+static void set_accumulator(struct emitter *emitter, enum reg reg)
 {
     emitter->now.registers = registers_note(registers_spilled(&emitter->now), reg);
 }
@@ -14,14 +24,14 @@ static void set_log_pointer(struct emitter *emitter, enum reg reg)
 static void use_kept_registers(struct emitter *emitter)
 {
     emitter->detail = SCRATCH;
-    set_log_pointer(emitter, logs(emitter) ? LOG_POINTER : NO_REGISTER);
+    set_accumulator(emitter, accumulates(emitter) ? ACCUMULATOR : NO_REGISTER);
 }
 
-void arch_stand_at(struct emitter *emitter, uintptr_t pc)
+void arch_stand_at(struct emitter *emitter, uintptr_t pc, int owed)
 {
     emitter->now.registers = cpu_kept_registers(x86_cpu(emitter->cpu));
     use_kept_registers(emitter);
-    emitter_enter(emitter, NO_BLOCK, pc, 0);
+    emitter_enter(emitter, NO_BLOCK, pc, owed);
 }
 
 struct address registers_slot(enum reg reg)
@@ -62,14 +72,31 @@ static enum reg borrow(struct emitter *emitter, register_set used)
     return reg;
 }
 
+void registers_store_accumulator(struct emitter *emitter)
+{
+    if (registers_accumulator(&emitter->now) != NO_REGISTER)
+        asm_store(emitter->code, home(emitter), registers_accumulator(&emitter->now));
+}
+
+/* Its value goes to `stand_in`, or with none to its home. */
+static void lend_accumulator(struct emitter *emitter, enum reg stand_in)
+{
+    if (stand_in == NO_REGISTER)
+        registers_store_accumulator(emitter);
+    else
+        asm_move(emitter->code, stand_in, ACCUMULATOR);
+    if (stand_in == SCRATCH)
+        emitter->detail = NO_REGISTER;
+    set_accumulator(emitter, stand_in);
+    registers_restore(emitter, ACCUMULATOR);
+}
+
 void arch_lend_registers(struct emitter *emitter, register_set used)
 {
-    if (logs(emitter) && (used & REGISTER_BIT(LOG_POINTER))) {
-        enum reg stand_in = borrow(emitter, used);
-        asm_move(emitter->code, stand_in, LOG_POINTER);
-        set_log_pointer(emitter, stand_in);
-        registers_restore(emitter, LOG_POINTER);
-    }
+    if (accumulates(emitter) && (used & REGISTER_BIT(ACCUMULATOR)))
+        lend_accumulator(emitter, logs(emitter)                  ? borrow(emitter, used)
+                                  : used & REGISTER_BIT(SCRATCH) ? NO_REGISTER
+                                                                 : SCRATCH);
     if (used & REGISTER_BIT(SCRATCH)) {
         emitter->detail = logs(emitter) ? borrow(emitter, used) : NO_REGISTER;
         registers_restore(emitter, SCRATCH);
@@ -84,47 +111,46 @@ void arch_take_registers_back(struct emitter *emitter, register_set written)
         registers_spill(emitter, __builtin_ctz(lent));
     emitter->now.registers |= kept; /* the others' slots are still right */
     emitter_mark(emitter);
-    enum reg log_pointer = registers_log_pointer(&emitter->now);
-    if (log_pointer != NO_REGISTER && log_pointer != LOG_POINTER)
-        asm_move(emitter->code, LOG_POINTER, log_pointer);
+    enum reg accumulator = registers_accumulator(&emitter->now);
+    if (accumulator != NO_REGISTER && accumulator != ACCUMULATOR)
+        asm_move(emitter->code, ACCUMULATOR, accumulator);
+    else if (accumulator == NO_REGISTER && accumulates(emitter))
+        asm_load(emitter->code, ACCUMULATOR, home(emitter), 8);
     use_kept_registers(emitter);
+    emitter_mark(emitter);
     for (register_set borrowed = registers_spilled(&emitter->now) & ~kept; borrowed;
          borrowed &= borrowed - 1)
         registers_restore(emitter, __builtin_ctz(borrowed));
+}
+
+static enum reg scratch_to_borrow(const struct emitter *emitter)
+{
+    return registers_accumulator(&emitter->now) == SCRATCH ? RAX : SCRATCH;
 }
 
 enum reg registers_take_scratch(struct emitter *emitter)
 {
     if (registers_scratch(emitter) != NO_REGISTER)
         return registers_scratch(emitter);
-    registers_spill(emitter, SCRATCH);
-    return SCRATCH;
+    registers_spill(emitter, scratch_to_borrow(emitter));
+    return scratch_to_borrow(emitter);
 }
 
 void registers_drop_scratch(struct emitter *emitter)
 {
     if (registers_scratch(emitter) == NO_REGISTER)
-        registers_restore(emitter, SCRATCH);
+        registers_restore(emitter, scratch_to_borrow(emitter));
 }
 
 void registers_lend_all(struct emitter *emitter)
 {
-    if (logs(emitter)) {
-        asm_store(emitter->code, CPU_FIELD(common.log_next), LOG_POINTER);
-        set_log_pointer(emitter, NO_REGISTER);
-        registers_restore(emitter, LOG_POINTER);
-    }
+    if (accumulates(emitter))
+        lend_accumulator(emitter, NO_REGISTER);
     registers_restore(emitter, SCRATCH);
     emitter->detail = NO_REGISTER;
 }
 
 void registers_take_all_back(struct emitter *emitter)
 {
-    registers_spill(emitter, SCRATCH);
-    if (logs(emitter)) {
-        registers_spill(emitter, LOG_POINTER);
-        asm_load(emitter->code, LOG_POINTER, CPU_FIELD(common.log_next), 8);
-    }
-    use_kept_registers(emitter);
-    emitter_mark(emitter);
+    arch_take_registers_back(emitter, cpu_kept_registers(x86_cpu(emitter->cpu)));
 }

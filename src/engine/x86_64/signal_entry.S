@@ -1,27 +1,21 @@
-/* Where the kernel delivers a signal whose handler the engine has wrapped.
+/* Where the kernel delivers a signal whose handler the library has wrapped.
  *
- * Trampoline i stands for signal_entry_handlers[i] for the life of the process, so it stays right wherever
- * the application copies its address. Until signals are blocked this code leaves the stack pointer
- * alone, which lets a nested signal find this one's frame and finish the work. */
-#include "engine/x86_64/assembly.inc"
+ * Until signals are blocked this code leaves the stack pointer alone, which lets a nested signal find
+ * this one's frame and finish the work. */
 #include "engine/x86_64/switch.h"
 
+#include "engine/x86_64/assembly.inc"
+
     .cfi_startproc
-    .balign TRAMPOLINE_SIZE
-label signal_trampolines
-    .set .Lindex, 0
-    .rept TRAMPOLINE_COUNT
-    mov $.Lindex, %r8d
-    jmp signal_entry
-    .balign TRAMPOLINE_SIZE
-    .set .Lindex, .Lindex + 1
-    .endr
+    trampolines
 
 label signal_entry
     lea 8(%rsp), %rax
     cmp %rax, %rdx /* only the kernel puts the context just above the return address */
     jne run_native
     mov arch_gate@gottpoff(%rip), %rax
+    cmpb $0, %fs:IS_PROBING_AT(%rax)
+    jne in_probe
     cmpq $0, %fs:ACTIVE_AT(%rax)
     je run_native
     mov %edi, %r9d
@@ -41,6 +35,7 @@ label signal_entry_blocked
     pushq $0 /* the kernel leaves the alignment-check flag as it was */
     popfq
     lea signal_entry_handlers(%rip), %rdi
+    mov %r8d, %r8d
     mov (%rdi, %r8, 8), %rdi
     mov %r9d, %esi
     mov arch_gate@gottpoff(%rip), %rax
@@ -54,13 +49,17 @@ label signal_entry_blocked
     .cfi_adjust_cfa_offset -8
     lea SIGNAL_INFO_OFFSET(%rdx), %rsi
     cmp $RUN_TRANSLATED, %eax
-    je switch_leave_blocked
+    je switch_leave_dispatching
     cmp $RUN_NATIVE, %eax
     je run_native
     ret
 
+in_probe:
+    lea signal_entry_handlers(%rip), %rcx
+    mov %r8d, %r8d
+    mov (%rcx, %r8, 8), %rcx
+    jmp gate_signal_in_probe
+
 run_native:
-    lea signal_entry_handlers(%rip), %r11
-    xor %eax, %eax
-    jmp *(%r11, %r8, 8)
+    run_handler_natively
     .cfi_endproc

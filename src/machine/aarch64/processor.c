@@ -3,14 +3,13 @@
 #include "base/settings.h"
 #include "util/clock.h"
 
-enum { CHAIN_LENGTH = 256, FEW_CHAINS = 4, MANY_CHAINS = FEW_CHAINS + 256, ROUNDS = 5 };
+enum { FEW_CHAINS = 4, MANY_CHAINS = FEW_CHAINS + 228, ROUNDS = 5 };
 
 /* Each addition waits one cycle for the last, while the loop's own instructions run beside them.
  * The addend is a register because a core may fold constants away. */
-static int64_t time_chains(long chains)
+void processor_run_chains(long chains)
 {
     long sum = 0;
-    int64_t start = clock_thread_ns();
     __asm__ volatile("1:\n"
                      ".rept %c[length]\n"
                      "add %[sum], %[sum], %[addend]\n"
@@ -18,8 +17,14 @@ static int64_t time_chains(long chains)
                      "subs %[chains], %[chains], 1\n"
                      "b.ne 1b"
                      : [sum] "+&r"(sum), [chains] "+&r"(chains)
-                     : [addend] "r"(start), [length] "n"(CHAIN_LENGTH)
+                     : [addend] "r"(1L), [length] "n"(PROCESSOR_CHAIN_CYCLES)
                      : "cc", "memory");
+}
+
+static int64_t time_chains(long chains)
+{
+    int64_t start = clock_thread_ns();
+    processor_run_chains(chains);
     return clock_thread_ns() - start;
 }
 
@@ -37,7 +42,7 @@ static int64_t best_ns(long chains)
 /* The difference of two lengths leaves out the cost of reading the clock. */
 static int64_t measure_khz(void)
 {
-    int64_t cycles = (int64_t)(MANY_CHAINS - FEW_CHAINS) * CHAIN_LENGTH;
+    int64_t cycles = (int64_t)(MANY_CHAINS - FEW_CHAINS) * PROCESSOR_CHAIN_CYCLES;
     int64_t ns = best_ns(MANY_CHAINS) - best_ns(FEW_CHAINS);
     int64_t mhz = ns > 0 ? (cycles * 1000 + ns / 2) / ns : 0;
     return mhz * 1000;

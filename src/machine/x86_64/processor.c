@@ -25,6 +25,17 @@ int64_t processor_measure_khz(void)
     return 0;
 }
 
+/* Recent processors fold a chain of additions. A multiplication of 32 bits takes three cycles. */
+void processor_run_chains(long chains)
+{
+    int product = 3;
+    __asm__ volatile(
+        "1: .rept %c[length]; imul %[product], %[product]; .endr; dec %[chains]; jnz 1b"
+        : [product] "+&r"(product), [chains] "+&r"(chains)
+        : [length] "n"(PROCESSOR_CHAIN_CYCLES / 3)
+        : "cc", "memory");
+}
+
 uintptr_t processor_context_pc(const ucontext_t *context)
 {
     return (uintptr_t)context->uc_mcontext.gregs[REG_RIP];

@@ -242,3 +242,8 @@ cache_replayer *cache_batch_best_replayer(void)
         best = find_best_replayer();
     return best;
 }
+
+word_sifter *cache_batch_best_sifter(void)
+{
+    return cache_batch_best_replayer() == cache_model_replay ? sifter_sift : sifter_sift_avx2;
+}

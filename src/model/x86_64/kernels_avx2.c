@@ -1,12 +1,19 @@
 #include "model/x86_64/avx2.h"
 #include "model/x86_64/kernels.h"
 
+/* gcc has _mm256_loadu2_m128 only from version 10 on. */
+static inline WITH_AVX2 __m256 load_halves(const __m128i *high, const __m128i *low)
+{
+    return _mm256_castsi256_ps(_mm256_inserti128_si256(_mm256_castsi128_si256(_mm_loadu_si128(low)),
+                                                       _mm_loadu_si128(high), 1));
+}
+
 static WITH_AVX2 void make_keys(const uint64_t *words, size_t count, uint32_t *keys)
 {
     for (size_t i = 0; i < count; i += LANES) {
         const __m128i *pairs = (const __m128i *)(words + i);
-        __m256 even = _mm256_castsi256_ps(_mm256_loadu2_m128i(pairs + 2, pairs));
-        __m256 odd = _mm256_castsi256_ps(_mm256_loadu2_m128i(pairs + 3, pairs + 1));
+        __m256 even = load_halves(pairs + 2, pairs);
+        __m256 odd = load_halves(pairs + 3, pairs + 1);
         __m256i low = _mm256_castps_si256(_mm256_shuffle_ps(even, odd, _MM_SHUFFLE(2, 0, 2, 0)));
         __m256i high = _mm256_castps_si256(_mm256_shuffle_ps(even, odd, _MM_SHUFFLE(3, 1, 3, 1)));
         __m256i key = _mm256_add_epi32(

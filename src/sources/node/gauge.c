@@ -1,8 +1,6 @@
 #include "sources/node/gauge.h"
 
 #include <errno.h>
-#include <sched.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,9 +9,7 @@
 #include "base/error.h"
 #include "base/file.h"
 
-#define OWN_FOLDER "/proc/self/"
-
-enum { LINE_SIZE = 1024, MOST_WAITS = 10000, US_PER_SECOND = 1000000 };
+enum { LINE_SIZE = 1024, US_PER_SECOND = 1000000 };
 
 struct reading {
     const struct gauge *const *gauges;
@@ -26,7 +22,7 @@ static int count_keys(const char *keys)
 {
     int count = 1;
     for (; keys && *keys; keys++)
-        count += *keys == '|';
+        count += *keys == '\n';
     return count;
 }
 
@@ -34,7 +30,7 @@ static int count_keys(const char *keys)
 static const char *after_key(const char *line, const char *keys)
 {
     for (struct text rest = text_of(keys); rest.length;) {
-        struct text key = text_split(&rest, '|');
+        struct text key = text_split(&rest, '\n');
         if (strncmp(line, key.start, key.length) == 0)
             return line + key.length;
     }
@@ -96,8 +92,13 @@ static int read_file(const struct gauge *const *gauges, size_t count, const char
                        : !file_each_line_of(descriptor, line, sizeof line, take_line, &reading))
         return explain_failure(*gauges, path);
     for (size_t i = 0; i < count; i++) {
-        if (found[i] < 0 || (found[i] == 0 && !gauges[i]->kind->is_zero_if_absent))
+        long long fault;
+        if (found[i] < 0 || (found[i] == 0 && !gauges[i]->kind->is_zero_if_absent) ||
+            (values[i] && values[i] == gauges[i]->kind->unknown))
             return error_set(PAPI_ECLOST, "%s has no value in %s", gauges[i]->name, path);
+        if (gauges[i]->fault_path && file_read_number(gauges[i]->fault_path, &fault) && fault)
+            return error_set(PAPI_ECLOST, "%s has no value: %s reports a fault", gauges[i]->name,
+                             gauges[i]->fault_path);
         if (values[i] && values[i] == gauges[i]->kind->ceiling)
             return error_set(PAPI_ECLOST, "%s is stuck at its highest value until it is reset",
                              gauges[i]->name);
@@ -105,52 +106,25 @@ static int read_file(const struct gauge *const *gauges, size_t count, const char
     return PAPI_OK;
 }
 
-/* Another thread's reading must not fall between a look at the tally and one at the kernel's. The
- * wait has an end, since this may be a handler that has interrupted the holder. */
-static atomic_flag is_reading = ATOMIC_FLAG_INIT;
-
-static bool take_turn(void)
-{
-    for (int waits = 0; file_own_reads.is_kept && waits < MOST_WAITS; waits++) {
-        if (!atomic_flag_test_and_set(&is_reading))
-            return true;
-        sched_yield();
-    }
-    return false;
-}
-
-static int read_own(const struct gauge *const *gauges, size_t count, const char *path,
-                    int descriptor, long long *values)
-{
-    for (size_t i = 0; i < count; i++)
-        if (gauges[i]->kind->includes != OWN_NOTHING)
-            file_own_reads.is_kept = true;
-    bool has_turn = take_turn();
-    long long own[] = {[OWN_BYTES] = file_own_reads.bytes, [OWN_CALLS] = file_own_reads.calls};
-    int result = read_file(gauges, count, path, descriptor, values);
-    if (has_turn)
-        atomic_flag_clear(&is_reading);
-    for (size_t i = 0; i < count; i++)
-        values[i] -= own[gauges[i]->kind->includes];
-    return result;
-}
-
 int gauge_read(const struct gauge *const *gauges, size_t count, pid_t task, long long *values)
 {
     const struct gauge *first = *gauges;
     char path[64];
-    int result = task ? PAPI_ECLOST : read_own(gauges, count, first->path, -1, values);
-    if (first->scope != SCOPE_PROCESS || result != PAPI_ECLOST)
+    int result = task ? PAPI_ECLOST : read_file(gauges, count, first->path, -1, values);
+    if (result != PAPI_ECLOST || (!task && first->scope != SCOPE_PROCESS))
         return result;
     /* /proc/self is the main thread, which has no memory once it has exited. */
-    snprintf(path, sizeof path, "/proc/self/../%d/%s", task ? task : gettid(),
-             first->path + strlen(OWN_FOLDER));
-    return (task ? read_file : read_own)(gauges, count, path, -1, values);
+    const char *file = basename(first->path);
+    if (first->scope == SCOPE_PROCESS)
+        snprintf(path, sizeof path, "/proc/self/../%d/%s", task ? task : gettid(), file);
+    else
+        snprintf(path, sizeof path, "/proc/self/../%d/task/%d/%s", task, task, file);
+    return read_file(gauges, count, path, -1, values);
 }
 
 int gauge_read_open(const struct gauge *gauge, int descriptor, long long *value)
 {
-    return read_own(&gauge, 1, gauge->path, descriptor, value);
+    return read_file(&gauge, 1, gauge->path, descriptor, value);
 }
 
 long long gauge_scale(const struct gauge *gauge, long long value)
@@ -167,9 +141,4 @@ long long gauge_scale(const struct gauge *gauge, long long value)
     default:
         return value;
     }
-}
-
-void gauge_after_fork(void)
-{
-    atomic_flag_clear(&is_reading);
 }

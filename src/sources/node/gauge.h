@@ -3,6 +3,7 @@
 #ifndef SOURCES_NODE_GAUGE_H
 #define SOURCES_NODE_GAUGE_H
 
+#include "base/own_io.h"
 #include "sources/source.h"
 
 /* A row of a component's table. Each place that has the file, such as each network interface, gets
@@ -12,8 +13,8 @@ struct gauge_kind {
     const char *name, *description, *unit;
     const char *file; /* in the place's folder; it may be a pattern */
 
-    /* With no keys the file is one number. Else lines that start with a key, of those between '|',
-     * are summed; `column` counts the words after the key from 0. */
+    /* With no keys the file is one number. Else lines that start with a key, of which there is one
+     * on each line, are summed; `column` counts the words after the key from 0. */
     const char *keys;
     int column;
     bool is_zero_if_absent;
@@ -22,8 +23,12 @@ struct gauge_kind {
     bool is_alias; /* it is not listed */
     enum gauge_scale { AS_GIVEN, THOUSANDFOLD, BYTES_TO_KB, TICKS_TO_US, PAGE_SIZE_ALONE } scale;
     const char *range_file; /* holds the value after which a total wraps to 0 */
+    long long modulus;      /* if not 0, where one with no such file wraps; it may be reset too */
+    int ns_per_count;       /* the least, in the long run, of a total that wraps */
     long long ceiling;      /* if not 0, where a total sticks */
-    enum { OWN_NOTHING, OWN_BYTES, OWN_CALLS } includes; /* what the library's reading adds to it */
+    long long unknown;      /* if not 0, what the driver gives when it has no value */
+    bool may_fault;         /* temp1_fault, if it is there, says if temp1_input is wrong */
+    enum own_io_figure includes; /* what the library adds to it */
 };
 
 struct gauge {
@@ -33,17 +38,16 @@ struct gauge {
     const char *flaw;
     char *name, *description, *path, *keys;
     char *device;      /* a directory that is made anew if the device is */
+    char *fault_path;  /* NULL if it has none */
     long long modulus; /* 0 unless it wraps */
 };
 
-/* Reads gauges that share a file. `task` is whose process they are of, or 0 for this one. Values
- * are in the file's units, without the library's own share. */
+/* Reads gauges that share a file. `task` is whose thread or process they are of, or 0 for the
+ * caller. Values are in the file's units. */
 int gauge_read(const struct gauge *const *gauges, size_t count, pid_t task, long long *values);
 int gauge_read_open(const struct gauge *gauge, int descriptor, long long *value);
 
 /* In the gauge's unit. */
 long long gauge_scale(const struct gauge *gauge, long long value);
-
-void gauge_after_fork(void);
 
 #endif

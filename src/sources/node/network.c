@@ -1,4 +1,4 @@
-/* The tables of net, infiniband and lustre: what the node sends and receives. */
+/* The tables of net and lustre: what the node sends and receives. */
 #include <stdio.h>
 #include <string.h>
 
@@ -61,62 +61,6 @@ static void discover_interfaces(struct subsystem *subsystem)
         subsystem_note_trouble(subsystem, path);
 }
 
-/* A port's standard counters stop at the top of their width. The first row that matches holds. */
-#define PORT(pattern, bits, in, text)                                                              \
-    {                                                                                              \
-        .name = "@:*", .description = text " on the port @", .unit = (in), .file = (pattern),      \
-        .ceiling = (1LL << (bits)) - 1                                                             \
-    }
-
-static const struct gauge_kind port_kinds[] = {
-    PORT("port_xmit_data*", 32, "4-byte words", "Data sent"),
-    PORT("port_rcv_data*", 32, "4-byte words", "Data received"),
-    PORT("*_packets*", 32, "packets", "The counter *"),
-    PORT("port_xmit_wait", 32, "ticks", "Time with data to send but no credit"),
-    PORT("link_*", 8, "events", "The counter *"),
-    PORT("*_constraint_errors", 8, "packets", "The counter *"),
-    PORT("local_link_integrity_errors", 4, "events", "The counter *"),
-    PORT("excessive_buffer_overrun_errors", 4, "events", "The counter *"),
-    PORT("*", 16, "events", "The counter *"),
-    {0},
-};
-
-static const struct gauge_kind driver_kinds[] = {
-    PORT("*_bytes", 0, "bytes", "The driver's counter *"),
-    {"@:*", "How long the driver's counters are cached on the port @", "ms", "lifespan",
-     .is_level = true, .is_alias = true},
-    PORT("*", 0, "events", "The driver's counter *"),
-    {0},
-};
-
-/* PAPI names the standard counters with _ext too, where the driver has its own. */
-static void offer_port(struct subsystem *subsystem, const char *path, const char *port,
-                       const void *device)
-{
-    char label[PAPI_HUGE_STR_LEN], folder[PAPI_HUGE_STR_LEN];
-    snprintf(folder, sizeof folder, "%s/counters", path);
-    snprintf(label, sizeof label, "%s_%s", (const char *)device, port);
-    subsystem_offer(subsystem, (struct place){label, .folder = folder});
-    snprintf(label, sizeof label, "%s_%s_ext", (const char *)device, port);
-    subsystem_offer(subsystem, (struct place){label, folder, .is_alias = true});
-    snprintf(folder, sizeof folder, "%s/hw_counters", path);
-    subsystem_offer(subsystem, (struct place){label, folder, .kinds = driver_kinds});
-}
-
-static void offer_adapter(struct subsystem *subsystem, const char *path, const char *name,
-                          const void *unused)
-{
-    (void)unused;
-    char ports[PAPI_HUGE_STR_LEN];
-    snprintf(ports, sizeof ports, "%s/ports", path);
-    subsystem_walk(subsystem, ports, "*", offer_port, name);
-}
-
-static void discover_adapters(struct subsystem *subsystem)
-{
-    subsystem_walk(subsystem, "/sys/class/infiniband", "*", offer_adapter, NULL);
-}
-
 /* A line is "NAME COUNT samples [UNIT] MIN MAX SUM", and is left out until it has a sample. */
 static const struct gauge_kind lustre_kinds[] = {
     {"@_llread", "Read by this node from @", "bytes", "stats", "read_bytes ", 5,
@@ -124,7 +68,7 @@ static const struct gauge_kind lustre_kinds[] = {
     {"@_llwrite", "Written by this node to @", "bytes", "stats", "write_bytes ", 5,
      .is_zero_if_absent = true},
     {"@_wrong_readahead", "Read ahead from @, and never used", "pages", "read_ahead_stats",
-     "read but discarded |read_but_discarded ", 0, .is_zero_if_absent = true},
+     "read but discarded \nread_but_discarded ", 0, .is_zero_if_absent = true},
     {0},
 };
 
@@ -148,15 +92,6 @@ struct subsystem net_subsystem = {
     SUBSYSTEM_FAMILY,    "net:::",
     SCOPE_NODE,          net_kinds,
     discover_interfaces, .absence = "/proc/net/dev lists no network interface"};
-
-struct subsystem infiniband_subsystem = {
-    SUBSYSTEM_FAMILY,
-    "infiniband:::",
-    SCOPE_NODE,
-    port_kinds,
-    discover_adapters,
-    .absence =
-        "/sys/class/infiniband has no port with counters: there is no adapter, or no driver"};
 
 struct subsystem lustre_subsystem = {
     SUBSYSTEM_FAMILY, "lustre:::",     SCOPE_NODE,

@@ -123,7 +123,7 @@ static int start_thread(void)
     pthread_sigmask(SIG_SETMASK, &poller.mask, NULL);
     if (failure) {
         errno = failure;
-        return error_from_errno("cannot start the thread that sees energy counters wrap");
+        return error_from_errno("cannot start the thread that sees counters wrap");
     }
     pthread_detach(thread);
     poller.process = getpid();
@@ -133,7 +133,7 @@ static int start_thread(void)
 int poller_add(struct polled_gauge *polled, struct total *total)
 {
     polled->total = total;
-    polled->descriptor = file_move_aside(file_open_located(polled->path));
+    polled->descriptor = file_open_located(polled->path);
     if (polled->descriptor < 0 || fstat(polled->descriptor, &polled->file) != 0)
         return error_from_errno("cannot open %s", polled->path);
     lock_take(LOCK_POLLER);

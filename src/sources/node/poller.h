@@ -1,5 +1,6 @@
-/* An energy counter may wrap twice between two readings by the program. So while one is counted, a
- * thread of the library's, with every signal blocked, looks at it in between. */
+/* A counter of energy or of a network adapter may wrap twice between two readings by the program.
+ * So while one is counted, a thread of the library's, with every signal blocked, looks at it in
+ * between. */
 #ifndef SOURCES_NODE_POLLER_H
 #define SOURCES_NODE_POLLER_H
 

@@ -1,4 +1,4 @@
-/* The tables of io and mem: what a process has read and written, and holds. */
+/* The tables of appio, io and mem: what a thread or a process has read and written, and holds. */
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -14,13 +14,26 @@
 
 static const struct gauge_kind io_kinds[] = {
     IO("rchar", "bytes", "Read by the process, from files, pipes and terminals",
-       .includes = OWN_BYTES),
-    IO("wchar", "bytes", "Written by the process, to files, pipes and terminals", ),
-    IO("syscr", "calls", "The process's system calls that read", .includes = OWN_CALLS),
-    IO("syscw", "calls", "The process's system calls that write", ),
+       .includes = OWN_IO_READ_BYTES),
+    IO("wchar", "bytes", "Written by the process, to files, pipes and terminals",
+       .includes = OWN_IO_WRITTEN_BYTES),
+    IO("syscr", "calls", "The process's system calls that read", .includes = OWN_IO_READS),
+    IO("syscw", "calls", "The process's system calls that write", .includes = OWN_IO_WRITES),
     IO("read_bytes", "bytes", "Fetched from storage for the process", ),
     IO("write_bytes", "bytes", "Dirtied by the process, and so due to go to storage", ),
     IO("cancelled_write_bytes", "bytes", "Dirtied, but truncated or deleted before being stored", ),
+    {0},
+};
+
+/* PAPI's other events of this name need the arguments or results of each call. */
+static const struct gauge_kind appio_kinds[] = {
+    {"READ_BYTES", "Read by the thread", "bytes", "io", "rchar:", .includes = OWN_IO_READ_BYTES},
+    {"READ_CALLS", "The thread's system calls that read", "calls", "io",
+     "syscr:", .includes = OWN_IO_READS},
+    {"WRITE_BYTES", "Written by the thread", "bytes", "io",
+     "wchar:", .includes = OWN_IO_WRITTEN_BYTES},
+    {"WRITE_CALLS", "The thread's system calls that write", "calls", "io",
+     "syscw:", .includes = OWN_IO_WRITES},
     {0},
 };
 
@@ -35,7 +48,7 @@ static const struct gauge_kind mem_kinds[] = {
     LEVEL("size", "status", "VmSize:", "The process's address space", ),
     LEVEL("resident", "status", "VmRSS:", "The process's memory in RAM", ),
     LEVEL("high_water_mark", "status", "VmHWM:", "The most that has been resident so far", ),
-    LEVEL("shared", "status", "RssFile:|RssShmem:", "Resident files and shared memory", ),
+    LEVEL("shared", "status", "RssFile:\nRssShmem:", "Resident files and shared memory", ),
     LEVEL("text", "status", "VmExe:", "The executable's code", ),
     LEVEL("library", "status", "VmLib:", "The libraries' code", ),
     LEVEL("heap", "status", "VmData:", "Private data that is mapped, resident or not", ),
@@ -48,7 +61,7 @@ static const struct gauge_kind mem_kinds[] = {
     LEVEL("pss", "smaps_rollup",
           "Pss:", "Proportional set size: resident memory, each page divided among its users", ),
     LEVEL("huge_pages", "smaps_rollup",
-          "AnonHugePages:|ShmemPmdMapped:|FilePmdMapped:|Shared_Hugetlb:|Private_Hugetlb:",
+          "AnonHugePages:\nShmemPmdMapped:\nFilePmdMapped:\nShared_Hugetlb:\nPrivate_Hugetlb:",
           "Memory that is mapped in huge pages, transparent or reserved", ),
     {0},
 };
@@ -69,6 +82,11 @@ static const struct gauge_kind cgroup_1[] =
 static void discover_process(struct subsystem *subsystem)
 {
     subsystem_offer(subsystem, (struct place){"", .folder = "/proc/self"});
+}
+
+static void discover_thread(struct subsystem *subsystem)
+{
+    subsystem_offer(subsystem, (struct place){"", .folder = "/proc/thread-self"});
 }
 
 static bool controls_memory(struct text controllers)
@@ -113,6 +131,14 @@ struct subsystem io_subsystem = {
     io_kinds,
     discover_process,
     .absence = "there is no /proc/self/io; the kernel needs CONFIG_TASK_IO_ACCOUNTING"};
+
+struct subsystem appio_subsystem = {
+    SUBSYSTEM_FAMILY,
+    "appio:::",
+    SCOPE_TARGET,
+    appio_kinds,
+    discover_thread,
+    .absence = "there is no /proc/thread-self/io; the kernel needs CONFIG_TASK_IO_ACCOUNTING"};
 
 struct subsystem mem_subsystem = {
     SUBSYSTEM_FAMILY, "mem:::",

@@ -17,14 +17,38 @@ struct member {
 };
 
 struct group {
-    pid_t task;
+    pid_t task;                     /* that it is attached to, or 0 */
+    bool is_foreign;                /* that is of another process */
+    pid_t thread;                   /* whose gauges of one thread it reads, since its start */
+    struct own_io_account *account; /* NULL unless the library adds to one of its gauges */
     size_t count;
     struct member *members;
 };
 
 static pid_t task_for(const struct group *group, const struct gauge *gauge)
 {
-    return gauge->scope == SCOPE_PROCESS ? group->task : 0;
+    if (gauge->scope == SCOPE_TARGET)
+        return group->thread == gettid() ? 0 : group->thread;
+    return gauge->scope == SCOPE_PROCESS && group->is_foreign ? group->task : 0;
+}
+
+/* Without the library's own share. */
+static int read_gauges(const struct group *group, const struct gauge *const *gauges, size_t count,
+                       long long *values)
+{
+    struct own_io_section section;
+    long long own[OWN_IO_FIGURES];
+    bool has_share = false;
+    for (size_t i = 0; i < count; i++)
+        has_share |= group->account && gauges[i]->kind->includes != OWN_IO_NOTHING;
+    if (!has_share)
+        return gauge_read(gauges, count, task_for(group, *gauges), values);
+    own_io_settle(&section, group->account, own);
+    int result = gauge_read(gauges, count, task_for(group, *gauges), values);
+    own_io_end(&section);
+    for (size_t i = 0; i < count; i++)
+        values[i] -= own[gauges[i]->kind->includes];
+    return result;
 }
 
 static uint64_t device_of(const struct gauge *gauge)
@@ -46,7 +70,7 @@ static int read_with(struct group *group, size_t leader, bool is_start, long lon
             gauges[count++] = group->members[i].gauge;
         }
     }
-    int result = gauge_read(gauges, count, task_for(group, group->members[leader].gauge), values);
+    int result = read_gauges(group, gauges, count, values);
     for (size_t i = 0; result == PAPI_OK && i < count; i++) {
         struct member *member = &group->members[positions[i]];
         raws[positions[i]] = values[i];
@@ -79,9 +103,9 @@ static int read_all(struct group *group, bool is_start, long long *values)
 
 static int check_target(const struct gauge *gauge, const struct target *target)
 {
-    if (gauge->scope == SCOPE_PROCESS && (target->cpu >= 0 || target->inherits))
-        return error_set(PAPI_ECMP, "%s is of one process, not of a processor or of descendants",
-                         gauge->name);
+    if (gauge->scope != SCOPE_NODE && (target->cpu >= 0 || target->inherits))
+        return error_set(PAPI_ECMP, "%s is of one %s, not of a processor or of descendants",
+                         gauge->name, gauge->scope == SCOPE_TARGET ? "thread" : "process");
     return PAPI_OK;
 }
 
@@ -96,10 +120,15 @@ static int node_add(struct group **handle, const struct counter *counter,
     if (!*handle && !(*handle = calloc(1, sizeof **handle)))
         return error_out_of_memory();
     struct group *group = *handle;
-    group->task = target_task_is_of_this_process(target) ? 0 : target->task;
+    group->task = target->task;
+    group->is_foreign = !target_task_is_of_this_process(target);
+    group->thread = group->task ? group->task : gettid();
     int result = gauge_read(&gauge, 1, task_for(group, gauge), &value);
     if (result != PAPI_OK)
         return result == PAPI_ECLOST ? error_set(PAPI_ENOEVNT, "%s", error_reason()) : result;
+    if (gauge->kind->includes != OWN_IO_NOTHING && !group->is_foreign && !group->account &&
+        !(group->account = own_io_open()))
+        return error_out_of_memory();
     struct member *members = array_grow(group->members, group->count, sizeof *members);
     if (!members)
         return error_out_of_memory();
@@ -117,6 +146,8 @@ static void node_close(struct group *group)
 {
     for (size_t i = 0; i < group->count; i++)
         free(group->members[i].polled);
+    if (group->account)
+        own_io_close(group->account);
     free(group->members);
     free(group);
 }
@@ -131,6 +162,11 @@ static void node_stop(struct group *group)
 static int node_start(struct group *group)
 {
     long long values[group->count];
+    group->thread = group->task ? group->task : gettid();
+    if (group->account)
+        own_io_follow(group->account, group->members->gauge->scope == SCOPE_TARGET
+                                          ? group->thread
+                                          : OWN_IO_ALL_THREADS);
     int result = read_all(group, true, values);
     for (size_t i = 0; result == PAPI_OK && i < group->count; i++)
         if (group->members[i].polled)
@@ -155,12 +191,6 @@ static int node_write(struct group *group, size_t position, const long long *val
                      group->members[position].gauge->name);
 }
 
-static void node_forked(struct group *group)
-{
-    gauge_after_fork();
-    node_stop(group);
-}
-
 const struct source node_source = {
     .traits = {.is_perturbed = true, .is_safe_in_handler = true, .scope = SCOPE_PROCESS},
     .add = node_add,
@@ -169,5 +199,14 @@ const struct source node_source = {
     .read = node_read,
     .stop = node_stop,
     .write = node_write,
-    .forked = node_forked,
+    .forked = node_stop,
+};
+
+/* The engine's reading is in the account, and it writes nothing. */
+const struct source thread_io_source = {
+    .traits = {.is_safe_in_handler = true, .scope = SCOPE_TARGET},
+    .add = node_add,
+    .close = node_close,
+    .start = node_start,
+    .read = node_read,
 };

@@ -59,13 +59,21 @@ static void expand(char text[PAPI_HUGE_STR_LEN], const char *pattern, const char
                                     : (char[]){*pattern, '\0'});
 }
 
-/* Of temp1_input, temp1_label says what it measures. */
+/* Beside temp1_input lie such files as temp1_label. */
+static const char *sibling(char path[PATH_MAX], const struct place *place, const char *file,
+                           const char *suffix)
+{
+    snprintf(path, PATH_MAX, "%s/%.*s_%s", place->folder, (int)strcspn(file, "_"), file, suffix);
+    return path;
+}
+
+/* ACPI's power meters have no label. Their firmware says what they measure. */
 static void describe_sensor(char text[PAPI_HUGE_STR_LEN], const struct place *place,
                             const char *file)
 {
     char path[PATH_MAX], label[SENSOR_SIZE];
-    snprintf(path, sizeof path, "%s/%.*s_label", place->folder, (int)strcspn(file, "_"), file);
-    file_read(path, label, sizeof label);
+    if (!file_read(sibling(path, place, file, "label"), label, sizeof label))
+        file_read(sibling(path, place, file, "oem_info"), label, sizeof label);
     snprintf(text + strlen(text), PAPI_HUGE_STR_LEN - strlen(text), " (%s%s%s)", place->chip,
              *label ? ": " : "", label);
 }
@@ -75,7 +83,7 @@ static long long modulus_of(const struct place *place, const struct gauge_kind *
     char path[PATH_MAX];
     long long last;
     if (!kind->range_file)
-        return 0;
+        return kind->modulus;
     snprintf(path, sizeof path, "%s/%s", place->folder, kind->range_file);
     return file_read_number(path, &last) && last > 0 && last < LLONG_MAX ? last + 1 : 0;
 }
@@ -91,28 +99,35 @@ static struct gauge *make_gauge(const struct subsystem *subsystem, const struct 
                                 const char *name, const char *path)
 {
     const struct place *place = offer->place;
-    char description[PAPI_HUGE_STR_LEN], keys[PAPI_HUGE_STR_LEN];
+    char description[PAPI_HUGE_STR_LEN], keys[PAPI_HUGE_STR_LEN], fault_path[PATH_MAX];
     const char *device = place->device ? place->device : place->folder;
     expand(description, offer->kind->description, place->label, basename(path));
     expand(keys, offer->kind->keys ? offer->kind->keys : "", place->label, place->key);
     if (place->chip)
         describe_sensor(description, place, basename(path));
+    if (!offer->kind->may_fault ||
+        !file_identity(sibling(fault_path, place, basename(path), "fault")))
+        *fault_path = '\0';
     struct gauge *gauge =
         malloc(sizeof *gauge + strlen(subsystem->prefix) + strlen(name) + strlen(description) +
-               strlen(path) + strlen(keys) + strlen(device) + 5);
+               strlen(path) + strlen(keys) + strlen(device) + strlen(fault_path) + 6);
     if (!gauge)
         return NULL;
     *gauge = (struct gauge){.kind = offer->kind,
                             .scope = place->is_shared ? SCOPE_NODE : subsystem->scope,
-                            .index = place->is_alias || offer->kind->is_alias ? NOT_LISTED
-                                                                              : subsystem->count,
+                            .index = place->is_alias || place->flaw || offer->kind->is_alias
+                                         ? NOT_LISTED
+                                         : subsystem->count,
+                            .flaw = place->flaw,
                             .name = (char *)(gauge + 1),
                             .modulus = modulus_of(place, offer->kind)};
     gauge->description = stpcpy(stpcpy(gauge->name, subsystem->prefix), name) + 1;
     gauge->path = stpcpy(gauge->description, description) + 1;
     gauge->device = stpcpy(gauge->path, path) + 1;
     char *room = stpcpy(gauge->device, device) + 1;
-    gauge->keys = *keys ? memcpy(room, keys, strlen(keys) + 1) : NULL;
+    gauge->keys = *keys ? room : NULL;
+    room = stpcpy(room, keys) + 1;
+    gauge->fault_path = *fault_path ? memcpy(room, fault_path, strlen(fault_path) + 1) : NULL;
     return gauge;
 }
 
@@ -140,20 +155,28 @@ static void offer_file(struct subsystem *subsystem, const char *path, const char
     }
 }
 
+size_t subsystem_offer_kind(struct subsystem *subsystem, const struct place *place,
+                            const struct gauge_kind *kind)
+{
+    size_t count = 0;
+    struct offer offer = {place, kind, &count};
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", place->folder, kind->file);
+    if (strchr(kind->file, '*'))
+        subsystem_walk(subsystem, place->folder, kind->file, offer_file, &offer);
+    else if (file_identity(path))
+        offer_file(subsystem, path, kind->file, &offer);
+    else
+        subsystem_note_trouble(subsystem, path);
+    return count;
+}
+
 size_t subsystem_offer(struct subsystem *subsystem, struct place place)
 {
     size_t count = 0;
-    for (struct offer offer = {&place, place.kinds ? place.kinds : subsystem->kinds, &count};
-         offer.kind->name; offer.kind++) {
-        char path[PATH_MAX];
-        snprintf(path, sizeof path, "%s/%s", place.folder, offer.kind->file);
-        if (strchr(offer.kind->file, '*'))
-            subsystem_walk(subsystem, place.folder, offer.kind->file, offer_file, &offer);
-        else if (file_identity(path))
-            offer_file(subsystem, path, offer.kind->file, &offer);
-        else
-            subsystem_note_trouble(subsystem, path);
-    }
+    for (const struct gauge_kind *kind = place.kinds ? place.kinds : subsystem->kinds; kind->name;
+         kind++)
+        count += subsystem_offer_kind(subsystem, &place, kind);
     return count;
 }
 
@@ -182,17 +205,18 @@ static int explain_absence(const struct subsystem *subsystem, int code)
 
 static struct native native_of(const struct gauge *gauge)
 {
-    return (struct native){.counter = {.source = SOURCE_NODE,
-                                       .provenance = PAPILLON_KERNEL,
-                                       .name = gauge->name,
-                                       .unit = gauge->kind->unit,
-                                       .is_value = gauge->kind->is_level,
-                                       .is_level = gauge->kind->is_level,
-                                       .scope = gauge->scope,
-                                       .config = (uintptr_t)gauge},
-                           .description = gauge->description,
-                           .listed_at = gauge->index,
-                           .flaw = gauge->flaw};
+    return (struct native){
+        .counter = {.source = gauge->scope == SCOPE_TARGET ? SOURCE_THREAD_IO : SOURCE_NODE,
+                    .provenance = PAPILLON_KERNEL,
+                    .name = gauge->name,
+                    .unit = gauge->kind->unit,
+                    .is_value = gauge->kind->is_level,
+                    .is_level = gauge->kind->is_level,
+                    .scope = gauge->scope,
+                    .config = (uintptr_t)gauge},
+        .description = gauge->description,
+        .listed_at = gauge->index,
+        .flaw = gauge->flaw};
 }
 
 int subsystem_find(const struct family *family, struct text name, struct native *native)

@@ -29,12 +29,15 @@ struct place {
     const struct gauge_kind *kinds; /* NULL for the subsystem's */
     const char *chip;               /* if not NULL, it and each sensor's label are described */
     const char *key;
+    const char *flaw; /* why its gauges are not what their names say, and must not be counted */
     bool is_alias;
     bool is_shared; /* its gauges reach beyond the process, though the subsystem's do not */
 };
 
 /* Makes the gauges whose files exist, and whose names are new. Returns how many files do. */
 size_t subsystem_offer(struct subsystem *subsystem, struct place place);
+size_t subsystem_offer_kind(struct subsystem *subsystem, const struct place *place,
+                            const struct gauge_kind *kind);
 
 /* Calls `visit` for each entry of a directory that matches a pattern. */
 void subsystem_walk(struct subsystem *subsystem, const char *folder, const char *pattern,

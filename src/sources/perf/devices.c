@@ -73,7 +73,7 @@ bool device_is_imitation(const struct device *device)
 bool device_implements(const struct device *device, uint64_t config)
 {
     if (!device->is_arm)
-        return true;
+        return !device->drops_second_mask || !(config >> X86_SECOND_MASK_SHIFT & 0xff);
     bool is_told =
         config < ARM_EVENTS_OF_EVERY_KERNEL ||
         (config < ARM_COMMON_EVENTS && device->common_events >> ARM_EVENTS_OF_EVERY_KERNEL);
@@ -109,6 +109,10 @@ static void describe_arm(struct survey *survey, struct device *device)
     uint64_t bit;
     if (text_skip_prefix(&field, "config1:") && text_to_number(field, &bit) && bit < 64)
         device->user_read_bit = UINT64_C(1) << bit;
+    uint64_t slots;
+    if (read_file(survey, device, "caps", "slots", text, sizeof text) &&
+        text_to_number(text_of(text), &slots))
+        device->slots_per_cycle = (int)(slots & 0xff);
 }
 
 /* Those that trace or sample, such as intel_pt and kprobe, have no events to count. */
@@ -144,6 +148,8 @@ static const struct device *describe(struct survey *survey, const char *name, bo
     device.has_slots = is_core && read_file(survey, &device, "events", "slots", text, sizeof text);
     if (device.is_arm)
         describe_arm(survey, &device);
+    else if (is_core && read_file(survey, &device, "format", "umask", text, sizeof text))
+        device.drops_second_mask = !strstr(text, "40-47");
     device.name = pool_print("%s", name);
     device.cpus = pool_print("%s", cpus);
     const struct device *kept =

@@ -10,6 +10,9 @@
 
 enum { MOST_CORE_KINDS = 4, ARM_INST_RETIRED = 0x08, ARM_CPU_CYCLES = 0x11 };
 
+/* Where Intel's newer cores have a second unit mask. */
+enum { X86_SECOND_MASK_SHIFT = 40 };
+
 enum device_scope {
     DEVICE_CORE,   /* the counters of one kind of core */
     DEVICE_UNCORE, /* counts for a whole socket or device, whoever causes the events */
@@ -25,6 +28,8 @@ struct device {
     const char *cpus;
     bool is_described; /* false for the core PMU that is assumed where sysfs shows none */
     bool is_arm, has_slots;
+    bool drops_second_mask; /* the kernel would clear those bits, and count another event */
+    int slots_per_cycle;    /* on Arm; 0 if it does not say */
     uint64_t common_events; /* on Arm, a bit for each event below 64 that it advertises */
     uint64_t user_read_bit; /* what config1 needs for reads in user space */
 };

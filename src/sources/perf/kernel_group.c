@@ -106,7 +106,7 @@ int kernel_group_open(struct kernel_group *group)
         if (slot->descriptor < 0)
             return explain_refusal(group, slot);
         /* Before the first start there is no signal yet, and 0 would ask for SIGIO. */
-        if (slot->attributes.sample_period && sample_signal_number() &&
+        if (slot->attributes.sample_period && !group->is_muted && sample_signal_number() &&
             !perf_syscall_signal_overflows(slot->descriptor, sample_signal_number())) {
             perf_syscall_close(slot->descriptor);
             return error_from_errno("cannot sample %s", slot->name);

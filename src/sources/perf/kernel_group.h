@@ -22,6 +22,7 @@ struct kernel_group {
     const struct device *device;
     struct target target;
     bool is_topdown;
+    bool is_muted;      /* its overflows raise no signal */
     struct slot *slots; /* the leader first */
     size_t count, open_count;
     struct times at_start;

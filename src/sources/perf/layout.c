@@ -244,7 +244,9 @@ static int place(const struct request *request, const struct counter *counter)
                        .weight = 1};
     size_t earlier = layout->portion_count;
     if (result == PAPI_OK)
-        result = place_sum(request, counter->sum ? counter->sum : &(struct sum){-1, 1, &own, NULL});
+        result =
+            place_sum(request, counter->sum ? counter->sum
+                                            : &(struct sum){.cpu = -1, .count = 1, .parts = &own});
     if (result == PAPI_OK && layout->portion_count == earlier)
         return error_set(PAPI_EINVAL,
                          "the chosen processor is offline, or of a kind or a socket that lacks %s",

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "base/lock.h"
 #include "base/process_mark.h"
 #include "sources/perf/reading.h"
 
@@ -17,7 +18,14 @@ struct group {
     bool is_plain;          /* its totals are one kernel group's counts, as they come */
     _Atomic bool is_scaled; /* since its start */
     _Atomic bool is_being_scaled;
+
+    _Atomic uint64_t counted_thread; /* 0 unless it is enabled, and counts that thread alone */
+    _Atomic bool is_paused;          /* by that thread */
+    struct group *next, **link;      /* in `all_groups` */
 };
+
+/* Under LOCK_PMU. */
+static struct group *all_groups;
 
 /* How many of the process's groups are on the cores' PMU. */
 static _Atomic unsigned counting_groups;
@@ -37,25 +45,79 @@ static void note_enabled(struct group *group, bool on)
     if (group->layout.cores && on != group->is_enabled)
         counting_groups += on ? 1 : -1;
     group->is_enabled = on;
+    if (on && target_is_own_thread(&group->layout.target))
+        atomic_store_explicit(&group->counted_thread, group->thread, memory_order_release);
+}
+
+/* Before an enabled group's descriptors are touched, since another thread may have it paused. */
+static void end_pauses(struct group *group)
+{
+    if (!group->is_enabled)
+        return;
+    group->counted_thread = 0;
+    while (group->is_paused)
+        sched_yield();
 }
 
 /* The kernel prefers the older of two groups, so in this order none is put on the PMU only to be
  * taken off again. The timekeepers come last, and backwards, which reading.c relies on. */
+static bool switch_kernel_groups(const struct layout *layout, bool on)
+{
+    bool worked = true;
+    for (size_t i = layout->timekeeper_count; i < layout->group_count; i++)
+        worked &= perf_syscall_enable(layout->groups[i].slots[0].descriptor, on);
+    for (size_t i = layout->timekeeper_count; i-- > 0;)
+        worked &= perf_syscall_enable(layout->groups[i].slots[0].descriptor, on);
+    return worked;
+}
+
 static bool enable(struct group *group, bool on)
 {
-    const struct layout *layout = &group->layout;
-    bool worked = true;
-    for (size_t i = layout->timekeeper_count; on != group->is_enabled && i < layout->group_count;
-         i++)
-        worked &= perf_syscall_enable(layout->groups[i].slots[0].descriptor, on);
-    for (size_t i = layout->timekeeper_count; on != group->is_enabled && i-- > 0;)
-        worked &= perf_syscall_enable(layout->groups[i].slots[0].descriptor, on);
+    if (on == group->is_enabled)
+        return true;
+    end_pauses(group);
+    bool worked = switch_kernel_groups(&group->layout, on);
     note_enabled(group, on);
     return worked;
 }
 
+void perf_pause_own_groups(void)
+{
+    for (struct group *group = all_groups; group; group = group->next) {
+        group->is_paused = true;
+        if (group->counted_thread == thread_serial())
+            switch_kernel_groups(&group->layout, false);
+        else
+            group->is_paused = false;
+    }
+}
+
+void perf_resume_own_groups(void)
+{
+    for (struct group *group = all_groups; group; group = group->next) {
+        if (group->is_paused)
+            switch_kernel_groups(&group->layout, true);
+        group->is_paused = false;
+    }
+}
+
+static struct group *create_group(void)
+{
+    struct group *group = calloc(1, sizeof *group);
+    if (!group)
+        return NULL;
+    lock_take(LOCK_PMU);
+    group->link = &all_groups;
+    if ((group->next = all_groups))
+        group->next->link = &group->next;
+    all_groups = group;
+    lock_release(LOCK_PMU);
+    return group;
+}
+
 static void close_kernel_groups(struct group *group)
 {
+    end_pauses(group);
     for (size_t i = 0; i < group->layout.group_count; i++)
         kernel_group_close(&group->layout.groups[i], 0);
     note_enabled(group, false);
@@ -69,19 +131,10 @@ static void adopt(struct group *group)
     group->thread = thread_serial();
 }
 
-/* The kernel gives up some page faults if a signal is pending, so with a signal for each they would
- * recur without end. A program that asks for that itself gets it, as from PAPI. */
-static int64_t period_for(const struct group *group, int64_t threshold)
-{
-    return threshold == 1 && group->layout.target.wants_stacks && !group->holds_counters
-               ? 2
-               : threshold;
-}
-
 static int group_add(struct group **handle, const struct counter *counter,
                      const struct target *target, int64_t threshold)
 {
-    if (!*handle && !(*handle = calloc(1, sizeof **handle)))
+    if (!*handle && !(*handle = create_group()))
         return error_out_of_memory();
     struct group *group = *handle;
     const struct layout *layout = &group->layout;
@@ -90,10 +143,7 @@ static int group_add(struct group **handle, const struct counter *counter,
     adopt(group);
     /* An event that joins a running group may not count until the next context switch. */
     enable(group, false);
-    if (threshold && target->first_threshold)
-        threshold = target->first_threshold;
-    int result =
-        layout_add(&group->layout, counter, period_for(group, threshold), counting_groups == 0);
+    int result = layout_add(&group->layout, counter, threshold, counting_groups == 0);
     group->is_sampled |= result == PAPI_OK && threshold;
     if (result == PAPI_OK)
         group->is_plain = (group->is_plain || layout->member_count == 1) && !counter->sum &&
@@ -104,12 +154,16 @@ static int group_add(struct group **handle, const struct counter *counter,
 
 static void group_close(struct group *group)
 {
+    lock_take(LOCK_PMU);
+    if ((*group->link = group->next))
+        group->next->link = group->link;
+    lock_release(LOCK_PMU);
     note_enabled(group, false);
     layout_free(&group->layout);
     free(group);
 }
 
-static int group_start(struct group *group)
+static int start(struct group *group, bool resumes)
 {
     struct layout *layout = &group->layout;
     /* So that the first period is a whole one, and children from before the start do not count. */
@@ -123,6 +177,7 @@ static int group_start(struct group *group)
         atomic_store_explicit(&layout->members[i].highest, 0, memory_order_relaxed);
     for (struct kernel_group *kernel_group = layout->groups;
          kernel_group < layout->groups + layout->group_count; kernel_group++) {
+        kernel_group->is_muted = resumes;
         if (kernel_group_open(kernel_group) != PAPI_OK ||
             kernel_group_prepare(kernel_group, group->uses_registers) != PAPI_OK)
             return error_code();
@@ -133,6 +188,19 @@ static int group_start(struct group *group)
     int result = error_from_errno("cannot enable the kernel's counters");
     enable(group, false);
     return result;
+}
+
+static int group_start(struct group *group)
+{
+    return start(group, false);
+}
+
+/* The parent's own events may be counting this process too, and would have to take turns. */
+static int group_resume(struct group *group)
+{
+    if (group->holds_counters && (!group->layout.cores || group->layout.target.inherits))
+        return error_set(PAPI_ECNFLCT, "it would compete with the parent's for the PMU's counters");
+    return start(group, true);
 }
 
 /* Each estimate builds on the one before, so neither another thread nor a handler may come between.
@@ -202,25 +270,15 @@ static void group_forked(struct group *group)
     for (size_t i = 0; i < group->layout.group_count; i++)
         kernel_group_close_after_fork(&group->layout.groups[i]);
     note_enabled(group, false);
+    group->counted_thread = 0;
     group->uses_registers = false;
     group->is_being_scaled = false;
 }
 
-static void group_set_threshold(struct group *group, int64_t threshold)
-{
-    for (size_t i = 0; i < group->layout.group_count; i++) {
-        const struct kernel_group *kernel_group = &group->layout.groups[i];
-        for (size_t j = 0; j < kernel_group->open_count; j++)
-            if (kernel_group->slots[j].attributes.sample_period)
-                perf_syscall_set_period(kernel_group->slots[j].descriptor,
-                                        (uint64_t)period_for(group, threshold));
-    }
-}
-
 #define OPERATIONS                                                                                 \
     .add = group_add, .close = group_close, .start = group_start, .read = group_read,              \
-    .read_baseline = group_read_baseline, .stop = group_stop,                                      \
-    .set_threshold = group_set_threshold, .forked = group_forked
+    .read_baseline = group_read_baseline, .stop = group_stop, .forked = group_forked,              \
+    .resume = group_resume
 
 const struct source perf_core_source = {
     .traits = {.is_perturbed = true, .is_safe_in_handler = true, .scope = SCOPE_TARGET},

@@ -49,15 +49,31 @@ static int append(struct draft_sum *draft, struct part part)
     return PAPI_OK;
 }
 
+bool sum_is_metric(uint64_t config)
+{
+    uint64_t code = config & 0xffff;
+    return code >= FIRST_METRIC && code <= LAST_METRIC && !(code & 0xff);
+}
+
+/* Slots have one counter, so a sum of several metrics has one leader. */
+static bool has_leader(const struct draft_sum *draft, const struct device *device)
+{
+    for (size_t i = 0; i < draft->count; i++)
+        if (draft->parts[i].device == device && draft->parts[i].is_topdown)
+            return true;
+    return false;
+}
+
 int sum_append(struct draft_sum *draft, struct part part)
 {
-    uint64_t code = part.config[0] & 0xffff;
-    bool is_metric = code >= FIRST_METRIC && code <= LAST_METRIC && !(code & 0xff);
-    part.is_topdown =
-        part.device->has_slots && part.type == part.device->type && (is_metric || code == SLOTS);
+    bool is_metric = sum_is_metric(part.config[0]);
+    part.is_topdown = part.device->has_slots && part.type == part.device->type &&
+                      (is_metric || (part.config[0] & 0xffff) == SLOTS);
     struct part leader = {
         .device = part.device, .type = part.type, .config = {SLOTS}, .is_topdown = true};
-    int result = part.is_topdown && is_metric ? append(draft, leader) : PAPI_OK;
+    int result = part.is_topdown && is_metric && !has_leader(draft, part.device)
+                     ? append(draft, leader)
+                     : PAPI_OK;
     return result == PAPI_OK ? append(draft, part) : result;
 }
 
@@ -78,7 +94,7 @@ static int keep(const struct draft_sum *draft, int cpu, struct counter *counter)
                                              [DEVICE_UNCORE] = SOURCE_UNCORE,
                                              [DEVICE_OTHER] = SOURCE_KERNEL};
     struct sum sum = {cpu, draft->count, pool_copy(draft->parts, draft->count * sizeof *sum.parts),
-                      draft->lack};
+                      draft->lack, draft->is_generic};
     if (!sum.parts || !(counter->sum = pool_copy(&sum, sizeof sum)))
         return error_code();
     counter->source = sources[sum.parts->device->scope];
@@ -102,7 +118,9 @@ int sum_finish(struct draft_sum *draft, int result, int cpu, struct counter *cou
 int sum_on_cores(struct counter *counter, const struct device *kind, bool is_trusted,
                  const char *lack)
 {
-    struct draft_sum draft = {.lack = lack};
+    struct draft_sum draft = {.lack = lack,
+                              .is_generic = counter->type == PERF_TYPE_HARDWARE ||
+                                            counter->type == PERF_TYPE_HW_CACHE};
     const struct cores *cores = devices_cores();
     int result = cores ? PAPI_OK : error_code();
     for (size_t i = 0; result == PAPI_OK && i < cores->count; i++) {

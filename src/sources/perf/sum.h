@@ -26,6 +26,7 @@ struct sum {
     const struct part *parts;
     /* Of an event that some kinds of core cannot count: why. The task must then keep off those. */
     const char *lack;
+    bool is_generic; /* the counter's own type and config name a generic event of the kernel's */
 };
 
 /* A sum in the making. Start from all zeros. */
@@ -33,6 +34,7 @@ struct draft_sum {
     size_t count;
     struct part *parts;
     const char *lack;
+    bool is_generic;
 };
 
 bool sum_covers(const struct sum *sum, const struct device *kind);
@@ -45,6 +47,9 @@ struct part sum_core_part(const struct cores *cores, const struct device *kind, 
  * all. `is_trusted` overrules a PMU that seems to lack the event. `lack` is as in struct sum. */
 int sum_on_cores(struct counter *counter, const struct device *kind, bool is_trusted,
                  const char *lack);
+
+/* Whether a raw code on Intel's cores is one of the top-down metrics, which need `has_slots`. */
+bool sum_is_metric(uint64_t config);
 
 int sum_append(struct draft_sum *draft, struct part part);
 

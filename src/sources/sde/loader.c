@@ -6,15 +6,23 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/own_io.h"
 
 #define SONAME "libsde.so.1"
 
-static const struct sde_bridge *_Atomic bridge;
+/* Where libsde came with the program, as it does from libsde.a. The reference also has the linker
+ * export an executable's copy. */
+extern const struct sde_bridge linked_bridge __asm__(SDE_BRIDGE_SYMBOL) __attribute__((weak));
+
+static const struct sde_bridge *_Atomic bridge = &linked_bridge;
 
 /* Its failures are not the application's, so none is left for dlerror. */
 static bool try_library(const char *name, int flags)
 {
+    struct own_io_section section;
+    own_io_begin(&section);
     void *library = dlopen(name, RTLD_NOW | flags);
+    own_io_end(&section);
     const struct sde_bridge *found = library ? dlsym(library, SDE_BRIDGE_SYMBOL) : NULL;
     if (found)
         bridge = found;

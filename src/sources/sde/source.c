@@ -1,8 +1,10 @@
 #include "sources/sde/sde.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "base/notice.h"
 #include "base/sample_signal.h"
 #include "sources/sde/loader.h"
 
@@ -14,6 +16,8 @@ struct group {
         struct sde_event *event;
         struct sde_probe *probe;
         const char *name;
+        const struct sde_failure *_Atomic gap; /* why the latest reading had no value */
+        bool has_told;
     } members[MAX_COUNTERS];
 };
 
@@ -61,8 +65,14 @@ static void sde_close(struct group *group)
 
 static void sde_stop(struct group *group)
 {
-    for (size_t i = 0; i < group->count; i++)
+    for (size_t i = 0; i < group->count; i++) {
         group->bridge->stop(group->members[i].probe);
+        const struct sde_failure *gap = group->members[i].gap;
+        if (gap && !group->allows_gaps && !group->members[i].has_told) {
+            group->members[i].has_told = true;
+            notice("there is no value for %.160s, which %s", group->members[i].name, gap->reason);
+        }
+    }
 }
 
 static int sde_start(struct group *group)
@@ -78,56 +88,45 @@ static int sde_start(struct group *group)
     return PAPI_OK;
 }
 
-static int read_numbers(const struct group *group, long long *values)
-{
-    int result = PAPI_OK;
-    for (size_t i = 0; result == PAPI_OK && i < group->count; i++)
-        result = report(group->members[i].name,
-                        group->bridge->read(group->members[i].probe, &values[i]));
-    return result;
-}
-
-static int make_copies(const struct group *group, long long *values)
+static int make_copies(struct group *group, long long *values)
 {
     for (size_t i = 0; i < group->count; i++) {
         const struct sde_failure *failure =
-            group->bridge->copy(group->members[i].probe, &values[i]);
-        if (!failure)
-            continue;
-        for (size_t made = 0; made < i; made++)
-            group->bridge->discard(group->members[made].probe, values[made]);
-        return report(group->members[i].name, failure);
+            values[i] == NO_VALUE ? NULL : group->bridge->copy(group->members[i].probe, &values[i]);
+        if (failure && failure->code == PAPI_ECLOST) {
+            group->members[i].gap = failure;
+            values[i] = NO_VALUE;
+        } else if (failure) {
+            for (size_t made = 0; made < i; made++)
+                if (values[made] != NO_VALUE)
+                    group->bridge->discard(group->members[made].probe, values[made]);
+            return report(group->members[i].name, failure);
+        }
     }
     return PAPI_OK;
 }
 
-/* A copy reads as 0 until it is made. */
-static int read_with_gaps(const struct group *group, long long *values)
-{
-    for (size_t i = 0; i < group->count; i++)
-        if (group->bridge->read(group->members[i].probe, &values[i]) ||
-            (values[i] == 0 && group->bridge->facts(group->members[i].event).shape == SDE_COPY))
-            values[i] = NO_VALUE;
-    return PAPI_OK;
-}
-
-/* Copies come last, so that one holds at least as many records as the :CNT beside it says. */
+/* A copy reads as 0 until it is made. Copies come last, so that one holds at least as many records
+ * as the :CNT beside it says. */
 static int sde_read(struct group *group, long long *values, unsigned *flags)
 {
     (void)flags;
-    if (group->allows_gaps)
-        return read_with_gaps(group, values);
-    int result = read_numbers(group, values);
-    return result == PAPI_OK ? make_copies(group, values) : result;
+    for (size_t i = 0; i < group->count; i++) {
+        const struct sde_failure *gap = group->bridge->read(group->members[i].probe, &values[i]);
+        atomic_store_explicit(&group->members[i].gap, gap, memory_order_relaxed);
+        if (gap || (group->allows_gaps && values[i] == 0 &&
+                    group->bridge->facts(group->members[i].event).shape == SDE_COPY))
+            values[i] = NO_VALUE;
+    }
+    return group->allows_gaps ? PAPI_OK : make_copies(group, values);
 }
 
 static int sde_peek(struct group *group, long long *values)
 {
-    int result = PAPI_OK;
-    for (size_t i = 0; result == PAPI_OK && i < group->count; i++)
-        result = report(group->members[i].name,
-                        group->bridge->peek(group->members[i].probe, &values[i]));
-    return result;
+    for (size_t i = 0; i < group->count; i++)
+        if (group->bridge->peek(group->members[i].probe, &values[i]))
+            values[i] = 0;
+    return PAPI_OK;
 }
 
 static int sde_write(struct group *group, size_t position, const long long *value)
@@ -138,7 +137,7 @@ static int sde_write(struct group *group, size_t position, const long long *valu
 
 /* libsde disarms every alarm in a forked child itself, so there is no `forked`. */
 const struct source sde_source = {
-    .traits = {.may_have_gaps = true, .scope = SCOPE_PROCESS},
+    .traits = {.is_copied_by_fork = true, .scope = SCOPE_PROCESS},
     .add = sde_add,
     .close = sde_close,
     .start = sde_start,

@@ -1,6 +1,9 @@
 /* A group of events that the engine counts or models. */
 #include "base/error.h"
 #include "base/sample_signal.h"
+#include "engine/remote/attach/refusal.h"
+#include "engine/remote/toll.h"
+#include "sources/software/plan.h"
 #include "sources/software/software.h"
 #include "util/array.h"
 
@@ -13,44 +16,20 @@ struct member {
 
 struct group {
     struct member *members;
-    size_t count;
+    size_t count, sampler_count;
     bool misses_kernel; /* which its domain asks for */
-    unsigned cache_depth;
-    struct geometry geometry;
+    struct order order;
     struct engine_session session;
+    struct engine_attachment attachment; /* its task is 0 for the thread that starts the group */
     uint64_t at_start[ENGINE_COUNTERS];
 };
 
-/* A level must be modelled if the sum tells what it serves from what lies beyond it. */
-static unsigned depth_for(engine_mask counters)
-{
-    engine_mask differs = counters ^ counters >> 1;
-    for (unsigned depth = MODEL_CACHE_LEVELS; depth > 1; depth--)
-        for (int access = 0; access < ACCESS_KINDS; access++)
-            if (differs & ENGINE_BIT(ENGINE_SERVED(access, depth - 1)))
-                return depth;
-    return 1;
-}
-
-/* A bit for each level that serves this kind of access. */
-static unsigned levels_of(engine_mask counters, enum access_kind kind)
-{
-    return counters >> ENGINE_SERVED(kind, 0) & ((2U << MODEL_CACHE_LEVELS) - 1);
-}
-
-static unsigned details_for(engine_mask counters)
-{
-    const unsigned first_two = 3, fetches = levels_of(counters, ACCESS_FETCH),
-                   reads = levels_of(counters, ACCESS_READ);
-    return ((fetches & first_two) || (fetches && !reads) ? ENGINE_EACH_FETCH : 0) |
-           (reads != levels_of(counters, ACCESS_WRITE) ? ENGINE_WRITES_APART : 0);
-}
-
-static struct engine_sampler *add_sampler(struct engine_session *session, engine_mask counters,
+static struct engine_sampler *add_sampler(struct group *group, engine_mask counters,
                                           int64_t threshold)
 {
+    struct engine_session *session = &group->session;
     struct engine_sampler **samplers =
-        array_grow(session->samplers, session->sampler_count, sizeof(void *));
+        array_grow(session->samplers, group->sampler_count, sizeof(void *));
     if (!samplers)
         return NULL;
     session->samplers = samplers;
@@ -59,16 +38,22 @@ static struct engine_sampler *add_sampler(struct engine_session *session, engine
         return NULL;
     sampler->counters = counters;
     sampler->threshold = threshold;
-    return samplers[session->sampler_count++] = sampler;
+    return samplers[group->sampler_count++] = sampler;
+}
+
+static int report(const struct refusal *refusal)
+{
+    return error_set(refusal->kind == REFUSAL_GONE        ? PAPI_ESYS
+                     : refusal->kind == REFUSAL_FORBIDDEN ? PAPI_EPERM
+                                                          : PAPI_ENOSUPP,
+                     "cannot count in software: %s", refusal->text);
 }
 
 static int check_target(const struct target *target, int64_t threshold)
 {
-    if (target->task != 0 || target->cpu != -1)
+    if (target->cpu != -1)
         return error_set(PAPI_ENOSUPP,
-                         "there is no PMU to use, and software can count only the thread that "
-                         "starts the set, not %s",
-                         target->task ? "another task" : "a processor");
+                         "there is no PMU to use, and software can count threads, not a processor");
     if (!(target->domain & PAPI_DOM_USER))
         return error_set(PAPI_EINVAL_DOM, "there is no PMU to use, and software can count only "
                                           "user mode, which the domain leaves out");
@@ -85,11 +70,14 @@ static int translated_add(struct group **handle, const struct counter *counter,
     const char *obstacle = *handle ? NULL : engine_unavailable();
     if (obstacle)
         return error_set(PAPI_ENOEVNT, "there is no PMU to use, and %s", obstacle);
+    struct refusal refusal = {0};
+    if (!*handle && target->task && !engine_can_attach(target->task, &refusal))
+        return report(&refusal);
     if (!*handle && !(*handle = calloc(1, sizeof **handle)))
         return error_out_of_memory();
     struct group *group = *handle;
     if ((counter->config & (ENGINE_CACHE_MASK | ENGINE_TLB_MASK)) &&
-        software_describe_geometry(&group->geometry) != PAPI_OK)
+        software_describe_geometry(&group->order.geometry) != PAPI_OK)
         return error_code();
     struct member *members = array_grow(group->members, group->count, sizeof *members);
     if (!members)
@@ -97,70 +85,111 @@ static int translated_add(struct group **handle, const struct counter *counter,
     group->members = members;
 
     struct member member = {counter->config, NULL};
-    if (threshold && !(member.sampler = add_sampler(&group->session, member.counters, threshold)))
+    if (threshold && !(member.sampler = add_sampler(group, member.counters, threshold)))
         return error_out_of_memory();
-    if (member.sampler) {
-        member.sampler->keeps_calls = target->wants_stacks;
-        member.sampler->first_threshold = target->first_threshold;
-    }
     members[group->count++] = member;
-    group->session.counters |= member.counters;
-    if (member.counters & ENGINE_BIT(ENGINE_SINGLE_OPERATIONS))
-        group->session.counters |= ENGINE_BIT(ENGINE_TILE_PRODUCTS);
-    group->session.details |= details_for(member.counters);
-    group->misses_kernel = target->domain & PAPI_DOM_KERNEL;
+    plan_add(&group->order, member.counters);
+    group->session.counters = group->order.counters;
+    group->session.details = group->order.details;
+    group->session.geometry = &group->order.geometry;
     group->session.inherits = target->inherits;
-    if (depth_for(member.counters) > group->cache_depth)
-        group->cache_depth = depth_for(member.counters);
-    group->session.geometry = &group->geometry;
+    group->attachment =
+        (struct engine_attachment){.task = target->task, .session = &group->session};
+    group->misses_kernel = target->domain & PAPI_DOM_KERNEL;
     return PAPI_OK;
 }
 
 static void translated_close(struct group *group)
 {
     engine_disinherit(&group->session);
-    for (size_t i = 0; i < group->session.sampler_count; i++)
+    for (size_t i = 0; i < group->sampler_count; i++)
         free(group->session.samplers[i]);
     free(group->session.samplers);
     free(group->members);
     free(group);
 }
 
-static int translated_start(struct group *group)
+static int start_attached(struct group *group)
 {
-    group->geometry.cache_depth = group->cache_depth;
-    for (size_t i = 0; i < group->session.sampler_count; i++)
-        group->session.samplers[i]->signal = sample_signal_number();
+    struct refusal refusal = {0};
+    return engine_attach(&group->attachment, group->at_start, &refusal) ? PAPI_OK
+                                                                        : report(&refusal);
+}
+
+static int start_session(struct group *group, bool resumes)
+{
+    group->session.sampler_count = resumes ? 0 : group->sampler_count;
+    group->session.spares_processes = resumes;
     const char *failure = engine_start(&group->session, group->at_start);
     return failure ? error_set(PAPI_ECMP, "cannot count in software: %s", failure) : PAPI_OK;
+}
+
+static int translated_start(struct group *group)
+{
+    if (group->attachment.task)
+        return start_attached(group);
+    for (size_t i = 0; i < group->sampler_count; i++)
+        group->session.samplers[i]->signal = sample_signal_number();
+    return start_session(group, false);
+}
+
+static int translated_resume(struct group *group)
+{
+    return start_session(group, true);
+}
+
+static int report_loss(const char *reason)
+{
+    return error_set(PAPI_ECLOST, "part of the region was not counted: %s", reason);
+}
+
+static int read_totals(struct group *group, uint64_t totals[ENGINE_COUNTERS])
+{
+    if (!group->attachment.task) {
+        const char *failure = engine_read(&group->session, totals);
+        return failure ? report_loss(failure) : PAPI_OK;
+    }
+    struct refusal refusal = {0};
+    return engine_read_attached(&group->attachment, totals, &refusal) ? PAPI_OK
+                                                                      : report_loss(refusal.text);
 }
 
 static int translated_read(struct group *group, long long *totals, unsigned *flags)
 {
     uint64_t now[ENGINE_COUNTERS];
-    const char *failure = engine_read(&group->session, now);
-    if (failure)
-        return error_set(PAPI_ECLOST, "part of the region was not counted: %s", failure);
-    if ((group->session.counters & ENGINE_BIT(ENGINE_SINGLE_OPERATIONS)) &&
-        now[ENGINE_TILE_PRODUCTS] != group->at_start[ENGINE_TILE_PRODUCTS])
-        return error_set(PAPI_ECLOST, "the operations of AMX tile instructions cannot be counted");
+    if (read_totals(group, now) != PAPI_OK)
+        return error_code();
+    if (plan_lacks_tiles(group->session.counters, now, group->at_start))
+        return error_set(PAPI_ECLOST, PLAN_TILES_RAN);
     if (group->misses_kernel)
         *flags |= PAPILLON_USER_ONLY;
-    for (size_t i = 0; i < group->count; i++) {
-        uint64_t sum = 0;
-        for (engine_mask left = group->members[i].counters; left; left &= left - 1) {
-            int counter = __builtin_ctzll(left);
-            sum += now[counter] - group->at_start[counter];
-        }
-        /* Hits fall short by one for an instruction that misses two lines. */
-        totals[i] = (long long)sum < 0 ? 0 : (long long)sum;
-    }
+    for (size_t i = 0; i < group->count; i++)
+        totals[i] = plan_gain(group->members[i].counters, now, group->at_start);
     return PAPI_OK;
+}
+
+static int64_t translated_own_ns(struct group *group, int64_t ns)
+{
+    uint64_t gain[ENGINE_COUNTERS];
+    if (read_totals(group, gain) != PAPI_OK)
+        return ns;
+    for (int counter = 0; counter < ENGINE_COUNTERS; counter++)
+        gain[counter] -= group->at_start[counter];
+    return toll_own_ns(ns, gain);
 }
 
 static void translated_stop(struct group *group)
 {
-    engine_stop(&group->session);
+    if (group->attachment.task)
+        engine_detach(&group->attachment);
+    else
+        engine_stop(&group->session);
+}
+
+static void translated_forked(struct group *group)
+{
+    group->attachment.process = NULL;
+    engine_forget_attachments();
 }
 
 static size_t translated_take_samples(struct group *group, size_t position, struct sample *samples,
@@ -170,9 +199,7 @@ static size_t translated_take_samples(struct group *group, size_t position, stru
     size_t count = engine_take_samples(&group->session, group->members[position].sampler, taken,
                                        room < SAMPLES_AT_ONCE ? room : SAMPLES_AT_ONCE);
     for (size_t i = 0; i < count; i++)
-        samples[i] = (struct sample){.pc = taken[i].pc,
-                                     .thresholds = taken[i].thresholds,
-                                     .calls_since = taken[i].calls_since};
+        samples[i] = (struct sample){taken[i].pc, taken[i].thresholds};
     return count;
 }
 
@@ -183,5 +210,8 @@ const struct source software_source = {
     .start = translated_start,
     .read = translated_read,
     .stop = translated_stop,
+    .own_ns = translated_own_ns,
+    .forked = translated_forked,
+    .resume = translated_resume,
     .take_samples = translated_take_samples,
 };

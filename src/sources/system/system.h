@@ -7,8 +7,11 @@
 
 #include "sources/source.h"
 
-/* The starting thread's own processor time: as it is, for the kernel's task and CPU clocks; or less
- * the engine's time and at the frequency `per_millisecond`, for a counter of estimated cycles. */
+/* The starting thread's own time (own_clock.h): for the kernel's task and CPU clocks, and for
+ * estimated cycles. The `config1` of those is the nominal frequency, and `config2` is one of these.
+ */
+enum { CYCLES_REAL, CYCLES_NOMINAL };
+
 extern const struct source clocks_source;
 
 bool clocks_can_count(const struct counter *counter, const struct target *target);

@@ -173,6 +173,11 @@
             enter("[name=over]", "ranks");
             same(row("regions", 1).slice(4), ["2", "4", "6", "50.0%"]);
             same(texts("#ranks .empty"), ["This report does not list each rank's value."]);
+            same(one("#regions").textContent.includes("leave out 3 idle threads"), true);
+            enter("[name=event]", "real time");
+            click("regions", "second");
+            same(row("regions", 2).slice(4, 7), ["4", "4", "4"]);
+            same([one("#ranks .figures").textContent, row("regions", 2)[7]].some(text => text.includes("%")), false);
         },
 
         /* In each of five steps, relax takes 4 operations for an inner cell: 20 * (side - 2)^2 in all. */

@@ -49,8 +49,8 @@ def regions: report("regions"; "papi_hl_output"; [0, 1, 2]) + {regions: [
 def readings: report("regions"; "readings"; [0, 1]) + {regions: [
   region(["first"]; 2; [([30, 10] | spread("peak"; "bytes"; "kernel"; []) + {value: 30, summed: false, per_process: true, min: 0}),
                         ([6, 2] | instructions | del(.ranks.values) + {min: 1, mean: 2, max: 5, imbalance: 1.5})]; [])
-    + {thread_count: 4, rank_count: 2},
-  region(["second"]; 2; []; [])]};
+    + {thread_count: 7, idle_thread_count: 3, rank_count: 2},
+  region(["second"]; 2; [[null, 4] | time | .imbalance = null | .ranks.imbalance = null]; [])]};
 
 def hostile_profile: report("profile"; hostile[0]; [0]) + {
   problems: hostile,

@@ -2,6 +2,14 @@
 #include "common/tool.h"
 #include "papillon/render/html/html.h"
 #include "papillon/render/output.h"
+#include "papillon/support/json_value.h"
+
+static void write_page(FILE *file, const void *report)
+{
+    struct json_stream json = html_begin(file);
+    json_value_put(&json, NULL, (json_t *)report);
+    html_end(&json, file);
+}
 
 int main(void)
 {
@@ -9,9 +17,5 @@ int main(void)
     json_t *report = json_loadf(stdin, JSON_ALLOW_NUL, &error);
     if (!report)
         tool_fail("line %d: %s", error.line, error.text);
-    struct json_stream json = html_begin(stdout);
-    json_stream_put(&json, NULL, report);
-    html_end(&json, stdout);
-    output_close(stdout, "the page");
-    return EXIT_SUCCESS;
+    return output_write("-", write_page, report) ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -136,6 +136,38 @@ static void recursion(void)
     recurse(2000);
 }
 
+static SEPARATE void large_frame(int units)
+{
+    volatile char room[MEBIBYTE];
+    room[0] = 1;
+    burn(units * room[0]);
+    __asm__ volatile("");
+}
+
+static SEPARATE void by_large_frame(int units)
+{
+    large_frame(units);
+    __asm__ volatile("");
+}
+
+static SEPARATE void recurse_widely(int depth) // NOLINT(misc-no-recursion)
+{
+    volatile char room[1000];
+    room[0] = 0;
+    depth ? recurse_widely(depth - 1 + room[0]) : burn(150);
+    __asm__ volatile("");
+}
+
+/* Each is more than a sample brings of the stack. */
+static void large_stacks(void)
+{
+    for (int i = 0; i < 30; i++) {
+        by_large_frame(5);
+        light(5);
+    }
+    recurse_widely(400);
+}
+
 static void on_signal(int number)
 {
     in_handler(60 + 0 * number); // NOLINT(bugprone-signal-handler)
@@ -249,11 +281,34 @@ static void linger(void)
     heavy(60000);
 }
 
-/* Its recorder is stopped meanwhile, so nothing empties the spool. */
+static void *share_out_for_ever(void *unused)
+{
+    while (!share_out_once(unused))
+        continue;
+    return unused;
+}
+
+/* Works in a second thread, and in a third for each line that it reads, until its input ends. */
+static void serve(void)
+{
+    pthread_t thread;
+    char line[16];
+    CHECK(pthread_create(&thread, NULL, share_out_for_ever, NULL) == 0);
+    puts("ready");
+    fflush(stdout);
+    while (fgets(line, sizeof line, stdin)) {
+        CHECK(pthread_create(&thread, NULL, work_deafly, NULL) == 0);
+        pthread_join(thread, NULL);
+    }
+    CHECK(feof(stdin));
+}
+
+/* Its recorder is stopped meanwhile, so nothing takes the samples. */
 static void flood(void)
 {
     kill(getppid(), SIGSTOP);
     recurse(500);
+    recurse_widely(20);
     kill(getppid(), SIGCONT);
 }
 
@@ -283,13 +338,30 @@ static void odd_habits(void)
     CHECK(raise(SIGURG) == 0 && sigtimedwait(&all, NULL, &(struct timespec){0}) == SIGURG);
 }
 
-static void end_in_the_kernel(void)
+static SEPARATE void read_zeros(int units)
 {
-    enum { SIZE = 64 * MEBIBYTE };
-    char *room = malloc(SIZE);
-    for (int zeros = open("/dev/zero", O_RDONLY); thread_ms() < 200;)
-        CHECK(read(zeros, room, SIZE) > 0);
-    free(room);
+    static char room[MEBIBYTE];
+    int zeros = open("/dev/zero", O_RDONLY);
+    for (double end = thread_ms() + units; thread_ms() < end;)
+        CHECK(read(zeros, room, sizeof room) == sizeof room);
+    close(zeros);
+}
+
+#define READER(name)                                                                               \
+    static SEPARATE void name(int units)                                                           \
+    {                                                                                              \
+        read_zeros(units);                                                                         \
+        __asm__ volatile("# " #name);                                                              \
+    }
+READER(read_much)
+READER(read_little)
+
+static void stay_in_the_kernel(void)
+{
+    for (int round = 0; round < 4; round++) {
+        read_much(120);
+        read_little(40);
+    }
 }
 
 /* The first SIGUSR2 comes after any SIGUSR1, and ends it. */
@@ -314,8 +386,8 @@ int main(int count, char **arguments)
         {"recursion", recursion}, {"handler", sort_and_raise}, {"family", family},
         {"burn", just_burn},      {"plugins", plugins},        {"signals", own_signals},
         {"deaf", deaf_thread},    {"linger", linger},          {"flood", flood},
-        {"short", short_threads}, {"habits", odd_habits},      {"kernel", end_in_the_kernel},
-        {"count", count_signals}};
+        {"short", short_threads}, {"habits", odd_habits},      {"kernel", stay_in_the_kernel},
+        {"count", count_signals}, {"large", large_stacks},     {"serve", serve}};
     counts_turns = getenv("COUNT_TURNS");
     operands = arguments + 2;
     for (size_t i = 0; count > 1 && i < sizeof modes / sizeof *modes; i++) {

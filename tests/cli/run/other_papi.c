@@ -8,6 +8,13 @@ int PAPI_library_init(int version)
     return PAPI_ENOSUPP;
 }
 
+// NOLINTNEXTLINE(readability-non-const-parameter): the prototype is PAPI's
+int PAPI_ipc(float *real_time, float *cpu_time, long long *count, float *each_cycle)
+{
+    (void)real_time, (void)cpu_time, (void)count, (void)each_cycle;
+    return PAPI_ENOSUPP;
+}
+
 papi_handle_t papi_sde_init(const char *library_name)
 {
     (void)library_name;

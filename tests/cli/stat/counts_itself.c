@@ -1,8 +1,15 @@
-/* Counts a loop through papi.h, twice over with a shutdown between, and prints both counts. */
+/* Counts a loop through papi.h, twice over with a shutdown between, and prints both counts. It
+ * handles a signal in each region. */
 #include <papi.h>
+#include <signal.h>
 #include <stdio.h>
 
 enum { TURNS = 5000000 };
+
+static void ignore(int number)
+{
+    (void)number;
+}
 
 int main(void)
 {
@@ -15,6 +22,8 @@ int main(void)
             return 1;
         for (int i = 0; i < TURNS; i++)
             sum += 1;
+        signal(SIGUSR1, ignore);
+        raise(SIGUSR1);
         if (PAPI_stop(set, &flops) || sum != TURNS)
             return 1;
         printf("set %d: %lld\n", set, flops);

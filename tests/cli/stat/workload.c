@@ -136,6 +136,11 @@ int main(int count, char **arguments)
     } else if (strcmp(mode, "megabytes") == 0) {
         memory = malloc((size_t)number * MEGABYTE);
         memset(memory, 1, (size_t)number * MEGABYTE);
+    } else if (strcmp(mode, "sweeps") == 0) {
+        memory = calloc(1, 2 * (size_t)MEGABYTE);
+        while (number--)
+            for (const volatile char *at = memory, *end = at + 2L * MEGABYTE; at < end; at += 64)
+                (void)*at;
     } else if (strcmp(mode, "holding") == 0) {
         hold_until_told((size_t)number * MEGABYTE);
     } else if (strcmp(mode, "holding_without_main") == 0) {

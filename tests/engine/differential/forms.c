@@ -101,6 +101,10 @@ static const struct form implicit_forms[] = {
     {STRINGS "lodsw #L; movsq #LS; stosb #S; cmpsd #L", 8, RSI | RDI | RCX | RAX},
     {STRINGS "mov ecx, 0; repe cmpsq #L", 8, RSI | RDI | RCX},
     {"mov esi, <low>; mov edi, <low>; mov ecx, <n>; addr32 rep movsb #LS", 1, RSI | RDI | RCX},
+    {"movabs rsi, 0x5a5a00000000 + <low>; mov edi, <low>; mov ecx, <n>; addr32 rep movsb #LS", 1,
+     RSI | RDI | RCX},
+    {"mov rsi, THREAD_AREA + <i>; lea rdi, <data>; mov ecx, <n>; fs rep movsq #LS", 8,
+     RSI | RDI | RCX},
 };
 
 static const struct form x87_forms[] = {
@@ -178,6 +182,46 @@ static const struct form avx512_forms[] = {
      64, 0},
 };
 
+#define GS_STRINGS "mov esi, <in_gs>; lea rdi, <data>; mov ecx, <n>;"
+
+static const struct form gs_forms[] = {
+    {"rdgsbase <a>", LONGS, 0},
+    {"rdgsbase <a>; lea <b>, [<a> + <i>]; wrgsbase <b>; add <c>, gs:[<in_gs>] #L; wrgsbase <a>", 8,
+     0},
+    {"rdgsbase <a>; movabs <b>, 0x5a5a00000000 + <low>; wrgsbase <b4>; xor gs:[8], <b> #LS;"
+     "rdgsbase <c>; wrgsbase <a>",
+     8, 0},
+    {"rdgsbase <a>; movabs <b>, -0x800000000000; wrgsbase <b>; rdgsbase <c>; wrgsbase <a>", 8, 0},
+    {"rdgsbase <a>; mov <b>, -8; wrgsbase <b>; sub <c>, gs:<data> #L; push gs:[rsp] #LS;"
+     "push <c> #S; pop gs:[rsp] #LS; pop <c> #L; wrgsbase <a>",
+     8, 0},
+    {"add <h>, gs:[<in_gs>] #L", 1, RAX | RBX | RCX | RDX},
+    {"mov esi, <in_gs>; mov edi, <i>; cmpxchg gs:[esi + edi], <h> #LS", 1, RAX | RSI | RDI},
+    {"movabs rax, gs:[<in_gs>] #L", 8, RAX},
+    {"movabs gs:[<low> - GS_BASE], ax #S", 2, 0},
+    {"movabs al, gs:[<low> - GS_BASE] #L", 1, RAX},
+    {"addr32 mov gs:[<in_gs>], eax #S", 4, 0},
+    {"mov ebx, <in_gs>; xlat gs:[rbx] #L", 1, RAX | RBX},
+    {"movabs rbx, 0x5a5a00000000 + <in_gs>; xlat gs:[ebx] #L", 1, RAX | RBX},
+    {"mov edi, <in_gs>; gs maskmovdqu <x>, <x> #S", 16, RDI},
+    {"lock add qword ptr gs:[GS_TO_DATA + 8 * <i>], <r> #LS", 8, 0},
+    {"mov <a4>, GS_TO_DATA + 16 * <i>; lock cmpxchg16b gs:[<a>] #LS", 8, RAX | RDX},
+    {GS_STRINGS "gs rep movsb #LS", 1, RSI | RDI | RCX},
+    {GS_STRINGS "std; gs rep movsq #LS; cld", 8, RSI | RDI | RCX},
+    {GS_STRINGS "gs repe cmpsw #L", 2, RSI | RDI | RCX},
+    {GS_STRINGS "gs rep lodsb #L; gs movsd #LS; gs cmpsb #L; gs stosb #S", 4,
+     RSI | RDI | RCX | RAX},
+};
+
+static const struct form gs_avx2_forms[] = {
+    {"mov <a4>, <in_gs>; vpsrad ymm4, <v>, 22; vmovdqa ymm14, <v>;"
+     "vpgatherdd ymm0, gs:[<a8> + 4 * ymm4], ymm14 #L",
+     32, 0},
+    {"vpsrlq ymm12, <v>, 55; vpcmpeqd ymm0, ymm0, ymm0;"
+     "vgatherqpd ymm7, gs:[8 * ymm12 + <in_gs>], ymm0 #L",
+     32, 0},
+};
+
 #define RETURN " ret #LU;"
 #define EVERY_REGISTER                                                                             \
     "adc [<p>], rax #LS; adc [<p> + 8], rcx #LS; adc [<p>], rdx #LS; adc [<p> + 70], rbx #LS;"     \
@@ -228,6 +272,21 @@ static const struct form branch_forms[] = {
     {"lea <p>, <data>; <plain>;" EVERY_REGISTER "<plain>", 8, 0},
     {"lea <p>, <data>; push <n> #S; <1>:;" EVERY_REGISTER "dec qword ptr [rsp] #LS; jnz <1> #C;"
      "lea rsp, [rsp + 8]",
+     8, 0},
+};
+
+#define GS_TARGET "lea <a>, [rip + <1>]; mov [rip + DATA + 8], <a> #S;"
+
+static const struct form gs_branch_forms[] = {
+    {GS_TARGET "jmp gs:[GS_TO_DATA + 8] #LU; <1>:", 8, 0},
+    {GS_TARGET "mov <b>, GS_TO_DATA; mov <c>, 2; call gs:[<b> + 4 * <c>] #LSU; jmp <2> #U; <1>:; "
+               "<inner>;" RETURN "<2>:",
+     8, 0},
+    {GS_TARGET "movabs <b>, 0x5a5a00000000 + GS_TO_DATA; jmp gs:[<b4> + 8] #LU; <1>:", 8, 0},
+    {"lea <p>, <data>;" EVERY_REGISTER "add ah, gs:[<in_gs>] #L; addr32 sub gs:[<in_gs>], ebp #LS",
+     8, RAX},
+    {"mov <a>, <n>; mov <b>, <in_gs>; <1>:; add <c>, gs:[<b>] #L; add <b>, <stride>; dec <a>; jnz "
+     "<1> #C",
      8, 0},
 };
 
@@ -285,6 +344,21 @@ static const struct form fault_forms[] = {
     {EXPECT_FAULT "<plain>; int3 #T; <1>:", 8, 0},
 };
 
+static const struct form gs_fault_forms[] = {
+    {EXPECT_FAULT "<plain>; add <b>, gs:[GS_TO_DATA - 8] #L; <1>:", ANY, 0},
+    {EXPECT_FAULT "mov <b4>, GS_TO_DATA - 8; mov gs:[<b4>], <r> #S; <1>:", ANY, 0},
+    {EXPECT_FAULT "xchg gs:[GS_TO_DATA - 8], <h> #LS; <1>:", 1, 0},
+    {EXPECT_FAULT "movabs <b>, 0x4000000000000000; mov gs:[<b>], <r> #S; <1>:", 8, 0},
+    {EXPECT_FAULT "call gs:[GS_TO_DATA - 8] #LSU; <1>:", 8, 0},
+    {EXPECT_FAULT "mov ebx, GS_TO_DATA - 300; xlat gs:[rbx] #L; <1>:", 8, RBX},
+    {EXPECT_FAULT "mov edi, GS_TO_DATA - 64; pcmpeqb xmm0, xmm0; gs maskmovdqu xmm1, xmm0 #S; <1>:",
+     8, RDI},
+    {EXPECT_FAULT
+     "mov esi, GS_TO_DATA + <n>; lea rdi, <data>; mov ecx, 99; std; gs rep movsb #LS; <1>:; cld",
+     8, RSI | RDI | RCX},
+    {EXPECT_FAULT "movabs <b>, 0x4000000000000000; wrgsbase <b>; <1>:", 8, 0},
+};
+
 static const struct form bad_stack_forms[] = {
     {EXPECT_FAULT "mov <b>, rsp; lea rsp, [rip + DATA]; call <1> #SU; <1>:; mov rsp, <b>", 8, 0},
     {EXPECT_FAULT "mov <b>, rsp; lea rsp, [rip + DATA - 8];" RETURN "<1>:; mov rsp, <b>", 8, 0},
@@ -299,8 +373,12 @@ const struct family families[FAMILIES] = {
     {FORMS(sse_forms), 4, 0},
     {FORMS(avx2_forms), 6, WITH_AVX2},
     {FORMS(avx512_forms), 4, WITH_AVX512},
+    {FORMS(gs_forms), 12, WITH_GS},
+    {FORMS(gs_avx2_forms), 2, WITH_GS | WITH_AVX2},
     {FORMS(branch_forms), 22, 0},
+    {FORMS(gs_branch_forms), 5, WITH_GS},
     {FORMS(loop_forms), 10, 0},
     {FORMS(fault_forms), 6, WITH_FAULTS},
+    {FORMS(gs_fault_forms), 4, WITH_GS | WITH_FAULTS},
     {FORMS(bad_stack_forms), 1, WITH_BAD_STACKS},
 };

@@ -8,6 +8,7 @@
  *   <r>          any register, to be read       <h>      ah, bh, ch or dh
  *   <m>          memory, addressed in any way   <at>     the same, without a size
  *   <data>       a place in the data            <low>    an address that fits in 32 bits
+ *   <in_gs>      the offset in GS of a place in the data
  *   <x> <v> <z>  xmm0-15; a vector 0-15 of the form's size; one of all 32
  *   <k>          a mask register                <cc>     a condition
  *   <i>          a number under 128             <wide>   one of 64 bits
@@ -26,6 +27,7 @@ enum feature {
     WITH_AVX512 = 2,
     WITH_FAULTS = 4,
     WITH_BAD_STACKS = 8,
+    WITH_GS = 16, /* and the instructions that read and write its base */
 };
 
 enum { RAX = 1, RCX = 2, RDX = 4, RBX = 8, RSP = 16, RBP = 32, RSI = 64, RDI = 128, R11 = 2048 };
@@ -44,7 +46,7 @@ struct family {
 };
 
 /* Those that do not branch come first. */
-enum { PLAIN_FAMILIES = 6, FAMILIES = 10 };
+enum { PLAIN_FAMILIES = 8, FAMILIES = 14 };
 extern const struct family families[FAMILIES];
 
 #endif

@@ -57,6 +57,8 @@ static bool fill_number(const struct instance *instance, const char *name, FILE 
         return fprintf(out, "%d", strides[between(generator, 0, 9)]);
     if (strcmp(name, "low") == 0)
         return fprintf(out, "%d", operand_low_address(generator));
+    if (strcmp(name, "in_gs") == 0)
+        return fprintf(out, "GS_TO_DATA + %d", operand_data_offset(generator));
     if (strcmp(name, "slot") == 0)
         return fprintf(out, "%d", context_slot(instance->registers[0]));
     return false;

@@ -113,11 +113,40 @@ static void address_from_index(struct generator *generator, const struct scope *
         snprintf(text, OPERAND_SIZE, "[8 * %s + %d]", index, LOW_ADDRESS);
 }
 
+static void address_in_gs(struct generator *generator, const struct scope *scope, char *text)
+{
+    int kind = between(generator, 0, 6), offset = operand_data_offset(generator);
+    int base = operand_register_among(generator, ~scope->kept);
+    const char *name = operand_register_name(base, 8);
+    if (kind == 0) {
+        snprintf(text, OPERAND_SIZE, "gs:[GS_TO_DATA + %d]", offset);
+    } else if (kind == 1) {
+        snprintf(text, OPERAND_SIZE, "gs:[4 * %s + GS_TO_DATA + %d]",
+                 operand_register_name(small_index(generator, scope->kept), 8), offset);
+    } else if (kind == 2) { /* the sum wraps */
+        listing_add(generator->listing, "movabs %s, 0x5a5afffffff0", name);
+        snprintf(text, OPERAND_SIZE, "gs:[%s + GS_TO_DATA + %d]", operand_register_name(base, 4),
+                 offset);
+    } else if (kind == 3) {
+        listing_add(generator->listing, "movabs %s, %d - GS_BASE", name,
+                    operand_low_address(generator));
+        snprintf(text, OPERAND_SIZE, "gs:[%s]", name);
+    } else {
+        int size = kind == 4 ? 4 : 8;
+        listing_add(generator->listing, "mov %s, GS_TO_DATA + %d", name, offset);
+        int index = small_index(generator, scope->kept | 1U << base);
+        snprintf(text, OPERAND_SIZE, "gs:[%s + 2 * %s + %d]", operand_register_name(base, size),
+                 operand_register_name(index, size), displacement(generator));
+    }
+}
+
 void operand_address(struct generator *generator, const struct scope *scope,
                      char text[OPERAND_SIZE])
 {
     int choice = between(generator, 0, scope->pointers ? 29 : 15);
-    if (choice < 3)
+    if ((generator->features & WITH_GS) && between(generator, 0, 2) == 0)
+        address_in_gs(generator, scope, text);
+    else if (choice < 3)
         snprintf(text, OPERAND_SIZE, "[rip + DATA + %d]", operand_data_offset(generator));
     else if (choice < 6 && !scope->stack_has_moved)
         snprintf(text, OPERAND_SIZE, "[rsp + %d]", between(generator, -RED_ZONE, FRAME_SIZE / 2));

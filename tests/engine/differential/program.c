@@ -13,6 +13,8 @@
 
 #define AT(member) offsetof(struct sandbox, member)
 
+enum { GS_TO_DATA = 0x123400 };
+
 static void write_symbols(FILE *listing, const struct placement *placement)
 {
     listing_add(listing, ".intel_syntax noprefix; .text; start:");
@@ -22,6 +24,8 @@ static void write_symbols(FILE *listing, const struct placement *placement)
                 AT(resume_at), AT(register_to_repair));
     listing_add(listing, ".set THREAD_AREA, %ld; .set GETUID, %d; .set MUNMAP, %d",
                 sandbox_thread_offset(), SYS_getuid, SYS_munmap);
+    listing_add(listing, ".set GS_TO_DATA, %d; .set GS_BASE, %lu", GS_TO_DATA,
+                placement->sandbox - GS_TO_DATA);
 }
 
 static void write_fault_record(FILE *listing)
@@ -87,6 +91,8 @@ static void write_entry(FILE *listing, unsigned features)
     for (int i = 0; i < 8; i++) /* even an empty x87 register is saved, so each gets a value */
         listing_add(listing, "fild dword ptr [rip + DATA + %d] #L", 4 * i);
     listing_add(listing, "fcompp; fcompp");
+    if (features & WITH_GS)
+        listing_add(listing, "movabs rax, GS_BASE; wrgsbase rax");
     write_register_moves(listing, true, features);
 }
 
@@ -107,6 +113,8 @@ static void write_exit(FILE *listing, unsigned features)
     write_register_moves(listing, false, features);
     listing_add(listing, "fnsave [rip + DATA + %zu] #S; stmxcsr [rip + DATA + %zu] #S", AT(x87),
                 AT(vector_status));
+    if (features & WITH_GS)
+        listing_add(listing, "mov eax, 0; wrgsbase rax");
     if (features & WITH_AVX2)
         listing_add(listing, "vzeroupper");
     listing_add(listing, "mov rsp, [rip + DATA + %zu] #L; ldmxcsr [rsp] #L", AT(callers_stack));

@@ -1,7 +1,9 @@
 #include "engine/differential/seeds.h"
 
+#include <asm/hwcap2.h>
 #include <cpuid.h>
 #include <sched.h>
+#include <sys/auxv.h>
 #include <sys/statvfs.h>
 
 #include "engine/differential/forms.h"
@@ -17,12 +19,17 @@ static bool has_adx(void)
     return __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && (ebx & bit_ADX);
 }
 
-static unsigned processor_features(void)
+static unsigned vector_features(void)
 {
     if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") || !has_adx())
         return 0;
     bool has_avx512 = __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
     return WITH_AVX2 | (has_avx512 ? WITH_AVX512 : 0);
+}
+
+static unsigned processor_features(void)
+{
+    return vector_features() | (getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE ? WITH_GS : 0);
 }
 
 static void compare_at(const struct placement *placement, comparison *agrees, uint64_t seed,
@@ -60,6 +67,8 @@ void seeds_compare(comparison *agrees, unsigned features, uint64_t last)
     unsigned lacking = features & ~processor_features();
     if (lacking & WITH_AVX2)
         skip_part_because("this processor has no AVX2, FMA or ADX");
+    if (lacking & WITH_GS)
+        skip_part_because("programs cannot use wrgsbase here");
     if (lacking & WITH_AVX512)
         skip_part_because("this processor has no AVX-512");
 
@@ -73,6 +82,8 @@ void seeds_compare(comparison *agrees, unsigned features, uint64_t last)
         unsigned all = features & (processor_features() | WITH_FAULTS);
         if ((features & WITH_FAULTS) && seed % 3 == 0)
             all |= WITH_BAD_STACKS;
+        if (seed % 4 == 0)
+            all &= ~WITH_GS;
         compare_at(seed % 2 ? &high : &low, agrees, seed, all);
         compare_at(&apart, agrees, seed, all);
     }

@@ -60,14 +60,14 @@ static void check_groups(struct findings *findings)
 
 static void write_json(const struct machine *machine, const struct findings *findings)
 {
-    struct json_stream json = output_open_json("-");
+    struct json_stream json = output_begin_json(stdout);
     json_stream_open(&json, NULL);
     fields_write_format(&json, "papillon-doctor", DOCTOR_VERSION);
     json_stream_string(&json, "version", papillon_version());
     machine_write(machine, &json);
     findings_write(findings, &json);
     json_stream_close(&json);
-    output_close_json(&json, "-");
+    output_end_json(&json);
 }
 
 static int run(char **operands)

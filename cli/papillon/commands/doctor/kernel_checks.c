@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "common/banner.h"
+#include "common/events.h"
 #include "papillon/commands/doctor/findings.h"
 #include "papillon/commands/doctor/machine.h"
 #include "papillon/commands/doctor/probe.h"
@@ -98,12 +99,45 @@ static void report_pmu(struct findings *findings, long long counted, bool is_sof
         findings_cure(findings, "Count with PAPILLON_SOURCE=software instead");
 }
 
+/* The library tries each event as it describes it, and its note tells of a filter. */
+static void check_filter(struct findings *findings)
+{
+    static const int likeliest[] = {PAPI_FP_OPS, PAPI_L3_TCM, PAPI_L1_DCM, PAPI_TOT_CYC};
+    int working = 0, in_software = 0, lost = 0;
+    char names[LENGTH(likeliest) * PAPI_MIN_STR_LEN] = "", *end = names;
+    for (struct walk walk = walk_presets(); walk_next(&walk);) {
+        if (!strstr(walk.info.note, "host filters")) {
+            working += walk.info.count > 0;
+            continue;
+        }
+        *(walk.info.count ? &in_software : &lost) += 1;
+        for (size_t i = 0; i < LENGTH(likeliest); i++)
+            if (walk.code == likeliest[i])
+                end += sprintf(end, "%s%s", *names ? ", " : ", such as ", walk.info.symbol);
+    }
+    if (in_software + lost == 0) {
+        if (banner_hardware()->virtualized)
+            findings_add(findings, "PMU filter", WORKS,
+                         "the host filters none of the PMU's %d presets", working);
+        return;
+    }
+    findings_add(findings, "PMU filter", LIMITED,
+                 "the host filters %d of the PMU's %d presets%s. Software can count %d of those; a "
+                 "set that has one is counted wholly in software",
+                 in_software + lost, in_software + lost + working, names, in_software);
+    findings_cure(findings, "Have the host allow more events, or use a bare-metal instance. "
+                            "`papillon list --all` shows which are filtered");
+}
+
 static void check_pmu(struct examination *state, bool is_software_chosen)
 {
-    struct probe probe = probe_on_thread("perf::INSTRUCTIONS");
+    /* Software would stand in for the generic event, but the refusal of a raw code has the cause.
+     */
+    struct probe probe = probe_on_thread(events_use_pmu() ? "perf::INSTRUCTIONS" : "r0");
     state->has_pmu = probe.error == PAPI_OK;
     if (state->has_pmu) {
         report_pmu(state->findings, probe.value, is_software_chosen);
+        check_filter(state->findings);
         return;
     }
     const PAPI_hw_info_t *machine = banner_hardware();

@@ -173,14 +173,41 @@ static void take_disabled_components(struct inventory *inventory, const char *wo
     }
 }
 
+/* The code of the group's first event that the host filters, or 0. */
+static int find_filtered(const struct group *group)
+{
+    int code;
+    for (size_t i = 0; i < group->event_count; i++)
+        if (PAPI_event_name_to_code(group->events[i], &code) == PAPI_OK && event_is_filtered(code))
+            return code;
+    return 0;
+}
+
+/* A group's events are counted together, so one that is filtered takes the rest off the PMU. */
+static struct availability try_beside(int filtered, const char *name)
+{
+    int code;
+    struct availability alone = try_event(name);
+    if (!filtered || PAPI_event_name_to_code(name, &code) != PAPI_OK || code == filtered)
+        return alone;
+    int set = set_of(NULL);
+    if (set_try_add(set, filtered) && set_try_add(set, code))
+        alone = (struct availability){alone.name, intern(set_origin(set, 1)), NULL};
+    else if (alone.provenance)
+        alone = (struct availability){alone.name, NULL, intern(papillon_last_reason())};
+    set_discard(set);
+    return alone;
+}
+
 static void take_groups(struct inventory *inventory, const char *word)
 {
     for (const struct group *group = groups_first(); group; group = group->next) {
         if (!strcasestr(group->name, word) && !strcasestr(group->description, word))
             continue;
         struct availability *events = tool_allocate(group->event_count, sizeof *events);
+        int filtered = find_filtered(group);
         for (size_t i = 0; i < group->event_count; i++)
-            events[i] = try_event(group->events[i]);
+            events[i] = try_beside(filtered, group->events[i]);
         *ARRAY_ADD(inventory->groups, inventory->group_count) =
             (struct inventory_group){group, events};
     }

@@ -206,9 +206,9 @@ static int run(char **operands)
     struct inventory inventory = inventory_take(
         (struct inventory_query){word, .with_events = !is_file, .with_unavailable = options.all});
     if (options.json) {
-        struct json_stream json = output_open_json("-");
+        struct json_stream json = output_begin_json(stdout);
         inventory_write(&inventory, &json);
-        output_close_json(&json, "-");
+        output_end_json(&json);
     } else {
         print_inventory(&inventory, word);
     }

@@ -1,14 +1,7 @@
 #include "papillon/commands/record/recorder.h"
 
-#include <errno.h>
-#include <signal.h>
-#include <string.h>
-#include <sys/mman.h>
-
-#include "papillon/commands/record/memory_timeline.h"
-#include "papillon/commands/record/sample_buffer.h"
-#include "papillon/launch/ranks.h"
-#include "papillon/launch/shared_counts.h"
+#include "papillon/commands/record/producer.h"
+#include "papillon/sampling/memory_timeline.h"
 #include "papillon/support/terminal.h"
 
 /* Each task comes round after a fraction of the time so far: a short run is seen in detail, and a
@@ -17,20 +10,17 @@ struct pace {
     long long fraction, least_ms, most_ms;
 };
 
-static const struct pace collecting = {50, 10, 50}, polling = {100, 10, 250},
-                         writing = {20, 100, 5000};
+static const struct pace polling = {100, 10, 250}, writing = {20, 100, 5000};
 
 struct recorder {
     const struct sampled_event *event;
-    struct board *shared;
-    struct launch launch;
-    struct sample_buffer samples;
+    struct target target;
+    struct sample_stream stream;
+    struct producer producer;
     struct memory_timeline memory;
-    struct recorded_thread *threads; /* as last written, one for each slot */
+    struct recorded_thread *threads; /* as last written, one for each task */
     size_t thread_count;
     papillon_origin_t origin;
-    FILE *file;
-    struct recording_batch batch;
     struct recorder_outcome outcome;
 };
 
@@ -42,65 +32,62 @@ static long long next_time(struct pace pace, long long now_ms)
                                            : wait);
 }
 
-/* A full disk must not cost the command its run, so after an error nothing more is written. */
 static void write_head(struct recorder *recorder)
 {
     const struct sampled_event *event = recorder->event;
-    struct recording_head head = {.run = ranks_describe_run(recorder->launch.command),
+    struct recording_head head = {.run = target_describe(&recorder->target),
                                   .event = intern(event->info.symbol),
                                   .unit = intern(event->info.units),
                                   .period = event->period,
                                   .origin = recorder->origin,
-                                  .uses_engine = event->needs_engine};
-    if (!recorder->outcome.write_error)
-        recorder->outcome.write_error = recording_write_head(recorder->file, &head);
+                                  .uses_engine = recorder->producer.uses_engine};
+    recording_file_write_head(&head);
     free(head.run.command.items);
 }
 
-static void note_thread(struct recorder *recorder, size_t index, const struct slot *slot)
+static void note_thread(struct recorder *recorder, const struct task *task)
 {
-    struct recorded_thread *written = &recorder->threads[index];
-    struct recorded_thread now = {(long long)index, slot->pid, slot->tid, shared_counts_name(slot),
-                                  .counted = slot->counts[0].value};
-    if (slot->counts[0].provenance)
-        recorder->origin =
-            origin_merge(recorder->origin,
-                         (papillon_origin_t){slot->counts[0].provenance, slot->counts[0].flags});
+    struct task_count count = producer_count(&recorder->producer, task);
+    recorder->origin.flags |= count.flags;
+    struct recording_batch *batch = &recorder->stream.batch;
+    struct recorded_thread *written = TASK_ITEM(recorder->threads, recorder->thread_count, task);
+    struct recorded_thread now = {(long long)task->id, task->process->pid, task->tid,
+                                  intern(task->name), .counted = count.value};
     if (written->name != now.name || written->counted != now.counted)
-        *ARRAY_ADD(recorder->batch.threads, recorder->batch.thread_count) = *written = now;
+        *ARRAY_ADD(batch->threads, batch->thread_count) = *written = now;
 }
 
 static void write_batch(struct recorder *recorder, long long now_ms)
 {
-    struct recording_batch *batch = &recorder->batch;
-    while (recorder->thread_count < shared_counts_slots(recorder->shared))
-        (void)ARRAY_ADD(recorder->threads, recorder->thread_count);
-    for (size_t i = 0; i < recorder->thread_count; i++) {
-        const struct slot *slot = shared_counts_thread(recorder->shared, i);
-        if (slot)
-            note_thread(recorder, i, slot);
-    }
-    for (size_t i = 0; i < batch->sums.count; i++)
-        recorder->outcome.samples += (long long)batch->sums.items[i].samples;
+    struct recording_batch *batch = &recorder->stream.batch;
+    for (size_t i = 0; i < recorder->producer.tasks->count; i++)
+        note_thread(recorder, recorder->producer.tasks->all[i]);
     memory_timeline_close_batch(&recorder->memory, batch);
     batch->elapsed_ms = now_ms;
-    batch->lost = (long long)recorder->samples.file->lost_samples;
-    batch->is_polled = recorder->samples.file->is_polled;
+    batch->lost = recorder->stream.lost;
+    batch->is_polled = recorder->stream.is_polled;
     batch->origin = recorder->origin;
-    if (!recorder->outcome.write_error)
-        recorder->outcome.write_error = recording_write_batch(recorder->file, batch);
+    recording_file_write_batch(batch);
     recording_batch_free(batch);
+}
+
+/* A reading of memory can wait a little for the producer's step. */
+static long long wake_time(long long step_ns, long long poll_ms)
+{
+    enum { PATIENCE_MS = 8 };
+    return step_ns <= (poll_ms + PATIENCE_MS) * NS_PER_MS ? step_ns : poll_ms * NS_PER_MS;
 }
 
 static void follow(struct recorder *recorder)
 {
-    long long collect_ms = 1, poll_ms = 0, write_ms = writing.least_ms;
-    while (!launch_wait(&recorder->launch, collect_ms * NS_PER_MS)) {
-        long long now_ms = recorder->launch.elapsed_ns / NS_PER_MS;
-        bool is_busy = sample_buffer_collect(&recorder->samples, &recorder->batch);
-        collect_ms = is_busy ? now_ms + 1 : next_time(collecting, now_ms);
+    long long step_ns = NS_PER_MS, poll_ms = 1, write_ms = writing.least_ms;
+    while (!target_wait(&recorder->target, producer_descriptor(&recorder->producer),
+                        wake_time(step_ns, poll_ms))) {
+        long long now_ns = target_elapsed_ns(&recorder->target), now_ms = now_ns / NS_PER_MS;
+        step_ns = producer_step(&recorder->producer, now_ns);
         if (now_ms >= poll_ms) {
-            memory_timeline_poll(&recorder->memory, recorder->shared, now_ms, &recorder->batch);
+            memory_timeline_poll(&recorder->memory, recorder->producer.tasks, now_ms,
+                                 &recorder->stream.batch);
             poll_ms = next_time(polling, now_ms);
         }
         if (now_ms >= write_ms) {
@@ -112,55 +99,52 @@ static void follow(struct recorder *recorder)
 
 static void finish(struct recorder *recorder)
 {
-    struct board *shared = recorder->shared;
-    const struct launch *launch = &recorder->launch;
-    struct strings *problems = &recorder->outcome.problems;
-    sample_buffer_collect(&recorder->samples, &recorder->batch);
-    if (shared_counts_agent_ran(shared) || *shared->failure)
-        shared_counts_explain_gaps(shared, launch, shared->event_count - 1, problems);
-    else
-        strings_add(problems, "the command did not load the agent, so nothing was sampled");
-    struct recording_end end = {launch_exit_status(launch->status),
-                                launch->usage.ru_maxrss * 1024LL, *problems};
-    recorder->batch.end = &end;
-    write_batch(recorder, launch->elapsed_ns / NS_PER_MS);
-    if (recorder->file && fclose(recorder->file) != 0 && !recorder->outcome.write_error)
-        recorder->outcome.write_error = errno;
-    if (recorder->samples.file->lost_samples)
-        strings_add(
-            problems,
-            intern_print("%s samples came too fast and were lost; try a longer --period",
-                         terminal_integer((long long)recorder->samples.file->lost_samples).text));
-    recorder->outcome.status = launch->status;
+    struct target *target = &recorder->target;
+    struct recording_batch *batch = &recorder->stream.batch;
+    struct recorder_outcome *outcome = &recorder->outcome;
+    long long elapsed_ms = target_elapsed_ns(target) / NS_PER_MS;
+    long long unseen =
+        producer_finish(&recorder->producer, target, &outcome->status, &outcome->problems);
+    const struct rusage *usage = target->is_running ? NULL : &target->launch.usage;
+    if (unseen)
+        *ARRAY_ADD(batch->threads, batch->thread_count) =
+            (struct recorded_thread){.id = (long long)recorder->producer.tasks->count,
+                                     .name = intern("[unseen]"),
+                                     .counted = unseen};
+    struct recording_end end = {usage ? launch_exit_status(outcome->status) : 0,
+                                usage ? usage->ru_maxrss * 1024LL : recorder->memory.peak,
+                                outcome->problems};
+    batch->end = &end;
+    write_batch(recorder, elapsed_ms);
+    outcome->file = recording_file_close();
+    if (recorder->stream.lost)
+        strings_add(&outcome->problems,
+                    intern_print("%s samples came too fast and were lost; try a longer --period",
+                                 terminal_integer(recorder->stream.lost).text));
+    outcome->samples = recorder->stream.samples;
 }
 
-/* The file is opened last, so that a command which cannot be run leaves an earlier one as it was.
- */
-static void start(struct recorder *recorder, char **command, const char *path)
+static void start(struct recorder *recorder, int pid, char **command, const char *path)
 {
-    const char *names[] = {recorder->event->info.symbol, TASK_CLOCK};
-    recorder->shared = shared_counts_create(
-        "record.so", names, strcmp(names[0], TASK_CLOCK) ? 2 : 1, false, recorder->event->period);
-    recorder->samples.file = shared_counts_add_file(recorder->shared, sizeof(struct spool));
-    recorder->launch = launch_prepare(command, recorder->shared);
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
-    launch_release(&recorder->launch);
-    if (!(recorder->file = fopen(path, "we")))
-        recorder->outcome.write_error = errno;
+    recording_file_claim(path);
+    recorder->target =
+        producer_open(&recorder->producer, &recorder->stream, recorder->event, pid, command);
     write_head(recorder);
+    target_release(&recorder->target);
+    recording_file_publish();
 }
 
-struct recorder_outcome recorder_run(char **command, const struct sampled_event *event,
+struct recorder_outcome recorder_run(int pid, char **command, const struct sampled_event *event,
                                      const char *path)
 {
-    struct recorder recorder = {.event = event, .origin = {event->provenance, 0}};
-    start(&recorder, command, path);
+    static struct recorder recorder; /* it is large */
+    recorder.event = event;
+    recorder.origin = event->origin;
+    start(&recorder, pid, command, path);
     follow(&recorder);
     finish(&recorder);
-    munmap(recorder.samples.file, sizeof(struct spool));
-    shared_counts_destroy(recorder.shared);
-    sample_buffer_free(&recorder.samples);
+    producer_close(&recorder.producer);
+    sample_stream_free(&recorder.stream);
     free(recorder.memory.processes);
     free(recorder.threads);
     return recorder.outcome;

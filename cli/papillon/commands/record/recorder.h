@@ -3,23 +3,19 @@
 #ifndef RECORD_RECORDER_H
 #define RECORD_RECORDER_H
 
+#include "papillon/commands/record/recording_file.h"
+#include "papillon/commands/record/sampled_event.h"
 #include "papillon/support/intern.h"
-
-struct sampled_event {
-    PAPI_event_info_t info;
-    papillon_provenance_t provenance;
-    bool needs_engine;
-    int period;
-};
 
 struct recorder_outcome {
     int status; /* as from wait */
     long long samples;
-    int write_error;         /* an errno, or 0 */
+    struct recording_fate file;
     struct strings problems; /* the caller's to free */
 };
 
-struct recorder_outcome recorder_run(char **command, const struct sampled_event *event,
+/* `pid` is 0 to record the command. With one, `command` may be empty, and only sets the time. */
+struct recorder_outcome recorder_run(int pid, char **command, const struct sampled_event *event,
                                      const char *path);
 
 #endif

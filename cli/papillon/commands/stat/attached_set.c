@@ -96,8 +96,10 @@ struct count usage_count(const struct listed_event *event, const struct rusage *
     };
     const char *symbol = event->info.symbol;
     struct count count = {.origin = {event->provenance, 0}};
-    if (event->provenance == PAPILLON_ESTIMATED && IS_PRESET(event->info.event_code)) {
-        count.value = (long long)((double)(user + system) * PAPI_get_hardware_info()->mhz / 1000);
+    papillon_term_t clock;
+    if (event->clock == CLOCK_CYCLES &&
+        papillon_event_terms((int)event->info.event_code, &clock, 1) == 1) {
+        count.value = (long long)((double)(user + system) * clock.weight);
         count.is_known = true;
     }
     char *word = tool_print(" %s ", strncasecmp(symbol, "perf::", 6) == 0 ? symbol + 6 : symbol);

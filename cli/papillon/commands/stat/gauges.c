@@ -22,22 +22,45 @@ static void give_up(struct gauges *gauges, int event)
     set_stop_and_discard(&gauges->of[event].own_set);
 }
 
+/* Only io has the sum over a command's threads and children of what appio has for each. */
+static const char *name_for_process(const struct listed_event *event)
+{
+    static const char *const sums[][2] = {{"appio:::READ_BYTES", "io:::rchar"},
+                                          {"appio:::READ_CALLS", "io:::syscr"},
+                                          {"appio:::WRITE_BYTES", "io:::wchar"},
+                                          {"appio:::WRITE_CALLS", "io:::syscw"}};
+    for (size_t i = 0; i < LENGTH(sums); i++)
+        if (strcmp(event->info.symbol, sums[i][0]) == 0)
+            return sums[i][1];
+    return event->info.symbol;
+}
+
+static void follow_engine(struct gauge *gauge, const struct listed_event *event,
+                          const struct shared_header *header)
+{
+    const char *name = name_for_process(event);
+    gauge->by_engine = strcmp(name, "io:::rchar") == 0   ? &header->own_bytes_read
+                       : strcmp(name, "io:::syscr") == 0 ? &header->own_reads
+                                                         : NULL;
+    gauge->by_engine_at_start = gauge->by_engine ? *gauge->by_engine : 0;
+}
+
 /* `task` is 0 for none. */
 static int begin(int *set, const struct listed_event *event, pid_t task)
 {
     *set = set_of((char *[]){NULL});
-    int result = PAPI_add_event(*set, (int)event->info.event_code);
+    int result = PAPI_add_named_event(*set, name_for_process(event));
     if (result == PAPI_OK && task)
         result = PAPI_attach(*set, (unsigned long)task);
     return result == PAPI_OK ? PAPI_start(*set) : result;
 }
 
-void gauges_start(struct gauges *gauges, const struct event_list *list, struct launch *launch,
-                  char (*reasons)[REASON_SIZE])
+void gauges_start(struct gauges *gauges, const struct event_list *list, struct subject *subject,
+                  const struct shared *shared, char (*reasons)[REASON_SIZE])
 {
     *gauges = (struct gauges){list,
                               reasons,
-                              launch,
+                              subject,
                               .clock = PAPI_NULL,
                               .pause_ns = FIRST_PAUSE_NS,
                               .next_poll_ns = FIRST_PAUSE_NS};
@@ -52,18 +75,23 @@ void gauges_start(struct gauges *gauges, const struct event_list *list, struct l
             access("/proc/thread-self/children", R_OK) != 0)
             snprintf(reasons[i], REASON_SIZE,
                      "finding the command's processes needs a kernel with CONFIG_PROC_CHILDREN");
-        else if (begin(&gauge->set, event, is_process_total ? launch->pid : 0) != PAPI_OK ||
-                 (is_process_total && begin(&gauge->own_set, event, 0) != PAPI_OK))
+        else if (begin(&gauge->set, event, is_process_total ? subject->pid : 0) != PAPI_OK ||
+                 (is_process_total && !subject->is_running &&
+                  begin(&gauge->own_set, event, 0) != PAPI_OK))
             give_up(gauges, i);
-        gauges->has_levels |= event->is_level;
+        if (shared)
+            follow_engine(gauge, event, shared->header);
+        gauges->needs_polls |= event->is_level || (is_process_total && subject->is_running);
         gauges->has_process_levels |= event->is_level && event->scope == SCOPE_PROCESS;
-        if (event->scope == SCOPE_PROCESS && gauges->clock == PAPI_NULL)
-            gauges->clock = attached_set_start_clock(launch->pid);
+        if (event->scope == SCOPE_PROCESS && !subject->is_running && gauges->clock == PAPI_NULL)
+            gauges->clock = attached_set_start_clock(subject->pid);
     }
 }
 
-static struct count count_of(int set, int result, long long value)
+static struct count count_of(const struct gauge *gauge, int set, int result, long long value)
 {
+    uint64_t by_engine = gauge->by_engine ? *gauge->by_engine - gauge->by_engine_at_start : 0;
+    value = by_engine > (uint64_t)value ? 0 : value - (long long)by_engine;
     struct count count = {.is_known = result == PAPI_OK, .value = value};
     if (count.is_known)
         papillon_value_origin(set, 0, &count.origin);
@@ -81,7 +109,7 @@ static int read_level(struct gauge *gauge, int set)
     long long value = 0;
     int result = PAPI_read(set, &value);
     if (result == PAPI_OK) {
-        struct count count = count_of(set, result, value);
+        struct count count = count_of(gauge, set, result, value);
         keep_greater(&gauge->whole, count);
         keep_greater(&gauge->recent, count);
     }
@@ -143,16 +171,33 @@ static void poll_descendants(struct gauges *gauges, pid_t process, int generatio
     globfree(&children);
 }
 
+static bool is_running_total(const struct gauges *gauges, int event)
+{
+    const struct listed_event *listed = &gauges->list->events[event];
+    return gauges->subject->is_running && gauges->of[event].set != PAPI_NULL && !listed->is_level &&
+           listed->scope == SCOPE_PROCESS;
+}
+
+/* A process that is another's child takes its totals with it, so the latest are kept. */
+static void poll_totals(struct gauges *gauges)
+{
+    for (int i = 0; i < gauges->list->count; i++)
+        if (is_running_total(gauges, i))
+            read_level(&gauges->of[i], gauges->of[i].set);
+}
+
 static void poll_levels(struct gauges *gauges)
 {
     long long began_ns = clock_thread_ns();
-    if (!gauges->has_ended && gauges->has_process_levels)
-        poll_descendants(gauges, gauges->launch->pid, 0);
+    if (!gauges->has_ended)
+        poll_totals(gauges);
+    if ((!gauges->has_ended || gauges->subject->is_running) && gauges->has_process_levels)
+        poll_descendants(gauges, gauges->subject->pid, 0);
     for (int i = 0; i < gauges->list->count; i++)
         if (is_level_of(gauges, i, SCOPE_NODE) &&
             read_level(&gauges->of[i], gauges->of[i].set) != PAPI_OK)
             give_up(gauges, i);
-    long long ended_ns = launch_elapsed_ns(gauges->launch);
+    long long ended_ns = subject_elapsed_ns(gauges->subject);
     long long busy_ns = clock_thread_ns() - began_ns, owed_ns = busy_ns * PAUSE_FOR_EACH_NS;
     gauges->has_slow_polls |= busy_ns > SLOW_POLL_NS;
     gauges->next_poll_ns = ended_ns + (owed_ns > gauges->pause_ns ? owed_ns : gauges->pause_ns);
@@ -160,13 +205,13 @@ static void poll_levels(struct gauges *gauges)
 }
 
 /* The kernel adds a process's I/O to its parent's when that waits for it. This process does none
- * within launch_wait, so what it gains there is the command's, and all of it. */
+ * within subject_wait, so what it gains there is the command's, and all of it. */
 static bool wait_and_inherit(struct gauges *gauges, long long until_ns)
 {
     for (int i = 0; i < gauges->list->count; i++)
         if (gauges->of[i].own_set != PAPI_NULL && PAPI_reset(gauges->of[i].own_set) != PAPI_OK)
             give_up(gauges, i);
-    gauges->has_ended = launch_wait(gauges->launch, until_ns);
+    gauges->has_ended = subject_wait(gauges->subject, until_ns);
     for (int i = 0; gauges->has_ended && i < gauges->list->count; i++) {
         struct gauge *gauge = &gauges->of[i];
         int set = gauge->own_set != PAPI_NULL ? gauge->own_set : gauge->set;
@@ -174,7 +219,12 @@ static bool wait_and_inherit(struct gauges *gauges, long long until_ns)
         if (set == PAPI_NULL || gauges->list->events[i].is_level)
             continue;
         int result = PAPI_stop(set, &value);
-        gauge->whole = count_of(set, result, value);
+        if (result != PAPI_OK && is_running_total(gauges, i) && gauge->whole.is_known) {
+            gauge->flags |= ORIGIN_INCOMPLETE;
+            gauges->has_lost_ends = true;
+            continue;
+        }
+        gauge->whole = count_of(gauge, set, result, value);
         if (result != PAPI_OK)
             give_up(gauges, i);
     }
@@ -184,7 +234,7 @@ static bool wait_and_inherit(struct gauges *gauges, long long until_ns)
 /* The kernel's clock follows every descendant, but what wait tells is only of those waited for. */
 static void notice_orphans(struct gauges *gauges)
 {
-    long long all_ns, waited_ns = usage_processor_ns(&gauges->launch->usage);
+    long long all_ns, waited_ns = usage_processor_ns(subject_usage(gauges->subject));
     gauges->has_orphans = gauges->clock != PAPI_NULL &&
                           PAPI_read(gauges->clock, &all_ns) == PAPI_OK &&
                           all_ns > waited_ns + waited_ns / 4 + UNACCOUNTED_NS;
@@ -192,15 +242,15 @@ static void notice_orphans(struct gauges *gauges)
 
 bool gauges_wait(struct gauges *gauges, long long until_ns)
 {
-    while (gauges->has_levels && (until_ns < 0 || gauges->next_poll_ns < until_ns) &&
+    while (gauges->needs_polls && (until_ns < 0 || gauges->next_poll_ns < until_ns) &&
            !wait_and_inherit(gauges, gauges->next_poll_ns))
         poll_levels(gauges);
     if (!gauges->has_ended)
         wait_and_inherit(gauges, until_ns);
-    if (gauges->has_levels &&
-        (gauges->has_ended || gauges->launch->elapsed_ns >= gauges->next_poll_ns))
+    if (gauges->needs_polls &&
+        (gauges->has_ended || gauges->subject->elapsed_ns >= gauges->next_poll_ns))
         poll_levels(gauges);
-    if (gauges->has_ended)
+    if (gauges->has_ended && !gauges->subject->is_running)
         notice_orphans(gauges);
     return gauges->has_ended;
 }
@@ -219,7 +269,10 @@ void gauges_read(struct gauges *gauges, struct count *counts, bool since_start)
             counts[i] = gauge->whole;
         } else {
             int result = PAPI_read(gauge->set, &value);
-            counts[i] = count_of(gauge->set, result, value);
+            counts[i] = count_of(gauge, gauge->set, result, value);
+            /* A running child's runtime is known of before the child's I/O is. */
+            gauge->least = counts[i].value > gauge->least ? counts[i].value : gauge->least;
+            counts[i].value = gauge->least;
         }
         counts[i].origin.flags |= gauge->flags;
         if (since_start && !counts[i].is_known && !*gauges->reasons[i])

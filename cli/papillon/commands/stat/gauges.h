@@ -4,31 +4,37 @@
 #define STAT_GAUGES_H
 
 #include "papillon/commands/stat/attached_set.h"
+#include "papillon/commands/stat/subject.h"
 
 struct gauge {
     int set;     /* PAPI_NULL if the event is not a gauge, or has failed */
     int own_set; /* for a process's total: ours, to which the command's passes when it ends */
     unsigned flags;
+    const _Atomic uint64_t *by_engine; /* how much of it the runtime has done; or NULL */
+    uint64_t by_engine_at_start;
+    long long least;            /* that a total may yet read, so that no interval is negative */
     struct count whole, recent; /* the run's count, and a level's greatest since it was last read */
 };
 
 struct gauges {
     const struct event_list *list;
     char (*reasons)[REASON_SIZE];
-    struct launch *launch;
+    struct subject *subject;
     int clock; /* a set on all the command's descendants, or PAPI_NULL */
-    bool has_levels, has_process_levels, has_ended;
+    bool needs_polls, has_process_levels, has_ended;
     bool has_slow_polls; /* for which the command may have had to wait */
     bool has_orphans;    /* whose I/O and memory are missing */
+    bool has_lost_ends;  /* of a running process's totals, since it has ended */
     long long pause_ns, next_poll_ns;
     struct gauge of[MOST_EVENTS];
 };
 
-/* Before the command is released. It writes to `reasons` why an event fails. */
-void gauges_start(struct gauges *gauges, const struct event_list *list, struct launch *launch,
-                  char (*reasons)[REASON_SIZE]);
+/* Before the command is released. It writes to `reasons` why an event fails. `shared` is NULL
+ * without the engine. */
+void gauges_start(struct gauges *gauges, const struct event_list *list, struct subject *subject,
+                  const struct shared *shared, char (*reasons)[REASON_SIZE]);
 
-/* As launch_wait. It polls the levels meanwhile. */
+/* As subject_wait. It polls the levels meanwhile. */
 bool gauges_wait(struct gauges *gauges, long long until_ns);
 
 /* Sets the counts of its events: totals so far, and each level's greatest reading, since the start

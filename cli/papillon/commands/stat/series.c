@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "papillon/groups/metrics.h"
-#include "papillon/launch/ranks.h"
 #include "papillon/launch/signals.h"
 #include "papillon/support/terminal.h"
 
@@ -100,7 +99,8 @@ static void add_means(struct stat_result *result, const struct running_sums *sum
                       const struct event_list *list, bool shows_fallbacks)
 {
     for (int i = 0; i < list->count; i++) {
-        if (sums[i].runs < result->runs || (list->events[i].is_fallback && !shows_fallbacks))
+        if (sums[i].runs < result->runs || list->events[i].is_hidden ||
+            (list->events[i].is_fallback && !shows_fallbacks))
             continue;
         struct measurement *event = ARRAY_ADD(result->events.items, result->events.count);
         *event = listed_event_measurement(&list->events[i], mean_of(&sums[i]));
@@ -108,6 +108,8 @@ static void add_means(struct stat_result *result, const struct running_sums *sum
     }
     for (int i = 0; i < RESOURCES; i++) {
         const struct running_sums *own = &sums[list->count + i];
+        if (!own->runs)
+            continue;
         *ARRAY_ADD(result->resources.items, result->resources.count) = (struct measurement){
             intern(resources[i].name), intern(resources[i].unit),
             number_integer(mean_of(own).value), own->origin, .spread = spread_of(own)};
@@ -156,7 +158,8 @@ struct stat_result series_run(const struct run_request *request, int runs, bool 
     terminal_end_progress();
 
     *status = run.status;
-    result.run = ranks_describe_run(request->command);
+    result.run = run.info;
+    run.info = (struct run_info){0};
     result.exit_status = launch_exit_status(run.status);
     result.breakdown = run.breakdown;
     run.breakdown = (struct stat_breakdown){0};

@@ -9,6 +9,7 @@ enum { RESOURCE_ELAPSED, RESOURCE_MEMORY, RESOURCES };
 
 struct run_request {
     char **command;
+    int pid; /* of a running process; any command then only sets the time */
     const struct event_list *list;
     bool is_native; /* the engine is not to run */
     bool by_thread;
@@ -18,6 +19,7 @@ struct run_request {
 
 struct single_run {
     struct count counts[MOST_EVENTS + RESOURCES];
+    struct run_info info;
     int status;
     bool used_engine;
     struct stat_breakdown breakdown; /* with no metrics */

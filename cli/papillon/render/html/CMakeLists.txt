@@ -5,7 +5,7 @@ find_file(PAPILLON_D3 d3.min.js PATHS /usr/share/javascript/d3 NO_DEFAULT_PATH N
 find_file(PAPILLON_D3_LICENCE copyright PATHS /usr/share/doc/libjs-d3 NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH
           DOC "The licence of D3")
 if(NOT EXISTS "${PAPILLON_D3}" OR NOT EXISTS "${PAPILLON_D3_LICENCE}")
-  message(WARNING "D3 (the package libjs-d3) was not found, so `papillon report` cannot write HTML.")
+  say_missing("D3 (libjs-d3) was not found, so `papillon report` cannot write HTML.")
   return()
 endif()
 

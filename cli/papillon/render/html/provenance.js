@@ -14,7 +14,8 @@ const PROVENANCES = new Map([
 ]);
 const FLAGS = new Map([
     ["scaled", "The counters were shared, so it was extrapolated from part of the time."],
-    ["perturbed", "The engine ran meanwhile. Times, cycles and page faults include some of its cost."],
+    ["perturbed", "The engine ran meanwhile. Its cost has been taken off times and cycles, as far as it is known."],
+    ["rough", "The run was mostly translation, so this time is too uncertain for a rate."],
     ["user mode only", "Kernel mode was asked for too, but could not be counted."],
     ["incomplete", "Some of the command's work is missing from it."],
     ["shared", "It is of a whole node, socket or cgroup, with whatever else ran there."],

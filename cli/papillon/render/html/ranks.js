@@ -64,6 +64,13 @@ function drawBars(chart, entries, {present, least, most, mean}, event) {
     chart.append("p").attr("class", "status").text(notes.join(" "));
 }
 
+/* As in the report's tables: a lone rank has none. */
+function imbalanceOf(count, least, mean, most) {
+    if (count < 2 || (least < 0 && least !== most))
+        return null;
+    return least === most ? 0 : most / mean - 1;
+}
+
 /* Replaces what is in `parent`. `values` has an entry for each of `ranks`; `event` their name, unit and origin. */
 function drawRanks(parent, ranks, values, event) {
     const entries = ranks.map((rank, index) => ({rank, value: index < values.length ? values[index] : null}));
@@ -74,7 +81,7 @@ function drawRanks(parent, ranks, values, event) {
         return;
     }
     const mean = d3.mean(present, ({value}) => Number(value));
-    const imbalance = mean > 0 ? Math.max(0, Number(most.value) / mean - 1) : null;
+    const imbalance = imbalanceOf(present.length, Number(least.value), mean, Number(most.value));
     const {unit} = event;
     addFigures(parent, [
         {label: "Minimum", text: formatNumber(least.value), unit, detail: `rank ${least.rank}`},

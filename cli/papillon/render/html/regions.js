@@ -13,11 +13,11 @@ function byName(quantities = []) {
 /* The regions come depth first, so a region's parent is the nearest before it that is less deep. */
 function linkRegions(regions) {
     const open = [];
-    return regions.map(({name, depth, calls, values, metrics}) => {
+    return regions.map(({name, depth, calls, values, metrics, idle_thread_count: idle = 0}) => {
         while (open.length && open[open.length - 1].depth >= depth)
             open.pop();
         const place = {parent: open[open.length - 1], level: open.length};
-        open.push({name, depth, calls, values: byName(values), metrics: byName(metrics), ...place});
+        open.push({name, depth, calls, idle, values: byName(values), metrics: byName(metrics), ...place});
         return open[open.length - 1];
     });
 }
@@ -85,7 +85,10 @@ class RegionsPage {
         this.flameSection = regions.length > 1 && addSection("flame", "Flame graph", "");
         this.flame = this.flameSection && new FlameGraph(this.flameSection);
         this.hasSpread = hasThreads || ranks.length > 1;
-        const note = `${this.hasSpread ? "Imbalance is maximum / mean − 1. " : ""}Choose a region for its details.`;
+        const idle = sumOf(regions.map(region => region.idle));
+        const note = `${this.hasSpread ? "Imbalance is maximum / mean − 1. " : ""}${
+            idle ? `The statistics leave out ${formatCount(idle, "idle thread")}. ` : ""
+        }Choose a region for its details.`;
         const section = addSection("regions", "Regions", note);
         this.addChoices(section.tools);
         this.table = new Table(section, {

@@ -7,9 +7,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "agent/record/cfi.h"
 #include "common/tool.h"
 #include "papillon/symbols/libdw/debug_info.h"
+#include "papillon/unwind/cfi.h"
 #include "util/clock.h"
 
 struct symbols {
@@ -19,7 +19,6 @@ struct symbols {
     struct debug_info debug_info;
     Dwarf_Addr debug_bias;
     struct cfi_table unwinding; /* in the file's image */
-    uintptr_t unwinding_bias;
 };
 
 static bool has_build_id(Dwfl_Module *module, const char *wanted)
@@ -104,8 +103,9 @@ static void find_unwind_table(struct symbols *symbols)
     uintptr_t image = (uintptr_t)elf_rawfile(elf, &size);
     for (int i = 0; image && gelf_getphdr(elf, i, &segment); i++) {
         if (segment.p_type == PT_GNU_EH_FRAME && segment.p_offset < size) {
-            symbols->unwinding = (struct cfi_table){image + segment.p_offset, image, image + size};
-            symbols->unwinding_bias = symbols->unwinding.index - segment.p_vaddr;
+            symbols->unwinding =
+                (struct cfi_table){image + segment.p_offset, image, image + size,
+                                   .bias = image + segment.p_offset - segment.p_vaddr};
         }
     }
 }
@@ -141,8 +141,8 @@ void symbols_locate(struct symbols *symbols, uint64_t address, struct location *
     if (range)
         function->name = dwfl_module_getsym_info(symbols->module, (int)range->item, &symbol,
                                                  &function->start, NULL, NULL, NULL);
-    else if ((start = cfi_function_of(&symbols->unwinding, address + symbols->unwinding_bias)))
-        function->start = start - symbols->unwinding_bias;
+    else if ((start = cfi_function_of(&symbols->unwinding, address + symbols->unwinding.bias)))
+        function->start = start - symbols->unwinding.bias;
     debug_info_locate(&symbols->debug_info, address - symbols->debug_bias, location);
 }
 

@@ -169,6 +169,8 @@ static void describe(const struct family *self, PAPI_component_info_t *info)
     (void)self;
     info->available_granularities |= PAPI_GRN_SYS;
     info->attach = info->cpu = info->inherit = info->cntr_umasks = true;
+    /* Not a need, but programs that stop their targets with ptrace do so only if it is set. */
+    info->attach_must_ptrace = true;
     info->kernel_multiplex = info->fast_real_timer = true;
     info->fast_counter_read = pmu_allows_register_reads();
     info->pmu_names[0] = KERNEL_PMU;

@@ -16,6 +16,10 @@
 /* Of the times that perf itself measures. */
 enum { TYPE_USAGE = PERF_TYPE_MAX };
 
+#define CACHE_CONFIG(cache, operation, result)                                                     \
+    (PERF_COUNT_HW_CACHE_##cache | PERF_COUNT_HW_CACHE_OP_##operation << 8 |                       \
+     PERF_COUNT_HW_CACHE_RESULT_##result << 16)
+
 static const struct generic_event {
     const char *name;
     uint32_t type;
@@ -31,11 +35,20 @@ static const struct generic_event {
 #define HARDWARE(name, config, text)                                                               \
     {PREFIX name, PERF_TYPE_HARDWARE, PERF_COUNT_HW_##config, text, false},
 #define CACHE(name, cache, operation, result, text)                                                \
-    {PREFIX name, PERF_TYPE_HW_CACHE,                                                              \
-     PERF_COUNT_HW_CACHE_##cache | PERF_COUNT_HW_CACHE_OP_##operation << 8 |                       \
-         PERF_COUNT_HW_CACHE_RESULT_##result << 16,                                                \
-     text, false},
+    {PREFIX name, PERF_TYPE_HW_CACHE, CACHE_CONFIG(cache, operation, result), text, false},
 #include "generic_events.def"
+#undef HARDWARE
+#undef CACHE
+};
+
+static const struct {
+    uint32_t type, config;
+    int preset;
+} equivalents[] = {
+#define HARDWARE(config, preset) {PERF_TYPE_HARDWARE, PERF_COUNT_HW_##config, PAPI_##preset},
+#define CACHE(cache, operation, result, preset)                                                    \
+    {PERF_TYPE_HW_CACHE, CACHE_CONFIG(cache, operation, result), PAPI_##preset},
+#include "generic_presets.def"
 };
 
 static const struct generic_event *find_event(struct text name)
@@ -143,6 +156,15 @@ size_t generic_count(void)
 struct counter generic_task_clock(void)
 {
     return counter_for(find_event(text_of("TASK-CLOCK")), 0);
+}
+
+int generic_preset(const struct counter *counter, size_t choice)
+{
+    for (size_t i = 0; counter->sum && counter->sum->is_generic && i < COUNT_OF(equivalents); i++)
+        if (equivalents[i].type == counter->type && equivalents[i].config == counter->config &&
+            choice-- == 0)
+            return equivalents[i].preset;
+    return 0;
 }
 
 bool generic_find_hardware(struct text name, uint32_t *type, uint64_t *config)

@@ -17,6 +17,10 @@ bool generic_list_qualifiers(size_t index, size_t qualifier, char name[PAPI_HUGE
 
 struct counter generic_task_clock(void);
 
+/* The presets that mean the same as a generic event under any of its names, best first. 0 past the
+ * last, and for any other counter. */
+int generic_preset(const struct counter *counter, size_t choice);
+
 /* Takes a name with neither prefix nor qualifiers. */
 bool generic_find_hardware(struct text name, uint32_t *type, uint64_t *config);
 

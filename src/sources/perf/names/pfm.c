@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/own_io.h"
 #include "sources/perf/sum.h"
 #include "util/array.h"
 
@@ -44,11 +45,14 @@ static void note_events(const pfm_pmu_info_t *pmu)
 /* It is never unloaded or terminated: the application may be using it too. */
 static void load(void)
 {
+    struct own_io_section section;
+    own_io_begin(&section);
     void *library = dlopen("libpfm.so.4", RTLD_NOW | RTLD_LOCAL);
     bool is_whole = library != NULL;
 #define LOOK_UP(name) is_whole = is_whole && (*(void **)&pfm.name = dlsym(library, #name));
     EACH_FUNCTION(LOOK_UP)
     pfm.is_ready = is_whole && pfm.pfm_initialize() == PFM_SUCCESS;
+    own_io_end(&section);
     /* The loaded library may know more PMUs than its header did. */
     for (int number = 0; pfm.is_ready && number < MOST_PMUS && pfm.pmu_count < MOST_CORE_PMUS;
          number++) {

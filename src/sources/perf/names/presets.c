@@ -11,12 +11,10 @@
 #include "sources/perf/pool.h"
 #include "sources/perf/tables.h"
 
-#define CURE "PAPILLON_SOURCE=software may count it"
-
 /* Under LOCK_PMU_EVENTS. */
 static struct {
     const struct row *families[MOST_CORE_KINDS];
-    const struct counter *counters[PAPI_END_idx];
+    const struct counter *counters[PAPI_END_idx + TOPDOWN_END];
 } known;
 
 /* One kind of core, whose definition is being looked for. */
@@ -25,6 +23,7 @@ struct search {
     const struct device *kind;
     const struct row *family;
     struct draft_sum *draft;
+    bool *is_unadvertised;
 };
 
 static int64_t vector_factor(void)
@@ -48,7 +47,9 @@ static int append_term(const struct search *search, struct text name, int64_t we
     part.weight = weight;
     /* An emulator advertises stalls too, and has none to count. */
     bool is_basic = config[0] == ARM_INST_RETIRED || config[0] == ARM_CPU_CYCLES;
-    if (part.is_absent || (device_is_imitation(search->kind) && !is_basic))
+    bool is_hidden = !is_generic && !search->kind->is_arm && sum_is_metric(config[0]) &&
+                     !search->kind->has_slots;
+    if (part.is_absent || is_hidden || (device_is_imitation(search->kind) && !is_basic))
         return PAPI_ENOEVNT;
     part.name = is_generic && !search->cores->is_hybrid
                     ? pool_print("perf::%.*s", TEXT_ARGUMENT(name))
@@ -69,6 +70,8 @@ static int append_sum(const struct search *search, const char *sum, int sign)
             weight = text_is(word, "+") ? sign : -sign;
         else if (text_is(word, "V"))
             weight *= vector_factor();
+        else if (text_is(word, "S"))
+            result = (weight *= search->kind->slots_per_cycle) ? PAPI_OK : PAPI_ENOEVNT;
         else if (text_to_number(word, &factor))
             weight *= (int64_t)factor;
         else if (!text_is(word, "*"))
@@ -79,31 +82,50 @@ static int append_sum(const struct search *search, const char *sum, int sign)
     return result;
 }
 
-/* The nearest family that mentions the preset decides. */
-static const struct row *deciding_row(const struct search *search, int preset)
+/* The nearest family that mentions the key decides. */
+static const struct row *deciding_row(const struct search *search, int key)
 {
     const struct row *row = NULL;
     for (const struct row *family = search->family; family && !row; family = tables_parent(family))
-        row = tables_next_for_preset(family, preset);
+        row = tables_next_for_key(family, key);
     return row;
 }
 
-static int append_rows(const struct search *search, int preset, const char *name, int sign)
+static int check_whole_core(const char *name, const char *core)
 {
-    const struct row *row = deciding_row(search, preset);
+    const PAPI_hw_info_t *machine = hardware_info();
+    if (!machine)
+        return error_code();
+    return machine->threads > 1
+               ? error_set(PAPI_ENOEVNT,
+                           "%s cannot be counted on %s while hyper-threading is on: a core's two "
+                           "threads share its slots, and no event tells how",
+                           name, core)
+               : PAPI_OK;
+}
+
+static int append_rows(const struct search *search, int key, const char *name, int sign)
+{
+    const struct row *row = deciding_row(search, key);
     const char *core = search->cores->is_hybrid ? search->kind->name : tables_name(search->family);
+    const char *cure = IS_PRESET(key) ? "; PAPILLON_SOURCE=software may count it" : "";
     if (!row)
-        return error_set(PAPI_ENOEVNT, "%s has no definition for the PMU of %s; " CURE, name, core);
+        return error_set(PAPI_ENOEVNT, "%s has no definition for the PMU of %s%s", name, core,
+                         cure);
     if (row->kind == ROW_WITHOUT)
-        return error_set(PAPI_ENOEVNT, "%s cannot be counted on %s: %s; " CURE, name, core,
-                         row->text);
-    for (; row; row = tables_next_for_preset(row, preset)) {
+        return error_set(PAPI_ENOEVNT, "%s cannot be counted on %s: %s%s", name, core, row->text,
+                         cure);
+    if (!IS_PRESET(key) && tables_need_whole_core(search->family) &&
+        check_whole_core(name, core) != PAPI_OK)
+        return error_code();
+    for (; row; row = tables_next_for_key(row, key)) {
         int result = append_sum(search, row->text, sign);
         if (result != PAPI_ENOEVNT)
             return result;
     }
-    return error_set(PAPI_ENOEVNT, "the PMU %s does not implement the events for %s; " CURE,
-                     search->kind->name, name);
+    *search->is_unadvertised = true;
+    return error_set(PAPI_ENOEVNT, "the PMU %s does not implement the events for %s%s",
+                     search->kind->name, name, cure);
 }
 
 static int append_definition(const struct search *search, int preset, const char *name)
@@ -143,7 +165,7 @@ static int check_level(const char *name, const struct cores *cores)
     return PAPI_OK;
 }
 
-static int define(int preset, const char *name, struct counter *counter)
+static int define(int preset, const char *name, struct counter *counter, bool *is_unadvertised)
 {
     struct draft_sum draft = {0};
     const struct cores *cores = devices_cores();
@@ -151,7 +173,7 @@ static int define(int preset, const char *name, struct counter *counter)
     for (size_t i = 0; result == PAPI_OK && i < cores->count; i++) {
         if (!known.families[i])
             known.families[i] = tables_family_of(cores, cores->kinds[i]);
-        struct search search = {cores, cores->kinds[i], known.families[i], &draft};
+        struct search search = {cores, cores->kinds[i], known.families[i], &draft, is_unadvertised};
         result = search.family ? append_definition(&search, preset, name) : error_code();
         if (result == PAPI_ENOEVNT && cores->is_hybrid)
             result = (draft.lack = pool_print("%s", error_reason())) ? PAPI_OK : error_code();
@@ -162,19 +184,25 @@ static int define(int preset, const char *name, struct counter *counter)
     return sum_finish(&draft, result, -1, counter);
 }
 
-int perf_presets_find(int preset, const char *name, struct counter *counter)
+int perf_presets_find(int preset, const char *name, struct counter *counter, bool *is_unadvertised)
 {
-    const struct counter **kept = &known.counters[preset & PAPI_PRESET_AND_MASK];
+    bool lacks_events = false;
+    const struct counter **kept =
+        &known.counters[IS_PRESET(preset) ? preset & PAPI_PRESET_AND_MASK : PAPI_END_idx + preset];
     struct failure earlier;
     error_save(&earlier);
     lock_take(LOCK_PMU_EVENTS);
-    if (!*kept && define(preset, name, counter) == PAPI_OK)
+    if (!*kept && define(preset, name, counter, &lacks_events) == PAPI_OK)
         *kept = pool_copy(counter, sizeof *counter);
-    if (*kept)
+    if (*kept) {
         *counter = **kept;
+        counter->name = name;
+    }
     int result = *kept ? PAPI_OK : error_code();
     if (result == PAPI_OK)
         error_restore(&earlier);
+    else
+        *is_unadvertised |= lacks_events;
     lock_release(LOCK_PMU_EVENTS);
     return result;
 }

@@ -263,7 +263,8 @@ int terms_encode(const struct cores *cores, const struct device *device, struct 
 
 bool terms_has_event(const struct cores *cores, const struct device *device, struct text name)
 {
-    struct encoder encoder = {.cores = cores, .device = device, .part = &(struct part){0}};
+    struct part part = {0};
+    struct encoder encoder = {.cores = cores, .device = device, .part = &part};
     return read_entry(&encoder, "events", name, encoder.alias, encoder.wanted) ||
            use_core_event(&encoder, name) || encoder.survey.spoilt;
 }

@@ -31,9 +31,6 @@ class Papillon(CMakePackage):
     depends_on("jansson")
     depends_on("libpfm4")
     depends_on("python@3.8:", type="run")
-    # It may be a static library, which goes into our shared one.
-    depends_on("zydis@4 cflags=-fPIC", when="+engine")
-    depends_on("zycore-c", when="+engine")
 
     @property
     def libs(self) -> LibraryList:
@@ -42,4 +39,6 @@ class Papillon(CMakePackage):
     def cmake_args(self) -> List[str]:
         return [
             self.define("PAPILLON_ENGINE", self.spec.satisfies("+engine")),
+            # A view holds libpfm4's own files, which a copy would clash with.
+            self.define("PAPILLON_INSTALL_LIBPFM", False),
         ]

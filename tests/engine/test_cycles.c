@@ -1,0 +1,174 @@
+/* Estimated cycles, on work whose true number is known. Each figure is the least of several, since
+ * a neighbour can only add to it. `make bench-engine` has the errors on real workloads. */
+#include <fcntl.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "engine/assembly.h"
+#include "support/measure.h"
+#include "support/process.h"
+
+enum { TRIES = 9, KNOWN_CYCLES = 24 * 1000000 };
+
+/* Eight dependent multiplications take 24 cycles. The loads beside them take none, but give the
+ * models several times as much to do. */
+SHARED_WITH_ASSEMBLY char lines[1 << 17];
+ASSEMBLY(known_loop, "mov ecx, 1000000; lea rsi, [rip + lines]; xor edi, edi\n"
+                     "1: .rept 8; imul eax, eax; .endr\n"
+                     ".rept 4; add edi, 4160; and edi, 0x1ffc0; mov rdx, [rsi + rdi]; .endr\n"
+                     "dec ecx; jnz 1b; ret");
+
+static double least_share(int set, void (*work)(void), double of)
+{
+    long long values[8], least = LLONG_MAX;
+    for (int i = 0; i < TRIES; i++) {
+        measure(set, work, values);
+        least = values[0] < least ? values[0] : least;
+    }
+    destroy_set(set);
+    return (double)least / of;
+}
+
+static void assert_percent(int set, void (*work)(void), int least, int most)
+{
+    assert_in_range(100 * least_share(set, work, KNOWN_CYCLES), least, most);
+}
+
+#define WITH_MODELS "PAPI_TOT_CYC PAPI_L2_TCM PAPI_TLB_DM PAPI_BR_MSP"
+
+TEST(cycles_tick_at_the_real_speed)
+{
+    assert_percent(set_of("PAPI_TOT_CYC"), known_loop, 85, 115);
+    assert_percent(set_of("PAPI_TOT_CYC PAPI_TOT_INS"), known_loop, 80, 120);
+}
+
+TEST(the_models_time_is_taken_off)
+{
+    assert_percent(set_of(WITH_MODELS), known_loop, 33, 170);
+}
+
+static int polled_set;
+static atomic_bool is_over;
+
+static void *poll_set(void *unused)
+{
+    for (long long values[8]; !is_over; usleep(3000))
+        PAPI_read(polled_set, values);
+    return unused;
+}
+
+TEST(reads_from_another_thread_add_nothing)
+{
+    long long values[8], least = LLONG_MAX;
+    for (int i = 0; i < TRIES; i++) {
+        pthread_t reader;
+        is_over = false;
+        polled_set = set_of(WITH_MODELS);
+        assert_ok(PAPI_start(polled_set));
+        pthread_create(&reader, NULL, poll_set, NULL);
+        known_loop();
+        is_over = true;
+        pthread_join(reader, NULL);
+        assert_ok(PAPI_stop(polled_set, values));
+        least = values[0] < least ? values[0] : least;
+        destroy_set(polled_set);
+    }
+    assert_in_range(100 * least / KNOWN_CYCLES, 33, 170);
+}
+
+/* 4,800 cycles, which is less than a read of the models takes. */
+ASSEMBLY(brief_loop, "mov ecx, 200; 1: .rept 8; imul eax, eax; .endr; dec ecx; jnz 1b; ret");
+
+static void read_between_brief_loops(void)
+{
+    long long values[8];
+    for (int i = 0; i < KNOWN_CYCLES / 4800; i++) {
+        brief_loop();
+        PAPI_read(polled_set, values);
+    }
+}
+
+TEST(a_threads_own_reads_add_little)
+{
+    if (IS_SANITIZED)
+        skip_because("a sanitizer makes each call dear");
+    assert_percent(polled_set = set_of(WITH_MODELS), read_between_brief_loops, 50, 150);
+}
+
+static void *run_known_loop(void *unused)
+{
+    known_loop();
+    return unused;
+}
+
+static void in_a_thread(void)
+{
+    pthread_t thread;
+    pthread_create(&thread, NULL, run_known_loop, NULL);
+    pthread_join(thread, NULL);
+}
+
+static void in_a_process(void)
+{
+    pid_t child = fork();
+    if (child == 0) {
+        known_loop();
+        _exit(0);
+    }
+    waitpid(child, NULL, 0);
+}
+
+static int inheriting_set(void)
+{
+    int set = set_of(WITH_MODELS);
+    assert_ok(PAPI_set_opt(PAPI_INHERIT, &(PAPI_option_t){.inherit = {set, PAPI_INHERIT_ALL}}));
+    return set;
+}
+
+TEST(it_is_taken_off_the_cycles_of_heirs_too)
+{
+    if (!perf_events_work() || IS_SANITIZED)
+        skip_because(IS_SANITIZED ? "a sanitizer makes a new task dear"
+                                  : "perf events are refused");
+    assert_percent(inheriting_set(), in_a_thread, 33, 250);
+    assert_percent(inheriting_set(), in_a_process, 33, 250);
+}
+
+static __attribute__((no_sanitize("address"))) void work_in_the_kernel(void)
+{
+    static char zeros[1 << 20];
+    int file = open("/dev/zero", O_RDONLY);
+    for (long long end = thread_ns() + 100000000; thread_ns() < end;)
+        assert_int_equal(pread(file, zeros, sizeof zeros, 0), sizeof zeros);
+    close(file);
+}
+
+TEST(the_kernels_time_counts_only_in_its_domain)
+{
+    long long user[2], all[2];
+    int set = set_of("PAPI_TOT_CYC PAPI_REF_CYC");
+    measure(set, work_in_the_kernel, user);
+    assert_ok(PAPI_set_opt(PAPI_DOMAIN,
+                           &(PAPI_option_t){.domain = {.eventset = set, .domain = PAPI_DOM_ALL}}));
+    measure(set, work_in_the_kernel, all);
+    assert_in_range(user[0], 0, all[0] / 2);
+    assert_in_range(user[1], 0, all[1] / 2);
+    long long nominal = 100LL * 1000 * PAPI_get_hardware_info()->clock_mhz;
+    assert_in_range(all[1], nominal * 99 / 100, nominal * 3 / 2);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        LIBRARY_TEST(cycles_tick_at_the_real_speed),
+        LIBRARY_TEST(the_models_time_is_taken_off),
+        LIBRARY_TEST(reads_from_another_thread_add_nothing),
+        LIBRARY_TEST(a_threads_own_reads_add_little),
+        LIBRARY_TEST(it_is_taken_off_the_cycles_of_heirs_too),
+        LIBRARY_TEST(the_kernels_time_counts_only_in_its_domain),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

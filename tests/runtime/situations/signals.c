@@ -1,0 +1,175 @@
+/* Signals that come at any moment, and code that changes. */
+#include <setjmp.h>
+#include <stdatomic.h>
+#include <sys/resource.h>
+#include <sys/time.h>
+#include <time.h>
+
+#include "situations.h"
+
+enum { QUEUED = 3000, PATTERN = 0x5a };
+
+static _Atomic int received, out_of_order;
+
+static void note_value(int number, siginfo_t *info, void *context)
+{
+    (void)number, (void)context;
+    out_of_order += info->si_value.sival_int != received++;
+}
+
+static void *send_values(void *thread)
+{
+    for (int i = 0; i < QUEUED; i++) {
+        while (pthread_sigqueue(*(pthread_t *)thread, SIGRTMIN, (union sigval){.sival_int = i}) !=
+               0)
+            continue;
+        while (i % 4 == 0 && received < i)
+            sched_yield();
+    }
+    return NULL;
+}
+
+/* It is in the engine's dispatcher for much of the time. */
+SITUATION(receiving_in_order)
+{
+    pthread_t self = pthread_self(), sender;
+    sigaction(SIGRTMIN, &(struct sigaction){.sa_sigaction = note_value, .sa_flags = SA_SIGINFO},
+              NULL);
+    NEED(pthread_create(&sender, NULL, send_values, &self) == 0);
+    while (received < QUEUED) {
+        munmap(mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 4096);
+        sched_yield();
+    }
+    pthread_join(sender, NULL);
+    printf("%d out of order\n", out_of_order);
+}
+
+static void count_expiries(int number, siginfo_t *info, void *context)
+{
+    (void)number, (void)context;
+    received++;
+    out_of_order += info->si_code != SI_TIMER;
+}
+
+/* A timer has its place in the queue already. */
+SITUATION(receiving_with_a_full_queue)
+{
+    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGRTMIN};
+    timer_t timer;
+    sigaction(SIGRTMIN, &(struct sigaction){.sa_sigaction = count_expiries, .sa_flags = SA_SIGINFO},
+              NULL);
+    NEED(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0);
+    NEED(setrlimit(RLIMIT_SIGPENDING, &(struct rlimit){0, 0}) == 0);
+    for (int i = 0; i < 200; i++) {
+        timer_settime(timer, 0, &(struct itimerspec){.it_value = {0, 50000}}, NULL);
+        while (received == i)
+            getppid();
+    }
+    printf("%d, %d of another kind\n", received, out_of_order);
+}
+
+static _Atomic int ticks, spoilt;
+
+static void tick(int number)
+{
+    (void)number;
+    ticks++;
+}
+
+static void wait_on_alternate_stack(int number)
+{
+    volatile int own[64];
+    for (int i = 0; i < 64; i++)
+        own[i] = number + i;
+    for (int until = ticks + 200; ticks < until;)
+        getppid();
+    for (int i = 0; i < 64; i++)
+        spoilt += own[i] != number + i;
+}
+
+SITUATION(nesting_on_an_alternate_stack)
+{
+    static char stack[1 << 17];
+    sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = tick, .sa_flags = SA_ONSTACK}, NULL);
+    sigaction(SIGUSR1,
+              &(struct sigaction){.sa_handler = wait_on_alternate_stack, .sa_flags = SA_ONSTACK},
+              NULL);
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, 200}, {0, 200}}, NULL);
+    for (int i = 0; i < 3; i++) {
+        raise(SIGUSR1);
+        for (int until = ticks + 200; ticks < until;)
+            getppid();
+    }
+    sigset_t blocked;
+    sigprocmask(SIG_BLOCK, NULL, &blocked);
+    printf("%d spoilt, %d blocked\n", spoilt,
+           sigismember(&blocked, SIGALRM) + sigismember(&blocked, SIGTERM));
+    work(1);
+}
+
+static char *volatile lowest_in_handler;
+
+static void note_frame(int number)
+{
+    (void)number;
+    lowest_in_handler = __builtin_frame_address(0);
+}
+
+SITUATION(watching_below_the_handlers_frame)
+{
+    static char stack[1 << 16];
+    memset(stack, PATTERN, sizeof stack);
+    sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = note_frame, .sa_flags = SA_ONSTACK}, NULL);
+    raise(SIGUSR1);
+    const char *first = stack;
+    while (*first == PATTERN)
+        first++;
+    printf("%td bytes below\n", lowest_in_handler - first);
+}
+
+/* mov eax, 1; ret */
+__asm__(".pushsection .text\n.balign 4096\npatched: mov $1, %eax\nret\n.balign 4096\n.popsection");
+int patched(void);
+
+static int (*volatile call_patched)(void) = patched;
+static _Atomic int seen;
+static sigjmp_buf at_fault;
+
+static void leave_fault(int number)
+{
+    siglongjmp(at_fault, number);
+}
+
+static void *call_until_fault(void *unused)
+{
+    if (!sigsetjmp(at_fault, true))
+        for (;;)
+            seen = call_patched();
+    return unused;
+}
+
+static void wait_to_see(int value)
+{
+    while (seen != value)
+        sched_yield();
+    printf("saw %d\n", value);
+}
+
+SITUATION(patching_under_another_thread)
+{
+    uint8_t *code = (uint8_t *)call_patched;
+    pthread_t thread;
+    signal(SIGSEGV, leave_fault);
+    NEED(pthread_create(&thread, NULL, call_until_fault, NULL) == 0);
+    wait_to_see(1);
+    int memory = open("/proc/self/mem", O_RDWR | O_CREAT, 0600);
+    NEED(pwrite(memory, "\2", 1, (off_t)(code + 1)) == 1);
+    wait_to_see(2);
+    NEED(mprotect(code, 4096, PROT_READ | PROT_WRITE | PROT_EXEC) == 0);
+    code[1] = 3;
+    wait_to_see(3);
+    NEED(mprotect(code, 4096, PROT_READ) == 0);
+    pthread_join(thread, NULL);
+}
