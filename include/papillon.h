@@ -37,6 +37,10 @@ PAPILLON_API int papillon_event_origin(int code, papillon_origin_t *origin);
 /* The origin of the value at `position` in the set's latest read, accum or stop. */
 PAPILLON_API int papillon_value_origin(int set, int position, papillon_origin_t *origin);
 
+/* The device that an event measures, such as a GPU, by a name that is the same in every process.
+ * It is empty if the event has none, and lasts until PAPI_shutdown. */
+PAPILLON_API int papillon_event_device(int code, const char **device);
+
 /* One of the kernel's events, as perf_event_open takes it. */
 typedef struct papillon_term {
     unsigned type;

@@ -43,6 +43,17 @@ int papillon_event_origin(int code, papillon_origin_t *origin)
     return PAPI_OK;
 }
 
+int papillon_event_device(int code, const char **device)
+{
+    const struct event *event;
+    struct definition definition;
+    API_NEED(device);
+    API_TRY(api_event(code, &event));
+    API_TRY(events_check(event, false, &definition));
+    *device = definition_device(&definition);
+    return PAPI_OK;
+}
+
 int papillon_event_terms(int code, papillon_term_t *terms, int room)
 {
     const struct event *event;

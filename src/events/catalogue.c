@@ -299,12 +299,10 @@ static int count_counters(int component)
 
 int catalogue_component_counters(int component)
 {
-    const struct family *family = components[component].family;
-    if (!family || component_defaults[component].disabled_by)
-        return 0;
     struct failure earlier;
     error_save(&earlier);
-    bool is_absent = family->check && family->check(family) != PAPI_OK;
+    bool is_absent =
+        !components[component].family || components_check_present(component) != PAPI_OK;
     error_restore(&earlier);
     return is_absent ? 0 : count_counters(component);
 }
@@ -376,9 +374,7 @@ void catalogue_describe_component(int component, bool with_events, PAPI_componen
 
     struct failure earlier;
     error_save(&earlier);
-    info->disabled = components_check_enabled(component);
-    if (!info->disabled && with_events && own->family && own->family->check)
-        info->disabled = own->family->check(own->family);
+    info->disabled = (with_events ? components_check_present : components_check_enabled)(component);
     if (info->disabled) {
         text_copy(info->disabled_reason, sizeof info->disabled_reason, error_reason());
     } else if (with_events) {

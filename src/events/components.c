@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/settings.h"
 #include "sources/node/node.h"
+#include "sources/nvidia/nvml/nvml.h"
 #include "sources/perf/names/families.h"
 #include "sources/sde/sde.h"
 #include "sources/topdown.h"
@@ -34,6 +35,7 @@ const struct component components[] = {
     OF_NODE(mem, "The memory of the process and its cgroup"),
     OF_NODE(appio, "What each thread reads and writes"),
     {"topdown", "topdown", "What became of the core's issue slots", &topdown_family, "topdown:::"},
+    {"nvml", "nvml", "Energy, power, memory and clocks of NVIDIA's GPUs", &nvml_family, "nvml:::"},
 };
 
 struct component_defaults component_defaults[COMPONENT_COUNT];
@@ -52,6 +54,13 @@ int components_check_enabled(int component)
         return PAPI_OK;
     return error_set(PAPI_ECMP_DISABLED, "%s disabled the component %s", disabled_by,
                      components[component].name);
+}
+
+int components_check_present(int component)
+{
+    const struct family *family = components[component].family;
+    int result = components_check_enabled(component);
+    return result == PAPI_OK && family && family->check ? family->check(family) : result;
 }
 
 /* A site's list may well name components that only PAPI has. */

@@ -4,8 +4,8 @@
 
 #include "sources/source.h"
 
-/* The others follow these: the node's, which are all alike, and topdown. */
-enum { COMPONENT_CPU, COMPONENT_SDE, COMPONENT_DEVICES, COMPONENT_UNCORE, COMPONENT_COUNT = 15 };
+/* The others follow these: the node's, which are all alike, topdown and the GPUs'. */
+enum { COMPONENT_CPU, COMPONENT_SDE, COMPONENT_DEVICES, COMPONENT_UNCORE, COMPONENT_COUNT = 16 };
 
 struct component {
     const char *name, *short_name, *description;
@@ -25,6 +25,8 @@ extern struct component_defaults component_defaults[COMPONENT_COUNT];
 
 int components_check_index(int component);
 int components_check_enabled(int component);
+/* That too, and that the machine has what it needs. */
+int components_check_present(int component);
 
 /* Those that PAPI_DISABLE_COMPONENTS names. */
 void components_disable_listed(void);

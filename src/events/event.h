@@ -51,4 +51,14 @@ static inline bool definition_is_level(const struct definition *definition)
     return is_level;
 }
 
+/* Empty unless all its counters measure the same one. */
+static inline const char *definition_device(const struct definition *definition)
+{
+    const char *device = definition->counters[0].device;
+    for (size_t i = 1; i < definition->count; i++)
+        if (definition->counters[i].device != device)
+            return "";
+    return device ? device : "";
+}
+
 #endif

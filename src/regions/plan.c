@@ -1,12 +1,14 @@
 #include "regions/plan.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/lock.h"
 #include "base/notice.h"
 #include "base/settings.h"
+#include "events/catalogue.h"
 #include "events/components.h"
 #include "sets/handles.h"
 #include "sets/options.h"
@@ -100,6 +102,7 @@ static int describe(struct plan *plan, const struct event *event, enum column_ty
                          "component's _COUNT events, of which `papillon report` makes percentages");
     column->component = components[event->component].name;
     column->provenance = definition.provenance;
+    text_copy(column->device, sizeof column->device, definition_device(&definition));
     for (const struct counter *counter = definition.counters;
          counter < definition.counters + definition.count; counter++) {
         if (counter->is_address)
@@ -186,6 +189,30 @@ static enum column_type take_type(struct text *item)
     return TYPE_NATURAL;
 }
 
+/* A pattern stands for each listed event of its component that it matches. */
+static int add_matches(struct draft *draft, const char *pattern, enum column_type type)
+{
+    struct text rest = text_of(pattern);
+    int component = components_take_prefix(&rest), code = PAPI_NATIVE_MASK, result = PAPI_OK;
+    if (component == COMPONENT_CPU)
+        return error_set(PAPI_ENOEVNT,
+                         "a name with * must start with a component, such as nvml:::");
+    bool has_any = false;
+    for (int how = PAPI_ENUM_FIRST;
+         result == PAPI_OK && catalogue_step(&code, how, component) == PAPI_OK;
+         how = PAPI_ENUM_EVENTS) {
+        const char *name = events_by_code(code)->name;
+        if (fnmatch(pattern, name, FNM_CASEFOLD) != 0)
+            continue;
+        has_any = true;
+        if (add_column(draft, name, type) != PAPI_OK)
+            result = drop(draft->plan, name);
+    }
+    if (has_any || components_check_present(component) != PAPI_OK)
+        return has_any ? result : error_code();
+    return error_set(PAPI_ENOEVNT, "it matches no event that can be counted here");
+}
+
 static int add_item(struct draft *draft, struct text item)
 {
     enum column_type type = take_type(&item);
@@ -193,6 +220,8 @@ static int add_item(struct draft *draft, struct text item)
     if (!name)
         return error_out_of_memory();
     int result = add_column(draft, name, type);
+    if (result != PAPI_OK && strchr(name, '*'))
+        result = add_matches(draft, name, type);
     if (result != PAPI_OK)
         result = drop(draft->plan, name);
     free(name);

@@ -16,7 +16,7 @@ extern const char *const plan_type_words[COLUMN_TYPES];
 struct column {
     char *name; /* its key in the report */
     const char *component;
-    char unit[PAPI_MIN_STR_LEN];
+    char unit[PAPI_MIN_STR_LEN], device[PAPI_MIN_STR_LEN];
     enum column_type type;
     bool is_double;
     _Atomic bool is_pending; /* it has had no value yet, so `is_double` is not known */

@@ -237,6 +237,8 @@ static void write_definitions(struct json_stream *stream, const struct plan *pla
         json_stream_string(stream, "unit", column->unit);
         if (column->scope != SCOPE_TARGET)
             json_stream_string(stream, "scope", column->scope == SCOPE_NODE ? "node" : "process");
+        if (*column->device)
+            json_stream_string(stream, "device", column->device);
         write_origin(stream, column->provenance, column->flags);
         json_stream_close(stream);
     }

@@ -52,6 +52,8 @@ static int join_groups(struct eventset *set, const struct member *member)
                          "a set that is attached, or that inherits, cannot be sampled");
     for (struct term *term = set->terms + member->first_term;
          term < set->terms + member->first_term + member->term_count; term++) {
+        if (member->sampler && sources_traits(&term->counter)->cannot_be_sampled)
+            return error_set(PAPI_ECMP, "%s cannot be sampled", term->counter.name);
         int64_t threshold =
             member->sampler && !is_polled(member, term) ? member->sampler->threshold : 0;
         int result =

@@ -24,6 +24,7 @@ enum { MAX_COUNTERS = 384 };
 enum source_id {
     /* Groups start in this order and are read in the reverse, so that the later see less of the
        earlier. */
+    SOURCE_NVML,
     SOURCE_NODE,
     SOURCE_THREAD_IO,
     SOURCE_SDE,
@@ -57,11 +58,12 @@ struct counter {
     /* The source gives the value itself, not a total: the set keeps no baseline, and calls `write`.
      */
     bool is_value;
-    bool is_double;   /* the bits of such a value are a double's */
-    bool is_level;    /* such a value is a state, which no sum of readings describes */
-    bool is_pending;  /* it is not registered yet, so those three may change */
-    bool is_address;  /* of a copy, which the reader frees */
-    enum scope scope; /* if it is wider than its source's */
+    bool is_double;     /* the bits of such a value are a double's */
+    bool is_level;      /* such a value is a state, which no sum of readings describes */
+    bool is_pending;    /* it is not registered yet, so those three may change */
+    bool is_address;    /* of a copy, which the reader frees */
+    enum scope scope;   /* if it is wider than its source's */
+    const char *device; /* what it measures, by a name that all processes share; or NULL */
 
     bool needs_native_code; /* it watches an instruction, which the engine would run elsewhere */
     bool is_filtered; /* it stands in, in software, for an event that the host keeps from the PMU */
@@ -155,6 +157,7 @@ struct source_traits {
     bool is_perturbed; /* its counts include the engine's own work, if that runs on the thread */
     bool is_safe_in_handler; /* else `read` allocates for the application, and there is a `peek` */
     bool is_copied_by_fork;  /* a running group goes on in the child, as it is */
+    bool cannot_be_sampled;  /* its `peek` only repeats the latest reading */
     enum scope scope;
 };
 

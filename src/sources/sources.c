@@ -6,6 +6,7 @@
 #include "base/notice.h"
 #include "base/settings.h"
 #include "sources/node/node.h"
+#include "sources/nvidia/nvml/nvml.h"
 #include "sources/perf/devices.h"
 #include "sources/perf/names/generic.h"
 #include "sources/perf/names/presets.h"
@@ -19,15 +20,11 @@
 #include "sources/thread_clock.h"
 
 const struct source *const sources[SOURCE_COUNT] = {
-    [SOURCE_NODE] = &node_source,
-    [SOURCE_THREAD_IO] = &thread_io_source,
-    [SOURCE_SDE] = &sde_source,
-    [SOURCE_ENGINE] = &software_source,
-    [SOURCE_USAGE] = &usage_source,
-    [SOURCE_UNCORE] = &perf_uncore_source,
-    [SOURCE_KERNEL] = &perf_kernel_source,
-    [SOURCE_CLOCKS] = &clocks_source,
-    [SOURCE_PMU] = &perf_core_source,
+    [SOURCE_NVML] = &nvml_source,           [SOURCE_NODE] = &node_source,
+    [SOURCE_THREAD_IO] = &thread_io_source, [SOURCE_SDE] = &sde_source,
+    [SOURCE_ENGINE] = &software_source,     [SOURCE_USAGE] = &usage_source,
+    [SOURCE_UNCORE] = &perf_uncore_source,  [SOURCE_KERNEL] = &perf_kernel_source,
+    [SOURCE_CLOCKS] = &clocks_source,       [SOURCE_PMU] = &perf_core_source,
 };
 
 #define FILTERS "this guest's host filters"

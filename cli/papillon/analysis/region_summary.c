@@ -102,6 +102,7 @@ static struct region_value value_of(const struct region_summary *summary,
                         .number = number_of(is_summed ? total->total : total->ranks.max),
                         .origin = total->origin,
                         .scope = event->scope,
+                        .device = event->device,
                         .spread =
                             summary->job.rank_count == 1 ? event->spread : (struct spread){0}},
         .is_summed = is_summed,
@@ -110,6 +111,16 @@ static struct region_value value_of(const struct region_summary *summary,
         .over_ranks = balance_of(&total->ranks),
         .by_rank = total->by_rank,
         .by_rank_count = total->by_rank ? total->ranks.count : 0};
+}
+
+static void flag_coarse(struct region *region, long long calls)
+{
+    struct region_value *end = region->values + region->value_count, *time = region->values;
+    while (time < end && strcmp(time->measurement.name, REGION_REAL_TIME) != 0)
+        time++;
+    for (struct region_value *value = region->values; time < end && calls && value < end; value++)
+        value->measurement.origin.flags |=
+            measurement_coarseness(&value->measurement, time->measurement.number.value / calls);
 }
 
 static void add_values(const struct region_summary *summary, struct region *region)
@@ -127,6 +138,7 @@ static void add_values(const struct region_summary *summary, struct region *regi
         if (lacks_calls || own->events[i].whole_rows < own->rows)
             value->measurement.origin.flags |= ORIGIN_INCOMPLETE;
     }
+    flag_coarse(region, own->calls);
 }
 
 /* Without `has_time`, it leaves out the metrics that need a region's real time. That is the slowest

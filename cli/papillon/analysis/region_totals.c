@@ -1,11 +1,14 @@
 #include "papillon/analysis/region_totals.h"
 
+#include <string.h>
+
 /* An event whose values mean something else than in the ranks before. */
 #define INCOMPARABLE SIZE_MAX
 
 /* One rank's values of an event in a region. A process's own total holds over its threads'. */
 struct rank_share {
     struct statistics threads, process;
+    const char *device; /* or NULL */
 };
 
 /* A rank that is being added. */
@@ -66,6 +69,7 @@ static void add_row(const struct addition *rank, struct region_total *region,
         struct event_total *total = &region->events[number];
         struct rank_share *share = &rank->shares[number];
         const struct region_event *event = &rank->report->events.items[i];
+        share->device = event->device;
         bool is_first = !total->ranks.count && !share->threads.count && !share->process.count;
         total->origin = is_first ? event->origin : origin_merge(total->origin, event->origin);
         total->whole_rows += cell->calls == row->calls;
@@ -76,6 +80,16 @@ static void add_row(const struct addition *rank, struct region_total *region,
         if (!row->is_process && !row->is_idle)
             balance_add_sample(&total->threads, value);
     }
+}
+
+/* Ranks that see different GPUs may call each of them device_0, and one GPU by two numbers. So a
+ * device goes by its own name, and its quantity by the last part of the event's. */
+static struct shared_total *find_shared(const struct addition *rank, size_t path, size_t number)
+{
+    const char *name = rank->totals->events.items[number].as_first_seen.name;
+    const char *device = rank->shares[number].device, *last = strrchr(name, ':');
+    return MAP_ITEM(rank->totals->shared, key, path, device && last ? intern(last) : name,
+                    device ? device : rank->report->run.host);
 }
 
 /* What several threads or ranks share counts once, as the greatest that any of them saw. */
@@ -91,12 +105,11 @@ static void add_share(const struct addition *rank, size_t path, size_t number)
     bool is_shared = event->scope != SCOPE_THREAD, is_one_of_several = own->count > 1;
     long double value = event->is_instant || is_shared ? own->max : own->sum;
     if (event->scope == SCOPE_NODE) {
-        struct host_total *host =
-            MAP_ITEM(totals->hosts, key, path, number, rank->report->run.host);
-        long double before = host->ranks.max;
-        balance_add_sample(&host->ranks, value);
-        total->total += host->ranks.max - before;
-        is_one_of_several |= host->ranks.count > 1;
+        struct shared_total *shared = find_shared(rank, path, number);
+        long double before = shared->ranks.max;
+        balance_add_sample(&shared->ranks, value);
+        total->total += shared->ranks.max - before;
+        is_one_of_several |= shared->ranks.count > 1;
     } else {
         total->total += value;
     }
@@ -220,6 +233,6 @@ void region_totals_free(struct region_totals *totals)
     free(totals->regions);
     MAP_FREE(totals->paths);
     MAP_FREE(totals->events);
-    MAP_FREE(totals->hosts);
+    MAP_FREE(totals->shared);
     MAP_FREE(totals->lost);
 }

@@ -32,11 +32,11 @@ struct merged_event {
     size_t rank_count;
 };
 
-/* The ranks on one host, of an event that the node shares. */
-struct host_total {
+/* The ranks that have read one quantity of one host or device. */
+struct shared_total {
     struct {
-        size_t path, event;
-        const char *host;
+        size_t path;
+        const char *quantity, *owner;
     } key;
     struct statistics ranks;
 };
@@ -54,7 +54,7 @@ struct region_totals {
     path_tree paths;
     struct region_total *regions; /* one for each path */
     MAP_OF(struct merged_event) events;
-    MAP_OF(struct host_total) hosts;
+    MAP_OF(struct shared_total) shared;
     MAP_OF(struct lost_region) lost; /* regions that lack calls */
 };
 

@@ -249,5 +249,10 @@ void csv_write_stat(const struct stat_result *result, FILE *file)
         write_stat_rows(file,
                         (struct stat_row){"interval", .end_ns = number_integer(interval->end_ns)},
                         interval->events);
+        for (size_t j = 0; j < interval->metrics.count; j++)
+            write_stat_row(
+                file,
+                &(struct stat_row){"interval metric", .end_ns = number_integer(interval->end_ns)},
+                &interval->metrics.items[j].measurement);
     }
 }

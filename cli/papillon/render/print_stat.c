@@ -4,7 +4,7 @@
 #include "papillon/render/print.h"
 #include "papillon/render/table.h"
 
-enum { VALUE_WIDTH = 18, MOST_NAME_WIDTH = 44, EVENTS_IN_A_TABLE = 4 };
+enum { VALUE_WIDTH = 18, MOST_NAME_WIDTH = 72, EVENTS_IN_A_TABLE = 4 };
 
 static const struct {
     const char *unit, *shown;
@@ -70,9 +70,13 @@ void print_stat_interval(const struct stat_interval *interval)
 {
     struct widths widths = {0};
     widen_for_all(&widths, interval->events);
+    for (size_t i = 0; i < interval->metrics.count; i++)
+        widen(&widths, &interval->metrics.items[i].measurement);
     terminal_print(stderr, STYLE_HEADING, "Up to %.3f s\n", (double)interval->end_ns / 1e9);
     for (size_t i = 0; i < interval->events.count; i++)
         print_measurement(&interval->events.items[i], widths);
+    for (size_t i = 0; i < interval->metrics.count; i++)
+        print_measurement(&interval->metrics.items[i].measurement, widths);
 }
 
 static void print_heading(const struct stat_result *result)

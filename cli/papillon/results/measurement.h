@@ -62,8 +62,17 @@ struct measurement {
     struct number number;
     papillon_origin_t origin;
     enum scope scope;
+    const char *device; /* such as a GPU's UUID; NULL if it is of none */
     struct spread spread;
 };
+
+/* ORIGIN_COARSE or 0, for one that was taken over this time. A GPU's energy moves on only about
+ * ten times a second. */
+static inline unsigned measurement_coarseness(const struct measurement *measurement, long double ns)
+{
+    return measurement->device && measurement->unit == intern("mJ") && ns < 1e9L ? ORIGIN_COARSE
+                                                                                 : 0;
+}
 
 /* What a group's formula has made of measurements. */
 struct metric {

@@ -10,6 +10,8 @@ const struct origin_flag origin_flags[] = {
     {ORIGIN_INCOMPLETE, "incomplete"},
     {ORIGIN_SHARED, "shared"},
     {ORIGIN_GREATEST, "greatest reading"},
+    {ORIGIN_MEAN, "mean reading"},
+    {ORIGIN_COARSE, "coarse"},
     {ORIGIN_AT_LEAST, "at least"},
     {0},
 };

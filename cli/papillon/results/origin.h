@@ -12,6 +12,8 @@
 #define ORIGIN_GREATEST   0x400U  /* it is the greatest of a level's readings */
 #define ORIGIN_AT_LEAST   0x800U  /* several counted it, and only the greatest count is used */
 #define ORIGIN_ROUGH      0x1000U /* too much was taken off this time for a metric to rest on it */
+#define ORIGIN_MEAN       0x2000U /* it is the mean over time of a level's readings */
+#define ORIGIN_COARSE     0x4000U /* its sensor is updated too seldom for so short a time */
 
 /* Every flag, in the order in which they are shown. It ends in a row of zeros. */
 extern const struct origin_flag {
@@ -25,7 +27,7 @@ papillon_origin_t origin_merge(papillon_origin_t a, papillon_origin_t b);
 const char *origin_provenance_word(papillon_provenance_t provenance);
 
 struct origin_words {
-    char text[128];
+    char text[160];
 };
 
 /* Such as "estimated, perturbed". */

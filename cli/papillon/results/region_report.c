@@ -302,6 +302,7 @@ static void define_event(struct region_event *event, const json_t *definition)
     event->is_average = text_is(type, "region-average");
     event->is_instant = event->is_average || text_is(type, "instant");
     event->scope = fields_read_scope(definition);
+    event->device = fields_read_device(definition);
     event->origin.flags |= event->scope == SCOPE_NODE ? ORIGIN_SHARED : 0;
     for (size_t i = 0; i < LENGTH(in_nanoseconds); i++)
         if (strcmp(event->name, in_nanoseconds[i]) == 0)

@@ -14,6 +14,7 @@ struct region_event {
     const char *name, *unit;
     papillon_origin_t origin;
     enum scope scope;
+    const char *device;                /* or NULL */
     bool is_instant;                   /* a reading, which cannot be added to another */
     bool is_average;                   /* such a reading, whose mean over the calls is wanted */
     bool is_peak;                      /* of the whole process, and not added to another's */

@@ -16,6 +16,8 @@ static void write_measurements(struct json_stream *json, const char *key, struct
         json_stream_open(json, NULL);
         fields_write_measurement(json, &list.items[i]);
         fields_write_scope(json, list.items[i].scope);
+        if (list.items[i].device)
+            json_stream_string(json, "device", list.items[i].device);
         fields_write_spread(json, &list.items[i].spread);
         json_stream_close(json);
     }
@@ -47,6 +49,7 @@ static void write_intervals(struct json_stream *json, const struct stat_breakdow
         json_stream_open(json, NULL);
         json_stream_integer(json, "end_ns", breakdown->intervals[i].end_ns);
         write_measurements(json, "events", breakdown->intervals[i].events);
+        fields_write_metrics(json, breakdown->intervals[i].metrics);
         json_stream_close(json);
     }
     json_stream_close_array(json);
@@ -99,6 +102,7 @@ static struct measurements read_measurements(const json_t *holder, const char *k
                                    .number = fields_read_number(json_object_get(entry, "value")),
                                    .origin = fields_read_origin(entry),
                                    .scope = fields_read_scope(entry),
+                                   .device = fields_read_device(entry),
                                    .spread = fields_read_spread(entry)};
         if (!*read.name || !read.number.kind || isnan(read.number.value))
             scanner_fail(scanner, "entry %zu of its %s lacks a name or a number", i + 1, key);
@@ -152,7 +156,8 @@ static void add_to_row(struct region_report *report, struct region_row *row,
                 .unit = each->unit,
                 .origin = each->origin,
                 .scope = each->scope,
-                .is_peak = are_peaks || (each->origin.flags & ORIGIN_GREATEST),
+                .device = each->device,
+                .is_peak = are_peaks || (each->origin.flags & (ORIGIN_GREATEST | ORIGIN_MEAN)),
                 .spread = each->spread};
         if (event >= row->width || !row->cells[event].calls) /* it may have been named twice */
             region_report_add_value(report, row, event, each->number.value, 1);
@@ -193,8 +198,10 @@ void stat_breakdown_free(struct stat_breakdown *breakdown)
         free(breakdown->threads[i].metrics.items);
         free(breakdown->threads[i].work.items);
     }
-    for (size_t i = 0; i < breakdown->interval_count; i++)
+    for (size_t i = 0; i < breakdown->interval_count; i++) {
         free(breakdown->intervals[i].events.items);
+        free(breakdown->intervals[i].metrics.items);
+    }
     free(breakdown->threads);
     free(breakdown->intervals);
     free(breakdown->start_up.items);

@@ -19,6 +19,7 @@ struct stat_thread {
 struct stat_interval {
     long long end_ns;
     struct measurements events;
+    struct metrics metrics;
 };
 
 /* Events that were asked for and could not be counted. The owner frees `items`. */

@@ -282,7 +282,11 @@ static void check_components(const struct examination *state)
     for (int component = 1; component < PAPI_num_components(); component++) {
         const PAPI_component_info_t *info = banner_component(component);
         if (!info->disabled) {
-            findings_add(state->findings, info->name, WORKS, "enabled: %s", info->description);
+            if (info->partially_disabled)
+                findings_add(state->findings, info->name, LIMITED, "%s",
+                             info->partially_disabled_reason);
+            else
+                findings_add(state->findings, info->name, WORKS, "enabled: %s", info->description);
             continue;
         }
         findings_add(state->findings, info->name, MISSING, "%s", info->disabled_reason);

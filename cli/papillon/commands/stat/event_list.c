@@ -31,12 +31,23 @@ bool listed_event_is_gauge(const struct listed_event *event)
     return event->scope != SCOPE_THREAD && event->provenance == PAPILLON_KERNEL;
 }
 
-struct measurement listed_event_measurement(const struct listed_event *event, struct count count)
+/* A utilisation, whose greatest reading is nearly always 100. */
+bool listed_event_is_averaged(const struct listed_event *event)
 {
-    count.origin.flags |=
-        (event->scope == SCOPE_NODE ? ORIGIN_SHARED : 0) | (event->is_level ? ORIGIN_GREATEST : 0);
-    return (struct measurement){intern(event->info.symbol), intern(event->info.units),
-                                number_integer(count.value), count.origin, .scope = event->scope};
+    return event->is_level && strcmp(event->info.units, "%") == 0;
+}
+
+struct measurement listed_event_measurement(const struct listed_event *event, struct count count,
+                                            long long ns)
+{
+    struct measurement measurement = {intern(event->info.symbol),  intern(event->info.units),
+                                      number_integer(count.value), count.origin,
+                                      .scope = event->scope,       .device = event->device};
+    measurement.origin.flags |=
+        (event->scope == SCOPE_NODE ? ORIGIN_SHARED : 0) | measurement_coarseness(&measurement, ns);
+    if (event->is_level)
+        measurement.origin.flags |= listed_event_is_averaged(event) ? ORIGIN_MEAN : ORIGIN_GREATEST;
+    return measurement;
 }
 
 static enum scope scope_of(const PAPI_event_info_t *info)
@@ -93,6 +104,9 @@ static const char *add(struct event_list *list, int code, bool is_fallback)
     *event = (struct listed_event){
         .info = info, .provenance = origin.provenance, .is_fallback = is_fallback};
     event->scope = scope_of(&event->info);
+    const char *device;
+    if (papillon_event_device(code, &device) == PAPI_OK && *device)
+        event->device = intern(device);
     event->engine = engine_event_of(&event->info);
     event->clock = clock_of(event);
     event->is_level = event->info.value_type == PAPI_VALUETYPE_ABSOLUTE;

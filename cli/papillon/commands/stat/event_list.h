@@ -21,6 +21,7 @@ struct listed_event {
     PAPI_event_info_t info;
     papillon_provenance_t provenance;
     enum scope scope;
+    const char *device; /* or NULL */
     enum clock_kind clock;
     bool is_level;    /* else a running total */
     bool is_fallback; /* it is shown only if the engine cannot run the command */
@@ -61,9 +62,14 @@ void event_list_finish(struct event_list *list, bool by_thread);
 bool listed_event_needs_engine(const struct listed_event *event);
 bool event_list_needs_engine(const struct event_list *list);
 
-/* It is read from a file of the kernel's, and not counted for a task. */
+/* It is read from a file of the kernel's or from a driver, and not counted for a task. */
 bool listed_event_is_gauge(const struct listed_event *event);
 
-struct measurement listed_event_measurement(const struct listed_event *event, struct count count);
+/* It is a level whose mean is given, and not its greatest reading. */
+bool listed_event_is_averaged(const struct listed_event *event);
+
+/* `ns` is how long it was counted for. */
+struct measurement listed_event_measurement(const struct listed_event *event, struct count count,
+                                            long long ns);
 
 #endif

@@ -116,6 +116,28 @@ static int read_level(struct gauge *gauge, int set)
     return result;
 }
 
+static void keep_mean(struct count *kept, struct average *average, struct count count, long long ns)
+{
+    average->sum += (long double)count.value * ns;
+    average->ns += ns;
+    *kept = count;
+    if (average->ns)
+        kept->value = llroundl(average->sum / average->ns);
+}
+
+/* `ns` have passed since the last reading. */
+static int read_averaged(struct gauge *gauge, long long ns)
+{
+    long long value = 0;
+    int result = PAPI_read(gauge->set, &value);
+    if (result == PAPI_OK) {
+        struct count count = count_of(gauge, gauge->set, result, value);
+        keep_mean(&gauge->whole, &gauge->whole_average, count, ns);
+        keep_mean(&gauge->recent, &gauge->recent_average, count, ns);
+    }
+    return result;
+}
+
 /* False if the task has ended, which it may at any moment. */
 static bool poll_task(struct gauges *gauges, int event, pid_t task)
 {
@@ -186,6 +208,20 @@ static void poll_totals(struct gauges *gauges)
             read_level(&gauges->of[i], gauges->of[i].set);
 }
 
+static void poll_node(struct gauges *gauges)
+{
+    long long ns = gauges->subject->elapsed_ns - gauges->last_poll_ns;
+    gauges->last_poll_ns += ns;
+    for (int i = 0; i < gauges->list->count; i++) {
+        struct gauge *gauge = &gauges->of[i];
+        if (is_level_of(gauges, i, SCOPE_NODE) &&
+            (listed_event_is_averaged(&gauges->list->events[i])
+                 ? read_averaged(gauge, ns)
+                 : read_level(gauge, gauge->set)) != PAPI_OK)
+            give_up(gauges, i);
+    }
+}
+
 static void poll_levels(struct gauges *gauges)
 {
     long long began_ns = clock_thread_ns();
@@ -193,10 +229,7 @@ static void poll_levels(struct gauges *gauges)
         poll_totals(gauges);
     if ((!gauges->has_ended || gauges->subject->is_running) && gauges->has_process_levels)
         poll_descendants(gauges, gauges->subject->pid, 0);
-    for (int i = 0; i < gauges->list->count; i++)
-        if (is_level_of(gauges, i, SCOPE_NODE) &&
-            read_level(&gauges->of[i], gauges->of[i].set) != PAPI_OK)
-            give_up(gauges, i);
+    poll_node(gauges);
     long long ended_ns = subject_elapsed_ns(gauges->subject);
     long long busy_ns = clock_thread_ns() - began_ns, owed_ns = busy_ns * PAUSE_FOR_EACH_NS;
     gauges->has_slow_polls |= busy_ns > SLOW_POLL_NS;
@@ -250,6 +283,8 @@ bool gauges_wait(struct gauges *gauges, long long until_ns)
     if (gauges->needs_polls &&
         (gauges->has_ended || gauges->subject->elapsed_ns >= gauges->next_poll_ns))
         poll_levels(gauges);
+    else if (gauges->needs_polls)
+        poll_node(gauges); /* each interval has a reading of its own */
     if (gauges->has_ended && !gauges->subject->is_running)
         notice_orphans(gauges);
     return gauges->has_ended;
@@ -265,6 +300,7 @@ void gauges_read(struct gauges *gauges, struct count *counts, bool since_start)
         if (gauges->list->events[i].is_level) {
             counts[i] = since_start ? gauge->whole : gauge->recent;
             gauge->recent.is_known = false;
+            gauge->recent_average = (struct average){0};
         } else if (gauges->has_ended) {
             counts[i] = gauge->whole;
         } else {

@@ -6,6 +6,12 @@
 #include "papillon/commands/stat/attached_set.h"
 #include "papillon/commands/stat/subject.h"
 
+/* A level's readings, each weighted by the time since the one before. */
+struct average {
+    long double sum;
+    long long ns;
+};
+
 struct gauge {
     int set;     /* PAPI_NULL if the event is not a gauge, or has failed */
     int own_set; /* for a process's total: ours, to which the command's passes when it ends */
@@ -14,6 +20,7 @@ struct gauge {
     uint64_t by_engine_at_start;
     long long least;            /* that a total may yet read, so that no interval is negative */
     struct count whole, recent; /* the run's count, and a level's greatest since it was last read */
+    struct average whole_average, recent_average; /* in place of the greatest, if it is averaged */
 };
 
 struct gauges {
@@ -25,7 +32,7 @@ struct gauges {
     bool has_slow_polls; /* for which the command may have had to wait */
     bool has_orphans;    /* whose I/O and memory are missing */
     bool has_lost_ends;  /* of a running process's totals, since it has ended */
-    long long pause_ns, next_poll_ns;
+    long long pause_ns, next_poll_ns, last_poll_ns;
     struct gauge of[MOST_EVENTS];
 };
 
@@ -37,8 +44,8 @@ void gauges_start(struct gauges *gauges, const struct event_list *list, struct s
 /* As subject_wait. It polls the levels meanwhile. */
 bool gauges_wait(struct gauges *gauges, long long until_ns);
 
-/* Sets the counts of its events: totals so far, and each level's greatest reading, since the start
- * or else since the last such call. */
+/* Sets the counts of its events: totals so far, and each level's greatest or mean reading, since
+ * the start or else since the last such call. */
 void gauges_read(struct gauges *gauges, struct count *counts, bool since_start);
 void gauges_end(struct gauges *gauges);
 

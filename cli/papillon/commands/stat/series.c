@@ -98,12 +98,13 @@ static void add_run(struct stat_result *result, struct running_sums *sums,
 static void add_means(struct stat_result *result, const struct running_sums *sums,
                       const struct event_list *list, bool shows_fallbacks)
 {
+    long long elapsed_ns = mean_of(&sums[list->count + RESOURCE_ELAPSED]).value;
     for (int i = 0; i < list->count; i++) {
         if (sums[i].runs < result->runs || list->events[i].is_hidden ||
             (list->events[i].is_fallback && !shows_fallbacks))
             continue;
         struct measurement *event = ARRAY_ADD(result->events.items, result->events.count);
-        *event = listed_event_measurement(&list->events[i], mean_of(&sums[i]));
+        *event = listed_event_measurement(&list->events[i], mean_of(&sums[i]), elapsed_ns);
         event->spread = spread_of(&sums[i]);
     }
     for (int i = 0; i < RESOURCES; i++) {

@@ -8,6 +8,7 @@
 #include "common/events.h"
 #include "papillon/commands/stat/gauges.h"
 #include "papillon/commands/stat/thread_rows.h"
+#include "papillon/groups/metrics.h"
 #include "papillon/launch/caches.h"
 #include "papillon/launch/program.h"
 #include "papillon/launch/ranks.h"
@@ -175,7 +176,8 @@ static void mark_perturbed(const struct counting *counting, struct count *counts
             counts[i].origin.flags |= PAPILLON_PERTURBED;
 }
 
-static struct measurements measurements_of(const struct counting *counting, struct count *counts)
+static struct measurements measurements_of(const struct counting *counting, struct count *counts,
+                                           long long ns)
 {
     struct measurements measurements = {0};
     mark_perturbed(counting, counts, counting->list->count);
@@ -183,9 +185,27 @@ static struct measurements measurements_of(const struct counting *counting, stru
         const struct listed_event *event = &counting->list->events[i];
         if (counts[i].is_known && !event->is_fallback && !event->is_hidden)
             *ARRAY_ADD(measurements.items, measurements.count) =
-                listed_event_measurement(event, counts[i]);
+                listed_event_measurement(event, counts[i], ns);
     }
     return measurements;
+}
+
+/* Under the engine, only the whole run shows whether its times can bear a metric. */
+static struct metrics metrics_of_interval(const struct counting *counting,
+                                          struct measurements events, long long ns)
+{
+    struct measurements inputs = {0};
+    for (size_t i = 0; i < events.count; i++)
+        if (events.items[i].scope == SCOPE_NODE ||
+            !(events.items[i].origin.flags & PAPILLON_PERTURBED))
+            *ARRAY_ADD(inputs.items, inputs.count) = events.items[i];
+    if (!engine_has_run(counting))
+        *ARRAY_ADD(inputs.items, inputs.count) =
+            (struct measurement){intern(MEASUREMENT_ELAPSED_TIME), intern("ns"), number_integer(ns),
+                                 .origin = {PAPILLON_KERNEL, 0}};
+    struct metrics metrics = metrics_of_this_machine(inputs);
+    free(inputs.items);
+    return metrics;
 }
 
 /* The engine's time is taken off after the event, which must not make a count fall. */
@@ -204,8 +224,11 @@ static void note_interval(struct counting *counting, struct count *earlier)
         counts[i].value -= event->is_level ? 0 : earlier[i].value;
         earlier[i].value = counts[i].is_known ? total : earlier[i].value;
     }
-    struct stat_interval interval = {counting->subject.elapsed_ns,
-                                     measurements_of(counting, counts)};
+    long long end_ns = counting->subject.elapsed_ns, ns = end_ns;
+    if (breakdown->interval_count)
+        ns -= breakdown->intervals[breakdown->interval_count - 1].end_ns;
+    struct stat_interval interval = {end_ns, .events = measurements_of(counting, counts, ns)};
+    interval.metrics = metrics_of_interval(counting, interval.events, ns);
     counting->request->on_interval(&interval);
     *ARRAY_ADD(breakdown->intervals, breakdown->interval_count) = interval;
 }
@@ -245,12 +268,13 @@ static void add_row(struct thread_row *row, void *context)
     const struct counting *counting = context;
     struct stat_breakdown *breakdown = &counting->run->breakdown;
     struct stat_thread *thread = ARRAY_ADD(breakdown->threads, breakdown->thread_count);
+    long long ns = counting->subject.elapsed_ns;
     *thread = (struct stat_thread){row->pid, row->tid, row->name,
-                                   .events = measurements_of(counting, row->counts)};
+                                   .events = measurements_of(counting, row->counts, ns)};
     for (int i = 0; i < counting->list->count; i++)
         if (counting->list->events[i].tells_work && row->counts[i].is_known)
             *ARRAY_ADD(thread->work.items, thread->work.count) =
-                listed_event_measurement(&counting->list->events[i], row->counts[i]);
+                listed_event_measurement(&counting->list->events[i], row->counts[i], ns);
 }
 
 static void finish_threads(struct counting *counting, bool has_gaps)

@@ -19,6 +19,8 @@ const FLAGS = new Map([
     ["user mode only", "Kernel mode was asked for too, but could not be counted."],
     ["incomplete", "Some of the command's work is missing from it."],
     ["shared", "It is of a whole node, socket or cgroup, with whatever else ran there."],
+    ["mean reading", "It is the mean over time of a level that was read now and then."],
+    ["coarse", "Its sensor moves on about ten times a second, which is too seldom for so short a time."],
     ["greatest reading", "It is a level that was read now and then. A brief peak may have been missed."],
     ["at least", "Several threads or ranks counted the same process or node, and only the greatest count is used."],
 ]);

@@ -1,0 +1,172 @@
+#!/bin/bash
+# commands.sh TEST BIN BUILD: GPUs in the papillon command and the utilities, on the stand-ins.
+# shellcheck disable=SC2317,SC2016 # the tests are called by name, and give shells their own variables
+PATH=$2:$PATH
+build=$3
+# shellcheck source=tests/cli/machines.sh
+source "$(dirname "$0")/../cli/machines.sh"
+export LD_LIBRARY_PATH=$build/stand-ins${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+unset PAPI_NVML_MAIN
+
+first=nvml:::Big_One:device_0
+second=nvml:::Big_One:device_1
+
+metric() { echo "(.metrics[] | select(.name == \"$1\"))"; }
+value() { echo "(.regions[0].values[] | select(.name == \"$1\"))"; }
+
+# put_gpus UUID...
+put_gpus() {
+    local index=0 uuid pair
+    rm -rf gpus
+    for uuid; do
+        mkdir -p gpus/$index
+        for pair in "name=Big One" "uuid=$uuid" energy=1000 power=70000 temperature=40 busy=50 memory_busy=10 \
+            total=4000000 reserved=0 free=3000000; do
+            echo "${pair#*=}" >"gpus/$index/${pair%%=*}"
+        done
+        index=$((index + 1))
+    done
+}
+
+# change GPU/FILE NUMBER: a command that changes it at one stroke.
+change() { echo "echo $2 >next; mv next gpus/$1;"; }
+
+test_stat_sums_the_energy_of_the_gpus() {
+    put_gpus A B
+    run 0 papillon stat -g gpu --json result.json -- sh -c "$(change 0/energy 3000) $(change 1/energy 1500)"
+    holds result.json "$(event $first:total_energy_consumption) | .value == 2000 and .unit == \"mJ\" and
+        .provenance == \"kernel\" and .scope == \"node\" and .device == \"A\""
+    holds result.json "$(metric 'GPU energy').value == 2.5 and $(metric 'GPUs busy').value == 1"
+    holds result.json "$(metric 'GPU power').value * .resources[0].value / 2.5e9 | . > 0.999 and . < 1.001"
+    holds result.json "$(event $second:allocated_memory) | .value == 1000000 and .flags == [\"shared\", \"greatest reading\"]"
+    holds result.json "$(event $second:gpu_utilization).flags == [\"shared\", \"mean reading\"] and .unavailable == []"
+}
+
+test_the_energy_group_has_the_gpus() {
+    use_bare_machine
+    put_gpus A
+    run 0 papillon stat -g energy --json result.json -- sh -c "$(change 0/energy 8000)"
+    holds result.json "$(metric 'GPU energy').value == 7"
+}
+
+test_energy_over_a_short_time_is_flagged() {
+    put_gpus A
+    run 0 papillon stat -g gpu --interval 200 --json result.json -- sleep 1.05
+    holds result.json "$(metric 'GPU energy').flags == [\"shared\"]"
+    holds result.json '[[0, .intervals[].end_ns], .intervals] | transpose[] | select(.[1]) |
+        (.[1].end_ns - .[0] < 1e9) == (.[1].events[0].flags == ["shared", "coarse"])'
+}
+
+test_each_interval_has_its_own_metrics() {
+    put_gpus A B
+    run 0 papillon stat -g gpu --interval 20 --json result.json --csv result.csv -- \
+        sh -c "$(change 0/energy 2000) until grep -q 'Up to' err; do sleep 0.02; done; $(change 1/energy 5000)"
+    holds result.json "[.intervals[] | $(metric 'GPU energy').value] | add == 5 and length > 1"
+    holds result.json "[[0, .intervals[].end_ns], .intervals] | transpose[] | select(.[1]) |
+        (.[1].end_ns - .[0]) as \$ns | .[1] | $(metric 'GPU power').value * \$ns / 1e9 - $(metric 'GPU energy').value |
+        fabs < 1e-3"
+    has '^GPU energy,.*interval metric' result.csv
+}
+
+test_a_utilisation_is_a_mean_and_a_power_a_peak() {
+    put_gpus A
+    run 0 papillon stat -g gpu --interval 10 --json result.json -- sh -c "
+        $(change 0/busy 100) $(change 0/power 300000) until grep -q 300,000 err; do sleep 0.02; done
+        $(change 0/busy 0) $(change 0/power 1) until grep -q ' 0 %' err; do sleep 0.02; done"
+    holds result.json "$(event $first:power).value == 300000"
+    holds result.json "([[0, .intervals[].end_ns], .intervals] | transpose | map(select(.[1]) |
+        (.[1].end_ns - .[0]) * (.[1] | $(event $first:gpu_utilization).value)) | add) / .intervals[-1].end_ns -
+        $(event $first:gpu_utilization).value | fabs <= 1"
+}
+
+test_a_lost_gpu_is_not_counted_and_spoils_no_other() {
+    put_gpus A B
+    run 0 papillon stat -g gpu --json result.json -- sh -c "$(change 0/energy 2000) $(change 1/status 15)"
+    holds result.json "[.events[].device] | unique == [\"A\"]"
+    holds result.json '.unavailable | length == 6 and all(.reason | contains("has been lost"))'
+    holds result.json "$(metric 'GPU energy') | .value == 1 and any(.flags[]; . == \"incomplete\")"
+}
+
+# as_rank RANK WAY COMMAND: one of three ranks, which counts with stat or in a region.
+as_rank() {
+    if [[ $2 == stat ]]; then
+        PMI_RANK=$1 PMI_SIZE=3 PMI_JOBID=1 run 0 papillon stat -g gpu --json job -- sh -c "$3"
+    else
+        PMI_RANK=$1 PMI_SIZE=3 PMI_JOBID=1 PAPI_EVENTS='nvml:::*:total_energy_consumption' \
+            run 0 "$build/node_regions" "$3"
+    fi
+}
+
+# holds_of_job WAY JOULES
+holds_of_job() {
+    run 0 papillon report "$([[ $1 == stat ]] && echo job || echo papi_hl_output)" --json report.json
+    holds report.json "[.regions[0].metrics[] | select(.name | startswith(\"GPU energy\")).value] == [$2]"
+}
+
+test_ranks_that_share_gpus_count_their_energy_once() {
+    for way in stat regions; do
+        for rank in 0 1 2; do
+            put_gpus A B
+            as_rank $rank $way "$(change 0/energy 2000) $(change 1/energy 5000)"
+        done
+        holds_of_job $way 5
+        holds report.json "$(value $second:total_energy_consumption).value == 4000"
+    done
+}
+
+test_ranks_that_each_see_their_own_gpu_as_the_first_count_them_all() {
+    for way in stat regions; do
+        for rank in 0 1 2; do
+            put_gpus GPU-$rank
+            as_rank $rank $way "$(change 0/energy 3000)"
+        done
+        holds_of_job $way 6
+    done
+}
+
+test_a_gpu_that_ranks_know_by_different_numbers_counts_once() {
+    for way in stat regions; do
+        put_gpus A B
+        as_rank 0 $way "$(change 0/energy 2000) $(change 1/energy 5000)"
+        put_gpus B C
+        as_rank 1 $way "$(change 0/energy 5000) $(change 1/energy 11000)"
+        put_gpus C
+        as_rank 2 $way "$(change 0/energy 11000)"
+        holds_of_job $way 15
+    done
+}
+
+test_regions_take_patterns() {
+    put_gpus A B
+    PAPI_EVENTS='NVML:::*:power=region-average, nvml:::*:fan_speed, PAPI_*' \
+        run 0 "$build/node_regions" "$(change 1/power 90000)"
+    holds papi_hl_output/*.json ".event_definitions | keys == [\"$first:power\", \"$second:power\"] and
+        [.[].device] == [\"A\", \"B\"]"
+    holds papi_hl_output/*.json ".threads[].regions[\"0\"][\"$second:power\"] == \"80000\""
+    holds papi_hl_output/*.json '[.papillon.dropped_events[].reason] |
+        (.[0] | contains("matches no event")) and (.[1] | contains("must start with a component"))'
+}
+
+test_doctor_tells_of_a_gpu_that_cannot_be_read() {
+    put_gpus A B
+    echo 16 >gpus/1/status
+    run 0 papillon doctor --json
+    holds out '.findings[] | select(.name == "nvml") | .status == "limited" and (.detail | contains("device_1"))'
+    echo 18 >gpus/status
+    run 0 papillon doctor --json
+    holds out '.findings[] | select(.name == "nvml") | .status == "missing" and (.detail | contains("differ in version"))'
+}
+
+test_without_a_driver_the_components_say_so() {
+    unset LD_LIBRARY_PATH
+    ! /sbin/ldconfig -p | grep -q 'libnvidia-ml\.so\.1\|libcuda\.so\.1' || skip "this machine has NVIDIA's driver"
+    run 0 papi_component_avail
+    for component in nvml; do
+        grep -A1 "^Name: *$component " out >entry
+        has 'Disabled: there is no NVIDIA driver' entry
+    done
+    run 2 papillon stat -g gpu -- true
+    has 'there is no NVIDIA driver' err
+}
+
+"test_$1"
