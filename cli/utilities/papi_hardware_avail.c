@@ -1,4 +1,4 @@
-/* Lists the kinds of device, and describes the processors. */
+/* Lists the kinds of device, and describes the processors and the GPUs. */
 #include "common/banner.h"
 #include "common/tool.h"
 
@@ -136,6 +136,74 @@ static void print_processor(const struct kind *kind, unsigned device)
     putchar('\n');
 }
 
+#define GPU(label, attribute, is_switch)                                                           \
+    {                                                                                              \
+        label, PAPI_DEV_ATTR__CUDA_UINT_##attribute, is_switch                                     \
+    }
+
+static const struct fact {
+    const char *label;
+    PAPI_dev_attr_e attribute;
+    bool is_switch;
+} gpu_facts[] = {
+    GPU("Warp size", WARP_SIZE, false),
+    GPU("Max threads per block", THR_PER_BLK, false),
+    GPU("Max blocks per multiprocessor", BLK_PER_SM, false),
+    GPU("Max shared memory per block", SHM_PER_BLK, false),
+    GPU("Max shared memory per multiprocessor", SHM_PER_SM, false),
+    GPU("Max block dim x", BLK_DIM_X, false),
+    GPU("Max block dim y", BLK_DIM_Y, false),
+    GPU("Max block dim z", BLK_DIM_Z, false),
+    GPU("Max grid dim x", GRD_DIM_X, false),
+    GPU("Max grid dim y", GRD_DIM_Y, false),
+    GPU("Max grid dim z", GRD_DIM_Z, false),
+    GPU("Multiprocessor count", SM_COUNT, false),
+    GPU("Multiple kernels per context", MULTI_KERNEL, true),
+    GPU("Can map host memory", MAP_HOST_MEM, true),
+    GPU("Can overlap compute and data transfer", MEMCPY_OVERLAP, true),
+    GPU("Has unified addressing", UNIFIED_ADDR, true),
+    GPU("Has managed memory", MANAGED_MEM, true),
+};
+
+static bool ask(const struct kind *kind, int device, PAPI_dev_attr_e attribute, void *value)
+{
+    return PAPI_get_dev_attr(kind->handle, device, attribute, value) == PAPI_OK;
+}
+
+/* It leaves out what the driver does not tell. */
+static void print_gpu(const struct kind *kind, int device)
+{
+    const char *name;
+    unsigned long uid;
+    unsigned value, minor;
+    label("Vendor");
+    puts(kind->name);
+    print_number("Id", (unsigned)device);
+    if (ask(kind, device, PAPI_DEV_ATTR__CUDA_ULONG_UID, &uid)) {
+        label("UID");
+        printf("%lu\n", uid);
+    }
+    label("Name");
+    puts(ask(kind, device, PAPI_DEV_ATTR__CUDA_CHAR_DEVICE_NAME, (void *)&name)
+             ? name
+             : papillon_last_reason());
+    for (const struct fact *fact = gpu_facts; fact < gpu_facts + LENGTH(gpu_facts); fact++) {
+        if (!ask(kind, device, fact->attribute, &value))
+            continue;
+        label(fact->label);
+        if (fact->is_switch)
+            puts(value ? "yes" : "no");
+        else
+            printf("%u\n", value);
+    }
+    if (ask(kind, device, PAPI_DEV_ATTR__CUDA_UINT_COMP_CAP_MAJOR, &value) &&
+        ask(kind, device, PAPI_DEV_ATTR__CUDA_UINT_COMP_CAP_MINOR, &minor)) {
+        label("Compute capability");
+        printf("%u.%u\n", value, minor);
+    }
+    putchar('\n');
+}
+
 static void print_heading(const char *title)
 {
     putchar('\n');
@@ -147,24 +215,28 @@ static int run(char **operands)
     (void)operands;
     print_heading("Device Summary");
     puts("Vendor           DevCount ");
-    struct kind processors = {0};
+    struct kind processors = {0}, gpus = {0};
     for (void *handle; PAPI_enum_dev_type(PAPI_DEV_TYPE_ENUM__ALL, &handle) == PAPI_OK;) {
         struct kind kind = describe_kind(handle);
         printf("%-18s (%d)\n \\-> Status: %s\n\n", kind.name, kind.count, kind.status);
         if (kind.id == PAPI_DEV_TYPE_ID__CPU)
             processors = kind;
+        if (kind.id == PAPI_DEV_TYPE_ID__CUDA)
+            gpus = kind;
     }
     if (!processors.handle)
         tool_fail_call("find the processor");
     print_heading("Device Information");
     for (int device = 0; device < processors.count; device++)
         print_processor(&processors, (unsigned)device);
+    for (int device = 0; device < gpus.count; device++)
+        print_gpu(&gpus, device);
     tool_rule('-', BANNER_WIDTH);
     return EXIT_SUCCESS;
 }
 
 const struct tool tool = {
-    .help =
-        "Lists the kinds of device, and describes the processors, their caches and their nodes.\n",
+    .help = "Lists the kinds of device, and describes the processors, their caches and nodes, and "
+            "the GPUs.\n",
     .run = run,
 };

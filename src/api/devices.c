@@ -1,16 +1,23 @@
-/* The device queries. The processors are one device; GPUs are not described. */
+/* The device queries. The processors are one device, and each of NVIDIA's GPUs is one. */
+#include <string.h>
+
 #include "api/api.h"
+#include "base/lock.h"
 #include "events/components.h"
 #include "machine/hardware.h"
 #include "machine/topology.h"
+#include "sources/nvidia/gpus.h"
+
+#define READY "Device Initialized"
 
 /* A handle is the address of a row. */
 static const struct kind {
     const char *vendor, *status;
 } kinds[PAPI_DEV_TYPE_ID__MAX_NUM] = {
-    [PAPI_DEV_TYPE_ID__CPU] = {NULL, "Device Initialized"},
-    [PAPI_DEV_TYPE_ID__CUDA] = {"NVIDIA", "CUDA not configured: Papillon does not look for GPUs"},
-    [PAPI_DEV_TYPE_ID__ROCM] = {"AMD/ATI", "ROCm not configured: Papillon does not look for GPUs"},
+    [PAPI_DEV_TYPE_ID__CPU] = {NULL, READY},
+    [PAPI_DEV_TYPE_ID__CUDA] = {"NVIDIA", READY},
+    [PAPI_DEV_TYPE_ID__ROCM] = {"AMD/ATI",
+                                "ROCm not configured: Papillon does not read AMD's GPUs"},
 };
 
 static int devices_ready(void)
@@ -51,6 +58,27 @@ int PAPI_enum_dev_type(int wanted, void **handle)
     return PAPI_OK;
 }
 
+/* To have no GPU is no failure. */
+static int count_devices(int id, const char **status)
+{
+    static char absence[FAILURE_REASON_SIZE];
+    *status = kinds[id].status;
+    if (id != PAPI_DEV_TYPE_ID__CUDA)
+        return id == PAPI_DEV_TYPE_ID__CPU;
+    struct failure earlier;
+    error_save(&earlier);
+    int count = gpus_count();
+    if (count < 0) {
+        lock_take(LOCK_HARDWARE);
+        if (strcmp(absence, error_reason()) != 0) /* other threads may be reading it */
+            text_copy(absence, sizeof absence, error_reason());
+        lock_release(LOCK_HARDWARE);
+        *status = absence;
+    }
+    error_restore(&earlier);
+    return count < 0 ? 0 : count;
+}
+
 int PAPI_get_dev_type_attr(void *handle, PAPI_dev_type_attr_e attribute, void *value)
 {
     int id = kind_of(handle, value);
@@ -64,13 +92,13 @@ int PAPI_get_dev_type_attr(void *handle, PAPI_dev_type_attr_e attribute, void *v
         *(int *)value = is_cpu ? hardware_info()->vendor : PAPI_VENDOR_UNKNOWN;
         return PAPI_OK;
     case PAPI_DEV_TYPE_ATTR__INT_COUNT:
-        *(int *)value = is_cpu;
+        *(int *)value = count_devices(id, &(const char *){NULL});
         return PAPI_OK;
     case PAPI_DEV_TYPE_ATTR__CHAR_NAME:
         *(const char **)value = is_cpu ? hardware_info()->vendor_string : kinds[id].vendor;
         return PAPI_OK;
     case PAPI_DEV_TYPE_ATTR__CHAR_STATUS:
-        *(const char **)value = kinds[id].status;
+        count_devices(id, value);
         return PAPI_OK;
     }
     return error_set(PAPI_ENOSUPP, "%d is not an attribute of a kind of device", attribute);
@@ -126,6 +154,8 @@ int PAPI_get_dev_attr(void *handle, int device, PAPI_dev_attr_e attribute, void 
 {
     int id = kind_of(handle, value);
     API_TRY(id);
+    if (id == PAPI_DEV_TYPE_ID__CUDA)
+        return gpus_attribute(device, attribute, value);
     if (id != PAPI_DEV_TYPE_ID__CPU)
         return error_set(PAPI_ENOSUPP, "%s", kinds[id].status);
     if (attribute == PAPI_DEV_ATTR__CPU_CHAR_NAME) {

@@ -13,7 +13,7 @@ enum lock {
     LOCK_EVENTS,
     LOCK_GAUGES,
     LOCK_POLLER,
-    LOCK_NVML,
+    LOCK_NVIDIA,
     LOCK_PMU_EVENTS,
     LOCK_PMU,
     LOCK_SAMPLE_SIGNAL,

@@ -29,6 +29,7 @@ static const struct {
     [SETTING_USER_EVENTS] = {"PAPI_USER_EVENTS_FILE", NULL, NULL},
     [SETTING_DISABLED_COMPONENTS] = {"PAPI_DISABLE_COMPONENTS", NULL, NULL},
     [SETTING_NVML_LIBRARY] = {"PAPI_NVML_MAIN", NULL, NULL},
+    [SETTING_VISIBLE_GPUS] = {"CUDA_VISIBLE_DEVICES", NULL, NULL},
     [SETTING_REGION_EVENTS] = {"PAPI_EVENTS", NULL, NULL},
     [SETTING_REGION_DIRECTORY] = {"PAPI_OUTPUT_DIRECTORY", NULL, NULL},
     [SETTING_REGION_PRINT] = {"PAPI_REPORT", NULL, NULL},
@@ -76,6 +77,11 @@ const char *settings_text(enum setting setting)
 {
     const char *value = secure_getenv(table[setting].variable);
     return value && *value ? value : NULL;
+}
+
+bool settings_is_set(enum setting setting)
+{
+    return secure_getenv(table[setting].variable) != NULL;
 }
 
 struct text settings_trimmed(enum setting setting)

@@ -13,6 +13,7 @@ enum setting {
     SETTING_USER_EVENTS,
     SETTING_DISABLED_COMPONENTS,
     SETTING_NVML_LIBRARY,
+    SETTING_VISIBLE_GPUS,
     SETTING_REGION_EVENTS,
     SETTING_REGION_DIRECTORY,
     SETTING_REGION_PRINT,
@@ -36,7 +37,10 @@ int settings_choice(enum setting setting);
 /* The variable's text now; NULL if it is unset or empty. */
 const char *settings_text(enum setting setting);
 
-/* The same without the blanks around it, and empty in place of NULL. */
+/* Be it to nothing. */
+bool settings_is_set(enum setting setting);
+
+/* The text without the blanks around it, and empty in place of NULL. */
 struct text settings_trimmed(enum setting setting);
 
 /* One of PAPI's switches now: any text turns it on, except 0, no, false and off. */

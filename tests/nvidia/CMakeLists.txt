@@ -8,6 +8,7 @@ endfunction()
 
 add_stand_in(fake_nvml fake_nvml.c stand-ins libnvidia-ml.so.1)
 add_stand_in(fake_old_nvml fake_nvml.c old-stand-ins libnvidia-ml.so.1 OLD_DRIVER)
+add_stand_in(fake_cuda fake_cuda.c stand-ins libcuda.so.1)
 
 add_test_programs(papi ${CMAKE_DL_LIBS})
 target_compile_definitions(nvidia_nvml PRIVATE FAKE_NVML="$<TARGET_FILE:fake_nvml>"

@@ -28,6 +28,10 @@ put_gpus() {
     done
 }
 
+need_no_driver() {
+    ! /sbin/ldconfig -p | grep -q 'libnvidia-ml\.so\.1\|libcuda\.so\.1' || skip "this machine has NVIDIA's driver"
+}
+
 # change GPU/FILE NUMBER: a command that changes it at one stroke.
 change() { echo "echo $2 >next; mv next gpus/$1;"; }
 
@@ -157,14 +161,45 @@ test_doctor_tells_of_a_gpu_that_cannot_be_read() {
     holds out '.findings[] | select(.name == "nvml") | .status == "missing" and (.detail | contains("differ in version"))'
 }
 
+test_cuda_describes_the_gpus() {
+    run 0 papi_hardware_avail
+    has '^NVIDIA +\(2\)'
+    sed -n '/^Id *: 1/,$p' out | tr -s ' ' >second
+    local line
+    for line in 'UID : 72623859790382856' 'Name : Stand-in 1' 'Warp size : 1010' 'Max threads per block : 1001' \
+        'Max blocks per multiprocessor : 1106' 'Max shared memory per block : 1008' 'Max block dim z : 1004' \
+        'Max shared memory per multiprocessor : 1081' 'Max grid dim x : 1005' 'Multiprocessor count : 1016' \
+        'Has managed memory : yes' 'Compute capability : 1075.1076'; do
+        has "^$line\$" second
+    done
+    CUDA_VISIBLE_DEVICES='' run 0 papi_hardware_avail
+    has '^NVIDIA +\(0\)'
+    has 'Status: CUDA finds no GPU in CUDA_VISIBLE_DEVICES'
+}
+
+test_nvml_describes_the_gpus_where_cuda_has_no_driver() {
+    need_no_driver
+    put_gpus GPU-01020304-0506-0708-090a-0b0c0d0e0f10 B
+    echo 8 >gpus/0/major
+    echo 6 >gpus/0/minor
+    echo 15 >gpus/1/status
+    LD_LIBRARY_PATH=$build/old-stand-ins run 0 papi_hardware_avail
+    has '^NVIDIA +\(2\)'
+    has '^UID +: 72623859790382856$'
+    has '^Name +: Big One$'
+    has '^Compute capability +: 8\.6$'
+    has '^Name +: GPU 1 cannot be read'
+    lacks 'Warp size'
+}
+
 test_without_a_driver_the_components_say_so() {
     unset LD_LIBRARY_PATH
-    ! /sbin/ldconfig -p | grep -q 'libnvidia-ml\.so\.1\|libcuda\.so\.1' || skip "this machine has NVIDIA's driver"
+    need_no_driver
     run 0 papi_component_avail
-    for component in nvml; do
-        grep -A1 "^Name: *$component " out >entry
-        has 'Disabled: there is no NVIDIA driver' entry
-    done
+    grep -A1 '^Name: *nvml ' out >entry
+    has 'Disabled: there is no NVIDIA driver' entry
+    run 0 papi_hardware_avail
+    has 'Status: there is no NVIDIA driver'
     run 2 papillon stat -g gpu -- true
     has 'there is no NVIDIA driver' err
 }

@@ -109,6 +109,12 @@ int nvmlDeviceGetUUID(uintptr_t device, char *uuid, unsigned size)
     return get_text(device, "uuid", uuid, size);
 }
 
+int nvmlDeviceGetCudaComputeCapability(uintptr_t device, unsigned *major, unsigned *minor)
+{
+    get(device, "minor", minor);
+    return get(device, "major", major);
+}
+
 int nvmlDeviceGetPowerUsage(uintptr_t device, unsigned *power)
 {
     return get(device, "power", power);

@@ -11,7 +11,7 @@
 
 #define SONAME "libnvidia-ml.so.1"
 
-/* Under LOCK_NVML. Once there are boards, nothing changes until boards_forget. */
+/* Under LOCK_NVIDIA. Once there are boards, nothing changes until boards_forget. */
 static struct {
     struct nvml_functions nvml;
     bool has_tried, has_started;
@@ -60,12 +60,15 @@ static void open_board(struct board *board, unsigned index)
 {
     board->status = state.nvml.handle(index, &board->handle);
     if (board->status == NVML_OK)
-        board->status = state.nvml.name(board->handle, board->model, sizeof board->model);
+        board->status = state.nvml.name(board->handle, board->name, sizeof board->name);
     if (board->status != NVML_OK)
         return;
     if (!state.nvml.uuid ||
         state.nvml.uuid(board->handle, board->uuid, sizeof board->uuid) != NVML_OK)
         *board->uuid = '\0';
+    if (state.nvml.generation)
+        state.nvml.generation(board->handle, &board->major, &board->minor);
+    text_copy(board->model, sizeof board->model, board->name);
     for (char *space; (space = strchr(board->model, ' '));)
         *space = '_';
     for (size_t i = 0; i < QUERY_COUNT; i++) {
@@ -105,7 +108,7 @@ static int discover(void)
 
 int boards_find(struct boards *boards)
 {
-    lock_take(LOCK_NVML);
+    lock_take(LOCK_NVIDIA);
     if (!state.has_tried) {
         struct own_io_section section;
         own_io_begin(&section);
@@ -116,19 +119,19 @@ int boards_find(struct boards *boards)
     }
     *boards = state.boards;
     int result = state.failure.code == PAPI_OK ? PAPI_OK : error_restore(&state.failure);
-    lock_release(LOCK_NVML);
+    lock_release(LOCK_NVIDIA);
     return result;
 }
 
 /* NVML counts its users, so this leaves it to a program that uses it too. */
 void boards_forget(void)
 {
-    lock_take(LOCK_NVML);
+    lock_take(LOCK_NVIDIA);
     if (state.has_started)
         state.nvml.shut_down();
     free(state.boards.items);
     memset(&state, 0, sizeof state);
-    lock_release(LOCK_NVML);
+    lock_release(LOCK_NVIDIA);
 }
 
 int boards_read(struct sensor *sensor, long long *value)

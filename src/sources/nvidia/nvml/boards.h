@@ -17,7 +17,9 @@ struct sensor {
 struct board {
     int status; /* an nvml_status; the rest is empty unless it is NVML_OK */
     struct nvml_handle *handle;
-    char model[NVML_TEXT_SIZE]; /* with underscores for its spaces */
+    char name[NVML_TEXT_SIZE];
+    char model[NVML_TEXT_SIZE]; /* the same, with underscores for its spaces */
+    int major, minor;           /* its compute capability, or 0 */
     char uuid[NVML_TEXT_SIZE];  /* may be empty */
     struct sensor sensors[QUERY_COUNT];
 };

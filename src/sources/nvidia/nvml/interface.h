@@ -65,6 +65,8 @@ struct nvml_field {
     X(REQUIRED, handle, nvmlDeviceGetHandleByIndex_v2, (unsigned, struct nvml_handle **))          \
     X(REQUIRED, name, nvmlDeviceGetName, (struct nvml_handle *, char *, unsigned))                 \
     X(OPTIONAL, uuid, nvmlDeviceGetUUID, (struct nvml_handle *, char *, unsigned))                 \
+    X(OPTIONAL, generation, nvmlDeviceGetCudaComputeCapability,                                    \
+      (struct nvml_handle *, int *, int *))                                                        \
     X(OPTIONAL, power, nvmlDeviceGetPowerUsage, (struct nvml_handle *, unsigned *))                \
     X(OPTIONAL, power_limit, nvmlDeviceGetPowerManagementLimit,                                    \
       (struct nvml_handle *, unsigned *))                                                          \
