@@ -21,7 +21,7 @@ MAKEFLAGS += --no-print-directory
 
 .PHONY: all deps configure configure-product demo test test-sanitized test-install conformance fuzz lint format \
     bench bench-engine bench-report bench-names bench-record install package clean configure-arm64 cross-arm64 test-pmu \
-    test-programs test-build-types decoder-tables can-install rhel8 test-rhel8
+    test-programs test-nvidia-headers test-build-types decoder-tables can-install rhel8 test-rhel8
 
 # What is installed, and the tests too once BUILD has been configured for them.
 all: configure-product
@@ -57,6 +57,9 @@ test-programs: deps
 	    libpython$$(/usr/bin/python3 -c 'import sys; print("%d.%d" % sys.version_info[:2])')-testsuite
 	$(MAKE) all
 	tests/programs/programs.sh $(or $(ONLY),all) $(BUILD)/bin
+
+test-nvidia-headers: deps
+	scripts/check-nvidia-headers
 
 test-install: deps
 	$(MAKE) all
@@ -106,7 +109,7 @@ fuzz:
 
 lint: configure
 	@clang-format --dry-run --Werror $(SOURCES)
-	@printf '%s\n' $(filter-out $(FOREIGN),$(filter %.c %.cpp,$(SOURCES))) | xargs -P $(JOBS) -n 8 scripts/tidy $(BUILD)
+	@printf '%s\n' $(filter-out $(FOREIGN) tests/nvidia/declarations.cpp,$(filter %.c %.cpp,$(SOURCES))) | xargs -P $(JOBS) -n 8 scripts/tidy $(BUILD)
 	shellcheck -x $$(grep -rlxE '#!/bin/(ba)?sh' .ci scripts tests packaging examples)
 	shellcheck cli/completion/papillon.bash
 	flake8 scripts $(PYTHON_COMMANDS) bench cli packaging
