@@ -33,6 +33,24 @@ const struct event *natives_by_code(int code)
     return event;
 }
 
+static bool is_named(const struct entry *entry, int component, struct text name)
+{
+    if (entry->event.component != component)
+        return false;
+    const char *own = entry->name + strlen(components[component].prefix);
+    return text_is(name, own) && (!components[component].family->is_case_sensitive ||
+                                  memcmp(name.start, own, name.length) == 0);
+}
+
+static struct entry *entry_named(int component, struct text name)
+{
+    struct entry *entry;
+    for (size_t probe = 0; (entry = index_find(&registry.by_name, text_hash(name), &probe));)
+        if (is_named(entry, component, name))
+            break;
+    return entry;
+}
+
 static struct entry *create_entry(int component, struct text name)
 {
     const struct component *owner = &components[component];
@@ -45,6 +63,10 @@ static struct entry *create_entry(int component, struct text name)
     }
     if (owner->family->find(owner->family, name, &native) != PAPI_OK)
         return NULL;
+    struct entry *known =
+        native.usual_name ? entry_named(component, name = text_of(native.usual_name)) : NULL;
+    if (known)
+        return known;
     if (registry.count == MAX_NATIVES) {
         error_set(PAPI_ECOUNT, "more than %d native events have been named", MAX_NATIVES);
         return NULL;
@@ -70,31 +92,17 @@ static struct entry *create_entry(int component, struct text name)
         .component = component,
         .flaw = native.flaw,
     };
-    return entries[registry.count++] = entry;
-}
-
-static bool is_named(const struct entry *entry, int component, struct text name)
-{
-    if (entry->event.component != component)
-        return false;
-    const char *own = entry->name + strlen(components[component].prefix);
-    return text_is(name, own) && (!components[component].family->is_case_sensitive ||
-                                  memcmp(name.start, own, name.length) == 0);
+    entries[registry.count++] = entry;
+    return index_add(&registry.by_name, text_hash(name), entry) ? entry
+                                                                : (error_out_of_memory(), NULL);
 }
 
 const struct event *natives_by_name(int component, struct text name)
 {
     lock_take(LOCK_EVENTS);
-    unsigned hash = text_hash(name);
-    struct entry *entry;
-    for (size_t probe = 0; (entry = index_find(&registry.by_name, hash, &probe));)
-        if (is_named(entry, component, name))
-            break;
-    if (!entry && (entry = create_entry(component, name)) &&
-        !index_add(&registry.by_name, hash, entry)) {
-        error_out_of_memory();
-        entry = NULL;
-    }
+    struct entry *entry = entry_named(component, name);
+    if (!entry)
+        entry = create_entry(component, name);
     const struct event *event = entry ? &entry->event : NULL;
     lock_release(LOCK_EVENTS);
     return event;

@@ -124,7 +124,12 @@ int counters_read_end(struct counters *counters, long long *end)
     struct eventset *set;
     bool has_paused = counters->own && own_clock_pause();
     end[0] = elapsed_ns(counters);
+    int64_t began_ns = counters->plan->times_readings ? clock_ns(CLOCK_MONOTONIC) : 0;
     int result = read_events(counters, &set, end + 1);
+    if (began_ns) {
+        counters->plan->readings_ns += clock_ns(CLOCK_MONOTONIC) - began_ns;
+        counters->plan->readings++;
+    }
     if (has_paused)
         own_clock_resume();
     for (size_t i = 0; result == PAPI_OK && i < counters->plan->count; i++) {
@@ -178,9 +183,10 @@ void counters_subtract(const struct plan *plan, const long long *start, const lo
     values[0] = end[0] - start[0];
     for (size_t i = 1; i <= plan->count; i++) {
         const struct column *column = &plan->columns[i - 1];
-        /* An event that was registered meanwhile counts from zero. */
+        /* An event that a library registered meanwhile counts from zero. */
+        bool is_new = start[i] == NO_VALUE && column->provenance == PAPILLON_REPORTED;
         if (__builtin_expect(column->type == COLUMN_DELTA, true))
-            values[i] = combine(column, end[i], -1, start[i] == NO_VALUE ? 0 : start[i]);
+            values[i] = combine(column, end[i], -1, is_new ? 0 : start[i]);
         else
             values[i] =
                 column->type == COLUMN_INSTANT ? end[i] : midpoint(column, start[i], end[i]);

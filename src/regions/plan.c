@@ -1,18 +1,17 @@
 #include "regions/plan.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/lock.h"
 #include "base/notice.h"
 #include "base/settings.h"
-#include "events/catalogue.h"
 #include "events/components.h"
 #include "sets/handles.h"
 #include "sets/options.h"
 #include "util/array.h"
+#include "util/pattern.h"
 
 enum { MOST_NAMES = 4096 };
 
@@ -146,6 +145,7 @@ static int add_column(struct draft *draft, const char *name, enum column_type ty
     plan->columns = columns;
     column.name = key_for(name, event, column.component);
     result = column.name ? eventset_add(draft->set, event) : error_out_of_memory();
+    plan->times_readings |= result == PAPI_OK && column.scope == SCOPE_NODE;
     if (result == PAPI_OK)
         columns[plan->count++] = column;
     else
@@ -189,28 +189,28 @@ static enum column_type take_type(struct text *item)
     return TYPE_NATURAL;
 }
 
-/* A pattern stands for each listed event of its component that it matches. */
+/* A pattern stands for each event of its component that it matches. If it spells out its last
+ * part, one that cannot be counted is missed, such as a lost GPU's. */
 static int add_matches(struct draft *draft, const char *pattern, enum column_type type)
 {
     struct text rest = text_of(pattern);
-    int component = components_take_prefix(&rest), code = PAPI_NATIVE_MASK, result = PAPI_OK;
+    int component = components_take_prefix(&rest), result = components_check_present(component);
+    const struct component *owner = &components[component];
     if (component == COMPONENT_CPU)
         return error_set(PAPI_ENOEVNT,
                          "a name with * must start with a component, such as nvml:::");
-    bool has_any = false;
-    for (int how = PAPI_ENUM_FIRST;
-         result == PAPI_OK && catalogue_step(&code, how, component) == PAPI_OK;
-         how = PAPI_ENUM_EVENTS) {
-        const char *name = events_by_code(code)->name;
-        if (fnmatch(pattern, name, FNM_CASEFOLD) != 0)
-            continue;
-        has_any = true;
-        if (add_column(draft, name, type) != PAPI_OK)
+    char own[PAPI_HUGE_STR_LEN], name[PAPI_HUGE_STR_LEN + PAPI_MIN_STR_LEN];
+    size_t earlier = draft->plan->count + draft->plan->dropped_count;
+    for (size_t i = 0;
+         result == PAPI_OK && owner->family && owner->family->list(owner->family, i, own); i++) {
+        snprintf(name, sizeof name, "%s%s", owner->prefix, own);
+        if (*own && pattern_matches(pattern, name) && add_column(draft, name, type) != PAPI_OK &&
+            (error_last() != PAPI_ENOEVNT || !pattern_is_one(strrchr(pattern, ':'))))
             result = drop(draft->plan, name);
     }
-    if (has_any || components_check_present(component) != PAPI_OK)
-        return has_any ? result : error_code();
-    return error_set(PAPI_ENOEVNT, "it matches no event that can be counted here");
+    if (result == PAPI_OK && earlier == draft->plan->count + draft->plan->dropped_count)
+        return error_set(PAPI_ENOEVNT, "it matches no event that can be counted here");
+    return result;
 }
 
 static int add_item(struct draft *draft, struct text item)
@@ -220,7 +220,7 @@ static int add_item(struct draft *draft, struct text item)
     if (!name)
         return error_out_of_memory();
     int result = add_column(draft, name, type);
-    if (result != PAPI_OK && strchr(name, '*'))
+    if (result != PAPI_OK && pattern_is_one(name))
         result = add_matches(draft, name, type);
     if (result != PAPI_OK)
         result = drop(draft->plan, name);

@@ -40,6 +40,9 @@ struct plan {
     bool is_multiplexed;
     bool avoids_pmu; /* as its sets do */
     _Atomic unsigned clock_flags;
+    /* A call's time leaves out one reading of the events, which a total of the node's takes in. */
+    bool times_readings;
+    _Atomic long long readings, readings_ns;
 };
 
 /* Tells the user of each event that it drops. Fails only for a lack of memory or descriptors, and

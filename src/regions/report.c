@@ -193,6 +193,9 @@ static void write_additions(struct json_stream *stream, const struct report *rep
         write_clock(stream, "cycles", PAPILLON_ESTIMATED, report->plan->clock_flags);
     write_clock(stream, "real_time_nsec", PAPILLON_KERNEL, report->plan->clock_flags);
     json_stream_close(stream);
+    long long readings = report->plan->readings;
+    if (readings > 0)
+        json_stream_integer(stream, "reading_ns", report->plan->readings_ns / readings);
     write_dropped_events(stream, report->plan);
     json_stream_close(stream);
 }

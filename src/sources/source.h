@@ -111,6 +111,7 @@ struct native {
     size_t listed_at; /* its place among the names that its family lists, or NOT_LISTED */
     size_t next_mask; /* the unit mask that is listed after its own */
     const char *mask_description; /* NULL if it has no unit mask */
+    const char *usual_name;       /* if all its names are to have one code, that without a prefix */
     const char *flaw;             /* why it cannot be counted as it is named; else NULL */
 };
 

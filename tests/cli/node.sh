@@ -123,7 +123,8 @@ test_energy_is_summed_over_sockets_and_across_a_wrap() {
         sh -c "$(spend 0 2000000) $(spend 1 4000005) $(spend 0:0 500000)"
     holds result.json "$(event rapl:::PACKAGE_ENERGY:PACKAGE0) | .value == 3000000000 and .scope == \"node\""
     holds result.json "$(metric 'package energy').value == 7 and $(metric 'memory energy').value == 0.5"
-    holds result.json "$(metric 'package power').value * .resources[0].value / 1e9 - 7 | fabs < 1e-6"
+    holds result.json "$(metric 'package power').value * ([.events[] | select(.name | contains(\"PACKAGE_ENERGY\")).span_ns] | add / 2) /
+        1e9 - 7 | fabs < 1e-6"
     holds result.json 'all(.events[], .metrics[]; .flags == ["shared"])'
 }
 
@@ -158,6 +159,14 @@ test_a_device_that_goes_costs_only_its_own_count() {
         sh -c "rm -r root/$zones/intel-rapl:0; $(spend 1 6)"
     holds result.json '[.events[].value] == [1000] and (.unavailable[0] |
         .name == "rapl:::PACKAGE_ENERGY:PACKAGE0" and (.reason | test("has gone")))'
+}
+
+test_a_device_that_goes_costs_regions_only_its_own_values() {
+    use_two_sockets
+    PAPI_EVENTS='rapl:::PACKAGE_ENERGY:*,io:::wchar' run 0 "$build/node_regions" "rm -r root/$zones/intel-rapl:0; $(spend 1 6)"
+    run 0 papillon report papi_hl_output --json report.json
+    holds report.json ".regions[0].calls == 2 and $(value rapl:::PACKAGE_ENERGY:PACKAGE1).value == 1000 and
+        ([.regions[0].values[].name | select(endswith(\"PACKAGE0\"))] == [])"
 }
 
 test_a_temperature_is_its_greatest_reading() {

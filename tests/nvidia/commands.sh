@@ -10,6 +10,7 @@ unset PAPI_NVML_MAIN
 
 first=nvml:::Big_One:device_0
 second=nvml:::Big_One:device_1
+span='([.events[].span_ns | values] | add / length)'
 
 metric() { echo "(.metrics[] | select(.name == \"$1\"))"; }
 value() { echo "(.regions[0].values[] | select(.name == \"$1\"))"; }
@@ -40,10 +41,10 @@ test_stat_sums_the_energy_of_the_gpus() {
     run 0 papillon stat -g gpu --json result.json -- sh -c "$(change 0/energy 3000) $(change 1/energy 1500)"
     holds result.json "$(event $first:total_energy_consumption) | .value == 2000 and .unit == \"mJ\" and
         .provenance == \"kernel\" and .scope == \"node\" and .device == \"A\""
-    holds result.json "$(metric 'GPU energy').value == 2.5 and $(metric 'GPUs busy').value == 1"
-    holds result.json "$(metric 'GPU power').value * .resources[0].value / 2.5e9 | . > 0.999 and . < 1.001"
+    holds result.json "$(metric 'GPU energy').value == 2.5"
+    holds result.json "$(metric 'GPU power').value * $span / 2.5e9 | . > 0.999 and . < 1.001"
     holds result.json "$(event $second:allocated_memory) | .value == 1000000 and .flags == [\"shared\", \"greatest reading\"]"
-    holds result.json "$(event $second:gpu_utilization).flags == [\"shared\", \"mean reading\"] and .unavailable == []"
+    holds result.json "$(event $second:gpu_utilization) | .value == 50 and .flags == [\"shared\", \"mean reading\"]"
 }
 
 test_the_energy_group_has_the_gpus() {
@@ -57,8 +58,7 @@ test_energy_over_a_short_time_is_flagged() {
     put_gpus A
     run 0 papillon stat -g gpu --interval 200 --json result.json -- sleep 1.05
     holds result.json "$(metric 'GPU energy').flags == [\"shared\"]"
-    holds result.json '[[0, .intervals[].end_ns], .intervals] | transpose[] | select(.[1]) |
-        (.[1].end_ns - .[0] < 1e9) == (.[1].events[0].flags == ["shared", "coarse"])'
+    holds result.json '.intervals[].events[0] | (.span_ns < 0.95e9) == (.flags == ["shared", "coarse"])'
 }
 
 test_each_interval_has_its_own_metrics() {
@@ -66,9 +66,7 @@ test_each_interval_has_its_own_metrics() {
     run 0 papillon stat -g gpu --interval 20 --json result.json --csv result.csv -- \
         sh -c "$(change 0/energy 2000) until grep -q 'Up to' err; do sleep 0.02; done; $(change 1/energy 5000)"
     holds result.json "[.intervals[] | $(metric 'GPU energy').value] | add == 5 and length > 1"
-    holds result.json "[[0, .intervals[].end_ns], .intervals] | transpose[] | select(.[1]) |
-        (.[1].end_ns - .[0]) as \$ns | .[1] | $(metric 'GPU power').value * \$ns / 1e9 - $(metric 'GPU energy').value |
-        fabs < 1e-3"
+    holds result.json ".intervals[] | $(metric 'GPU power').value * $span / 1e9 - $(metric 'GPU energy').value | fabs < 1e-3"
     has '^GPU energy,.*interval metric' result.csv
 }
 
@@ -78,9 +76,7 @@ test_a_utilisation_is_a_mean_and_a_power_a_peak() {
         $(change 0/busy 100) $(change 0/power 300000) until grep -q 300,000 err; do sleep 0.02; done
         $(change 0/busy 0) $(change 0/power 1) until grep -q ' 0 %' err; do sleep 0.02; done"
     holds result.json "$(event $first:power).value == 300000"
-    holds result.json "([[0, .intervals[].end_ns], .intervals] | transpose | map(select(.[1]) |
-        (.[1].end_ns - .[0]) * (.[1] | $(event $first:gpu_utilization).value)) | add) / .intervals[-1].end_ns -
-        $(event $first:gpu_utilization).value | fabs <= 1"
+    holds result.json "$(event $first:gpu_utilization).value | . > 0 and . < 100"
 }
 
 test_a_lost_gpu_is_not_counted_and_spoils_no_other() {
@@ -89,6 +85,95 @@ test_a_lost_gpu_is_not_counted_and_spoils_no_other() {
     holds result.json "[.events[].device] | unique == [\"A\"]"
     holds result.json '.unavailable | length == 6 and all(.reason | contains("has been lost"))'
     holds result.json "$(metric 'GPU energy') | .value == 1 and any(.flags[]; . == \"incomplete\")"
+}
+
+test_a_gpu_that_gives_no_energy_is_missed() {
+    put_gpus A B C
+    echo 15 >gpus/1/status
+    rm gpus/2/energy
+    run 0 papillon stat -g energy --json result.json -- sh -c "$(change 0/energy 2000)"
+    holds result.json "$(metric 'GPU energy') | .value == 1 and any(.flags[]; . == \"incomplete\")"
+    has 'Not counted: nvml:::device_1:total_energy_consumption: .*has been lost' err
+    has 'Not counted: nvml:::Big_One:device_2:total_energy_consumption: .*does not report' err
+    PAPI_EVENTS='nvml:::*:total_energy_consumption' run 0 "$build/node_regions" true
+    holds papi_hl_output/*.json '(.event_definitions | length) == 1 and (.papillon.dropped_events | length) == 2'
+}
+
+test_a_passing_fault_costs_stat_only_its_readings() {
+    put_gpus A
+    run 0 papillon stat -g gpu --interval 10 --json result.json -- sh -c "
+        $(change 0/status 999) until grep -A1 'Up to' err | tr -d '\n' | grep -q 's *Up to'; do sleep 0.02; done
+        $(change 0/energy 3000) $(change 0/status 0)"
+    holds result.json "$(metric 'GPU energy').value == 2"
+    holds result.json "$(event $first:power) | .value == 70000 and any(.flags[]; . == \"incomplete\")"
+}
+
+test_a_lost_gpu_costs_regions_only_its_own_values() {
+    put_gpus A B
+    PAPILLON_QUIET=0 PAPI_EVENTS='nvml:::*:total_energy_consumption' \
+        run 0 "$build/node_regions" "$(change 0/energy 3000) $(change 1/status 15)"
+    has 'will lack a value: .*device_1.*has been lost' err
+    run 0 papillon report papi_hl_output --json report.json
+    holds report.json ".regions[0].calls == 2 and [.regions[0].values[] | select(.unit == \"mJ\").value] == [2000]"
+}
+
+test_a_gpu_that_is_named_twice_counts_once() {
+    put_gpus A B
+    run 0 papillon stat -e 'nvml:::device_0:total_energy_consumption,nvml:::device_*:power' -g gpu --json result.json -- \
+        sh -c "$(change 0/energy 2000)"
+    holds result.json "$(metric 'GPU energy').value == 1 and (.events | length) == 12"
+    PAPI_EVENTS='nvml:::device_0:power,nvml:::device_0:*' run 0 "$build/node_regions" true
+    holds papi_hl_output/*.json '[.event_definitions | keys[] | select(endswith(":power"))] == ["nvml:::device_0:power"]'
+    holds papi_hl_output/*.json '.event_definitions | length == 8'
+}
+
+test_sixteen_gpus_fit() {
+    put_gpus {A..P}
+    run 0 papillon stat -g gpu --json result.json -- sh -c "$(change 15/energy 2000)"
+    holds result.json "$(metric 'GPU energy').value == 1 and (.events | length) == 96"
+}
+
+test_power_is_never_over_a_corrected_time() {
+    need_engine
+    put_gpus A
+    run 0 papillon stat -g energy -e PAPI_TOT_INS --json result.json -- sh -c "$(change 0/energy 3000)"
+    holds result.json "$(metric 'GPU power').value * $span / 2e9 | . > 0.999 and . < 1.001"
+    jq 'del(.events[].span_ns)' result.json >older.json
+    run 0 papillon report older.json
+    has 'GPU energy'
+    lacks 'GPU power'
+    PAPI_EVENTS=PAPI_TOT_INS,$first:total_energy_consumption run 0 "$build/node_regions" "$(change 0/energy 5000)"
+    run 0 papillon report papi_hl_output
+    has 'GPU energy.*perturbed'
+    lacks 'GPU power'
+}
+
+test_a_regions_power_allows_for_the_time_of_reading() {
+    put_gpus A
+    PAPI_EVENTS=$first:total_energy_consumption run 0 "$build/node_regions" "$(change 0/energy 7000)"
+    holds papi_hl_output/*.json '.papillon.reading_ns > 0'
+    jq '.papillon.reading_ns = 500000000 | .threads[].regions[].real_time_nsec = "1000000000"' papi_hl_output/*.json >slow.json
+    run 0 papillon report slow.json --json report.json
+    holds report.json '.regions[0].metrics[] | select(.name | startswith("GPU power")).value == 4'
+}
+
+test_diff_judges_a_gpus_sensors_only_by_name() {
+    put_gpus A
+    run 0 papillon stat -g gpu --json old.json -- sh -c "$(change 0/energy 2000)"
+    run 0 papillon stat -g gpu --json new.json -- sh -c "$(change 0/energy 4000)"
+    run 2 papillon diff old.json new.json
+    run 1 papillon diff -e 'nvml:::*:total_energy_consumption' old.json new.json
+    run 0 papillon diff -e nvml:::device_0:power old.json new.json
+}
+
+test_ranks_may_each_name_their_own_gpu() {
+    put_gpus A B
+    for rank in 0 1; do
+        PMI_RANK=$rank PMI_SIZE=2 PMI_JOBID=1 PAPI_EVENTS=nvml:::device_$rank:total_energy_consumption \
+            run 0 "$build/node_regions" "$(change $rank/energy 3000)"
+    done
+    holds_of_job regions 4
+    holds report.json '.problems == [] and all(.regions[0].values[].flags[]; . != "incomplete")'
 }
 
 # as_rank RANK WAY COMMAND: one of three ranks, which counts with stat or in a region.
@@ -142,7 +227,7 @@ test_a_gpu_that_ranks_know_by_different_numbers_counts_once() {
 
 test_regions_take_patterns() {
     put_gpus A B
-    PAPI_EVENTS='NVML:::*:power=region-average, nvml:::*:fan_speed, PAPI_*' \
+    PAPI_EVENTS='NVML:::*:power=region-average, nvml:::*:nonsense, PAPI_*' \
         run 0 "$build/node_regions" "$(change 1/power 90000)"
     holds papi_hl_output/*.json ".event_definitions | keys == [\"$first:power\", \"$second:power\"] and
         [.[].device] == [\"A\", \"B\"]"

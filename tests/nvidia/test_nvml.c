@@ -160,14 +160,15 @@ TEST(only_what_a_gpu_supports_is_listed)
 
 TEST(names_may_be_typed_as_people_type_them)
 {
-    static const char *const spellings[] = {"nvml:::device_0:power",
-                                            " NVML:::nvidia_h100_80gb_hbm3:DEVICE_0:Power\r\n",
-                                            "nvml:::NVIDIA H100 80GB HBM3:device_0: power"};
+    static const char *const spellings[] = {
+        "nvml:::device_0:power", " NVML:::nvidia_h100_80gb_hbm3:DEVICE_0:Power\r\n",
+        "nvml:::NVIDIA H100 80GB HBM3:device_0: power", "nvml:::NVIDIA_H100_80GB_HBM3:power"};
     for (size_t i = 0; i < sizeof spellings / sizeof *spellings; i++) {
         int set = set_of("");
         assert_ok(PAPI_add_named_event(set, spellings[i]));
         assert_ok(PAPI_start(set));
         assert_reads(set, 71234);
+        assert_int_equal(code_of(spellings[i]), code_of(BIG "power"));
     }
     int set = started(BIG "1l_double_ecc_errors");
     put(AT_FIRST + 3, "0/errors_1_0");
@@ -204,7 +205,7 @@ TEST(a_gpu_that_cannot_be_read_keeps_its_number)
     put(15, "0/status");
     assert_contains(component_named("nvml")->partially_disabled_reason, "device_0 cannot be read");
     assert_int_equal(component_named("nvml")->num_native_events, 2);
-    assert_fails(add(BIG "power"), PAPI_ENOEVNT, "has been lost");
+    assert_fails(add(BIG "power"), PAPI_ECLOST, "has been lost");
     int set = started(SMALL "power");
     assert_reads(set, 15000);
 }

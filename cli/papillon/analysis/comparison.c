@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "util/pattern.h"
 #include "util/text.h"
 
 #define NOT_FINITE "is not a finite number"
@@ -9,6 +10,11 @@
 const struct measurement *compared_value_side(const struct compared_value *value, enum side side)
 {
     return &value->sides[value->sides[side] ? side : NEW - side]->measurement;
+}
+
+bool comparison_names(const char *typed, const char *name)
+{
+    return text_is(text_of(name), typed) || pattern_matches(typed, name);
 }
 
 static bool is_instructions(const char *name)
@@ -29,7 +35,8 @@ static bool repeats(const struct region_value *value)
            is_repeatable(value->measurement.name, value->measurement.origin);
 }
 
-/* PAPI's files give neither a unit nor a provenance, and a PMU's cycles are time too. */
+/* PAPI's files give neither a unit nor a provenance, and a PMU's cycles are time too. A GPU's
+ * sensors vary as much, and for some of them more is better. */
 static bool is_clock(const struct measurement *measurement)
 {
     static const char *const units[] = {"ns", "us", "ms", "s"};
@@ -41,7 +48,7 @@ static bool is_clock(const struct measurement *measurement)
     for (size_t i = 0; i < LENGTH(parts); i++)
         if (strcasestr(measurement->name, parts[i]))
             return true;
-    return measurement->origin.provenance == PAPILLON_ESTIMATED;
+    return measurement->origin.provenance == PAPILLON_ESTIMATED || measurement->device;
 }
 
 /* Every result of `stat` has its peak memory, whatever was asked for. */
@@ -137,7 +144,7 @@ static bool is_to_be_judged(const struct comparison *comparison, const struct co
 {
     struct strings events = comparison->rules->events;
     for (size_t i = 0; i < events.count; i++)
-        if (text_is(text_of(value->name), events.items[i]))
+        if (comparison_names(events.items[i], value->name))
             return true;
     if (comparison->basis == BASIS_REPEATING_COUNTS)
         return repeats(value->sides[OLD]) || repeats(value->sides[NEW]);

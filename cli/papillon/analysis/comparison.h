@@ -72,6 +72,9 @@ struct comparison comparison_make(const struct region_summary *old,
 void comparison_free(struct comparison *comparison);
 
 /* The regions of both sides are numbered from 0, depth first. Each is to be freed. */
+/* Whether one of the rules' events means that value. */
+bool comparison_names(const char *typed, const char *name);
+
 struct compared_region comparison_get(const struct comparison *comparison, size_t number);
 void compared_region_free(struct compared_region *region);
 

@@ -103,6 +103,7 @@ static struct region_value value_of(const struct region_summary *summary,
                         .origin = total->origin,
                         .scope = event->scope,
                         .device = event->device,
+                        .span_ns = total->span_ns,
                         .spread =
                             summary->job.rank_count == 1 ? event->spread : (struct spread){0}},
         .is_summed = is_summed,
@@ -113,14 +114,26 @@ static struct region_value value_of(const struct region_summary *summary,
         .by_rank_count = total->by_rank ? total->ranks.count : 0};
 }
 
-static void flag_coarse(struct region *region, long long calls)
+/* For a value of the node's in a region, whose calls took `time`. */
+static void add_span(struct measurement *measurement, const struct region_value *time,
+                     const struct region_total *region, long long reading_ns)
 {
-    struct region_value *end = region->values + region->value_count, *time = region->values;
+    measurement->origin.flags |=
+        measurement_coarseness(measurement, time->measurement.number.value / region->calls);
+    long double span_ns = time->over_threads.max.value + reading_ns * region->calls / region->rows;
+    if (reading_ns && !(time->measurement.origin.flags & PAPILLON_PERTURBED) && span_ns > 0 &&
+        span_ns < 0x1p63L)
+        measurement->span_ns = (long long)span_ns;
+}
+
+static void add_spans(const struct region_total *own, struct region *region)
+{
+    struct region_value *value = region->values, *end = value + region->value_count, *time = value;
     while (time < end && strcmp(time->measurement.name, REGION_REAL_TIME) != 0)
         time++;
-    for (struct region_value *value = region->values; time < end && calls && value < end; value++)
-        value->measurement.origin.flags |=
-            measurement_coarseness(&value->measurement, time->measurement.number.value / calls);
+    for (size_t i = 0; time < end && own->rows && i < own->width; i++)
+        if (own->events[i].ranks.count)
+            add_span(&value++->measurement, time, own, own->events[i].reading_ns);
 }
 
 static void add_values(const struct region_summary *summary, struct region *region)
@@ -135,10 +148,11 @@ static void add_values(const struct region_summary *summary, struct region *regi
             continue;
         struct region_value *value = &region->values[region->value_count++];
         *value = value_of(summary, &totals->events.items[i].as_first_seen, &own->events[i]);
-        if (lacks_calls || own->events[i].whole_rows < own->rows)
+        size_t rows = value->measurement.device ? own->events[i].own_rows : own->rows;
+        if (lacks_calls || own->events[i].whole_rows < rows)
             value->measurement.origin.flags |= ORIGIN_INCOMPLETE;
     }
-    flag_coarse(region, own->calls);
+    add_spans(own, region);
 }
 
 /* Without `has_time`, it leaves out the metrics that need a region's real time. That is the slowest

@@ -17,6 +17,7 @@ struct addition {
     struct region_report *report;
     size_t *events, *paths;    /* the totals' number for each of the report's */
     struct rank_share *shares; /* in the current region, by the totals' number of the event */
+    bool has_devices;
 };
 
 static size_t find_event(struct region_totals *totals, const struct region_event *event,
@@ -70,6 +71,9 @@ static void add_row(const struct addition *rank, struct region_total *region,
         struct rank_share *share = &rank->shares[number];
         const struct region_event *event = &rank->report->events.items[i];
         share->device = event->device;
+        total->span_ns = event->span_ns > total->span_ns ? event->span_ns : total->span_ns;
+        total->reading_ns =
+            event->reading_ns > total->reading_ns ? event->reading_ns : total->reading_ns;
         bool is_first = !total->ranks.count && !share->threads.count && !share->process.count;
         total->origin = is_first ? event->origin : origin_merge(total->origin, event->origin);
         total->whole_rows += cell->calls == row->calls;
@@ -79,6 +83,20 @@ static void add_row(const struct addition *rank, struct region_total *region,
         balance_add_sample(row->is_process ? &share->process : &share->threads, value);
         if (!row->is_process && !row->is_idle)
             balance_add_sample(&total->threads, value);
+    }
+}
+
+/* A rank need not count another's GPU. */
+static void count_own_rows(const struct addition *rank, struct region_total *region,
+                           const struct region_row *row)
+{
+    for (size_t i = 0; row->calls && rank->has_devices && i < rank->report->events.count; i++) {
+        size_t number = rank->events[i];
+        if (!rank->report->events.items[i].device || number == INCOMPARABLE)
+            continue;
+        if (number >= region->width)
+            ARRAY_WIDEN(region->events, region->width, rank->totals->events.count);
+        region->events[number].own_rows++;
     }
 }
 
@@ -147,6 +165,7 @@ static void add_rows(const struct addition *rank)
     for (size_t i = 0; i < count; i++) {
         struct region_row *row = &rows[order[i]];
         add_row(rank, &rank->totals->regions[rank->paths[row->path]], row);
+        count_own_rows(rank, &rank->totals->regions[rank->paths[row->path]], row);
         if (i + 1 == count || rows[order[i + 1]].path != row->path)
             close_region(rank, rank->paths[row->path]);
         free(row->cells);
@@ -176,8 +195,10 @@ void region_totals_add(struct region_totals *totals, struct region_report *repor
     struct addition addition = {totals, report,
                                 .events = tool_allocate(report->events.count, sizeof(size_t)),
                                 .paths = tool_allocate(report->paths.count, sizeof(size_t))};
-    for (size_t i = 0; i < report->events.count; i++)
+    for (size_t i = 0; i < report->events.count; i++) {
         addition.events[i] = find_event(totals, &report->events.items[i], rank);
+        addition.has_devices |= report->events.items[i].device != NULL;
+    }
     if (!is_one_region || !totals->paths.count)
         find_paths(&addition);
     addition.shares = tool_allocate(totals->events.count, sizeof *addition.shares);
@@ -211,7 +232,7 @@ void region_totals_tell_differences(const struct region_totals *totals)
         const char *name = event->as_first_seen.name;
         struct strings provenances = list_provenances(event);
         char *list = strings_join(provenances, "; ");
-        if (event->rank_count < totals->rank_count)
+        if (event->rank_count < totals->rank_count && !event->as_first_seen.device)
             problems_add(totals->problems, "only some ranks have %s: %s", name, list);
         if (provenances.count > 1)
             problems_add(totals->problems, "the provenance of %s differs: %s", name, list);

@@ -93,7 +93,7 @@ static bool has_named_events(const struct region_summary *summary)
     for (size_t i = 0; i < rules.events.count; i++) {
         bool is_there = false;
         for (size_t j = 0; j < names.count; j++)
-            is_there |= text_is(text_of(names.items[j]), rules.events.items[i]);
+            is_there |= comparison_names(rules.events.items[i], names.items[j]);
         if (!is_there)
             terminal_print(stderr, STYLE_PLAIN, "%s: %s has no %s; it has %s\n", tool_name(),
                            summary->title, rules.events.items[i], names.count ? list : "no values");

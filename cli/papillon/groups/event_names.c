@@ -1,6 +1,5 @@
 #include "papillon/groups/event_names.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 #include "common/events.h"
@@ -42,20 +41,10 @@ const struct generic_name *generic_names_usual(const char *name)
     return usual;
 }
 
-bool patterns_is_one(const char *name)
-{
-    return strchr(name, '*');
-}
-
-bool patterns_match(const char *pattern, const char *name)
-{
-    return fnmatch(pattern, name, FNM_CASEFOLD) == 0;
-}
-
 static void collect(struct strings *names, const char *pattern, struct walk walk)
 {
     while (walk_next(&walk))
-        if (patterns_match(pattern, walk.info.symbol) && event_provenance(walk.code))
+        if (pattern_matches(pattern, walk.info.symbol) && event_provenance(walk.code))
             strings_add(names, walk.info.symbol);
 }
 
@@ -84,18 +73,48 @@ static struct strings find_matches(const char *pattern, int only)
 
 struct expansion {
     const char *pattern;
-    struct strings names;
+    struct strings names, gaps;
 };
+
+/* For one sensor of several GPUs. A list would ask the driver about all the other sensors, and
+ * leave out a GPU that cannot be read. */
+static void ask_each_gpu(struct expansion *expansion, const char *sensor)
+{
+    char name[PAPI_HUGE_STR_LEN];
+    for (int device = 0, code;; device++) {
+        snprintf(name, sizeof name, "nvml:::device_%d%s", device, sensor);
+        if (PAPI_event_name_to_code(name, &code) != PAPI_OK)
+            return;
+        tool_need(PAPI_event_code_to_name(code, name), "name an event");
+        if (pattern_matches(expansion->pattern, name))
+            strings_add(event_provenance(code) ? &expansion->names : &expansion->gaps, name);
+    }
+}
+
+static const struct expansion *expand(const char *pattern)
+{
+    static MAP_OF(struct expansion) known;
+    size_t earlier = known.count, number = MAP_NUMBER(known, pattern, intern(pattern));
+    int only = component_of(pattern);
+    const char *last = strrchr(pattern, ':');
+    if (number == earlier && only == PAPI_get_component_index("nvml") && !pattern_is_one(last))
+        ask_each_gpu(&known.items[number], last);
+    else if (number == earlier)
+        known.items[number].names = find_matches(pattern, only);
+    return &known.items[number];
+}
+
+struct strings patterns_gaps(const char *pattern)
+{
+    return expand(pattern)->gaps;
+}
 
 struct strings patterns_expand(const char *pattern, const char **reason)
 {
-    static MAP_OF(struct expansion) known;
-    int only = component_of(pattern);
-    size_t earlier = known.count, number = MAP_NUMBER(known, pattern, intern(pattern));
-    if (number == earlier)
-        known.items[number].names = find_matches(pattern, only);
+    struct strings names = expand(pattern)->names;
+    int only = names.count ? -1 : component_of(pattern);
     const PAPI_component_info_t *info = only < 0 ? NULL : PAPI_get_component_info(only);
     *reason = info && info->disabled ? info->disabled_reason
                                      : "it matches no event that can be counted here";
-    return known.items[number].names;
+    return names;
 }

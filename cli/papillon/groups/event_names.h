@@ -4,6 +4,7 @@
 #define GROUPS_EVENT_NAMES_H
 
 #include "papillon/support/intern.h"
+#include "util/pattern.h"
 #include "util/text.h"
 
 /* Without "pmu::" or "component:::". */
@@ -23,14 +24,11 @@ struct text generic_names_bare(const char *name);
 /* The row of the event's usual name; NULL if `name` is not a generic event's. */
 const struct generic_name *generic_names_usual(const char *name);
 
-/* A name with '*' in it stands for all the events that it matches, such as one for each socket. */
-bool patterns_is_one(const char *name);
-
-/* Letter case makes no difference. */
-bool patterns_match(const char *pattern, const char *name);
-
 /* The names that could be counted here when it was first asked; the list is not to be freed. If it
  * is empty, `*reason` says why. */
 struct strings patterns_expand(const char *pattern, const char **reason);
+
+/* The names of the other GPUs' events that it means, which cannot be counted. */
+struct strings patterns_gaps(const char *pattern);
 
 #endif

@@ -24,6 +24,8 @@ struct term {
     size_t count; /* of the measurements in it */
     double value;
     papillon_origin_t origin;
+    bool is_elapsed_time, is_nodes;
+    double span_ns;    /* the sum of the measurements' */
     bool may_be_short; /* a sum, of which the machine may have had more */
 };
 
@@ -39,8 +41,8 @@ static bool goes_by(const struct group_input *input, const char *plain)
     if (!input->measurement)
         return false;
     const char *wanted = plain_name(input->measurement);
-    return patterns_is_one(input->measurement) ? patterns_match(wanted, plain)
-                                               : text_is(text_trim(text_of(plain)), wanted);
+    return pattern_is_one(input->measurement) ? pattern_matches(wanted, plain)
+                                              : text_is(text_trim(text_of(plain)), wanted);
 }
 
 static const struct matches *find_matches(const struct group *group, const char *name)
@@ -66,10 +68,18 @@ static void add_to_inputs(const struct group *group, const struct measurement *m
     for (size_t i = 0; i < matches->count; i++) {
         struct term *input = &inputs[matches->inputs[i]];
         if (input->kind == ABSENT) {
-            *input = (struct term){MEASURED, 1, value, measurement->origin, false};
-        } else if (patterns_is_one(group->inputs[matches->inputs[i]].measurement)) {
+            *input = (struct term){MEASURED,
+                                   1,
+                                   value,
+                                   measurement->origin,
+                                   .is_elapsed_time =
+                                       strcmp(measurement->name, MEASUREMENT_ELAPSED_TIME) == 0,
+                                   .is_nodes = measurement->scope == SCOPE_NODE,
+                                   .span_ns = (double)measurement->span_ns};
+        } else if (pattern_is_one(group->inputs[matches->inputs[i]].measurement)) {
             input->count++;
             input->value += value;
+            input->span_ns += (double)measurement->span_ns;
             input->origin = origin_merge(input->origin, measurement->origin);
         }
     }
@@ -85,9 +95,11 @@ static void finish_input(const struct group_input *input, const PAPI_hw_info_t *
         int size = caches ? caches->level[input->line_of_level - 1].cache[0].line_size : 0;
         term->value = size > 0 ? size : ASSUMED_LINE_SIZE;
         term->kind = size > 0 ? STATED : ASSUMED;
-    } else if (term->kind == MEASURED && patterns_is_one(input->measurement)) {
+    } else if (term->kind == MEASURED && pattern_is_one(input->measurement)) {
         term->may_be_short = !machine;
-        if (machine && term->count < patterns_expand(plain_name(input->measurement), &reason).count)
+        const char *pattern = plain_name(input->measurement);
+        if (machine &&
+            term->count < patterns_expand(pattern, &reason).count + patterns_gaps(pattern).count)
             term->origin.flags |= ORIGIN_INCOMPLETE;
     }
 }
@@ -108,6 +120,23 @@ static void bind_terms(const struct group *group, struct measurements measuremen
     }
 }
 
+/* What the node shares, such as energy, goes on while it is read and while the engine works. So its
+ * rate is over the time that it was counted for, and never over a corrected one. */
+static struct term time_for(const struct formula *formula, const struct term *terms,
+                            struct term elapsed)
+{
+    for (size_t i = 0; i < formula->count; i++) {
+        const struct term *term =
+            formula->operations[i].kind == 'N' ? &terms[formula->operations[i].term] : NULL;
+        if (term && term->span_ns > 0)
+            return (struct term){MEASURED, 1, term->span_ns / (double)term->count,
+                                 .origin = {PAPILLON_KERNEL, 0}};
+        if (term && term->is_nodes && (elapsed.origin.flags & PAPILLON_PERTURBED))
+            elapsed.kind = ABSENT;
+    }
+    return elapsed;
+}
+
 /* False if it cannot be worked out. */
 static bool work_out(const char *name, const struct group_formula *formula,
                      const struct term *terms, struct metric *metric)
@@ -120,6 +149,11 @@ static bool work_out(const char *name, const struct group_formula *formula,
         if (operation->kind != 'N')
             continue;
         const struct term *term = &terms[operation->term];
+        struct term time;
+        if (term->is_elapsed_time) {
+            time = time_for(&formula->compiled, terms, *term);
+            term = &time;
+        }
         if (term->kind == ABSENT || (term->origin.flags & ORIGIN_ROUGH))
             return false;
         if (term->kind == MEASURED)
@@ -223,7 +257,7 @@ void metrics_expect_event(const char *event)
     for (const struct group *group = groups_first(); group; group = group->next) {
         for (size_t i = 0; i < group->input_count; i++) {
             const char *name = group->inputs[i].measurement;
-            if (name && patterns_is_one(name) && patterns_match(name, event))
+            if (name && pattern_is_one(name) && pattern_matches(name, event))
                 patterns_expand(name, &reason);
         }
     }

@@ -79,6 +79,12 @@ enum scope fields_read_scope(const json_t *object)
     return SCOPE_THREAD;
 }
 
+long long fields_read_time(const json_t *object, const char *key)
+{
+    struct number number = fields_read_number(json_object_get(object, key));
+    return number.kind == NUMBER_INTEGER && number.value > 0 ? (long long)number.value : 0;
+}
+
 const char *fields_read_device(const json_t *object)
 {
     const char *device = fields_read_text(object, "device");

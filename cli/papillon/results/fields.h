@@ -23,7 +23,8 @@ struct strings fields_read_strings(const json_t *array);
 /* Each of these reads or writes some members of an object. */
 papillon_origin_t fields_read_origin(const json_t *object);
 enum scope fields_read_scope(const json_t *object);
-const char *fields_read_device(const json_t *object); /* NULL if it has none */
+long long fields_read_time(const json_t *object, const char *key); /* 0 if it has none */
+const char *fields_read_device(const json_t *object);              /* NULL if it has none */
 struct spread fields_read_spread(const json_t *object);
 struct run_info fields_read_run(const json_t *object);
 

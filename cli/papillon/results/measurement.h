@@ -63,15 +63,16 @@ struct measurement {
     papillon_origin_t origin;
     enum scope scope;
     const char *device; /* such as a GPU's UUID; NULL if it is of none */
+    long long span_ns;  /* of a node's total, the time between its readings; 0 if it is unknown */
     struct spread spread;
 };
 
 /* ORIGIN_COARSE or 0, for one that was taken over this time. A GPU's energy moves on only about
- * ten times a second. */
+ * ten times a second. An interval of a second may be a little short. */
 static inline unsigned measurement_coarseness(const struct measurement *measurement, long double ns)
 {
-    return measurement->device && measurement->unit == intern("mJ") && ns < 1e9L ? ORIGIN_COARSE
-                                                                                 : 0;
+    return measurement->device && measurement->unit == intern("mJ") && ns < 0.95e9L ? ORIGIN_COARSE
+                                                                                    : 0;
 }
 
 /* What a group's formula has made of measurements. */

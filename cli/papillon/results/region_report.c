@@ -327,6 +327,8 @@ void region_report_read_head(struct region_report *report, const json_t *head)
         define_event(event, definition
                                 ? definition
                                 : json_object_get(json_object_get(ours, "clocks"), event->name));
+        if (event->scope == SCOPE_NODE)
+            event->reading_ns = fields_read_time(ours, "reading_ns");
     }
     const json_t *dropped = json_object_get(ours, "dropped_events");
     for (size_t i = 0; i < json_array_size(dropped); i++)

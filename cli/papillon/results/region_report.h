@@ -14,10 +14,12 @@ struct region_event {
     const char *name, *unit;
     papillon_origin_t origin;
     enum scope scope;
-    const char *device;                /* or NULL */
-    bool is_instant;                   /* a reading, which cannot be added to another */
-    bool is_average;                   /* such a reading, whose mean over the calls is wanted */
-    bool is_peak;                      /* of the whole process, and not added to another's */
+    const char *device;   /* or NULL */
+    long long span_ns;    /* in a result of `stat`, as in its measurement */
+    long long reading_ns; /* by which a call's count of what the node shares outlasts its time */
+    bool is_instant;      /* a reading, which cannot be added to another */
+    bool is_average;      /* such a reading, whose mean over the calls is wanted */
+    bool is_peak;         /* of the whole process, and not added to another's */
     bool has_negative, has_non_finite; /* among its values, which a sum may hide */
     struct spread spread;
 };

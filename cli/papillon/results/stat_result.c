@@ -18,6 +18,8 @@ static void write_measurements(struct json_stream *json, const char *key, struct
         fields_write_scope(json, list.items[i].scope);
         if (list.items[i].device)
             json_stream_string(json, "device", list.items[i].device);
+        if (list.items[i].span_ns)
+            json_stream_integer(json, "span_ns", list.items[i].span_ns);
         fields_write_spread(json, &list.items[i].spread);
         json_stream_close(json);
     }
@@ -103,6 +105,7 @@ static struct measurements read_measurements(const json_t *holder, const char *k
                                    .origin = fields_read_origin(entry),
                                    .scope = fields_read_scope(entry),
                                    .device = fields_read_device(entry),
+                                   .span_ns = fields_read_time(entry, "span_ns"),
                                    .spread = fields_read_spread(entry)};
         if (!*read.name || !read.number.kind || isnan(read.number.value))
             scanner_fail(scanner, "entry %zu of its %s lacks a name or a number", i + 1, key);
@@ -157,6 +160,7 @@ static void add_to_row(struct region_report *report, struct region_row *row,
                 .origin = each->origin,
                 .scope = each->scope,
                 .device = each->device,
+                .span_ns = each->span_ns,
                 .is_peak = are_peaks || (each->origin.flags & (ORIGIN_GREATEST | ORIGIN_MEAN)),
                 .spread = each->spread};
         if (event >= row->width || !row->cells[event].calls) /* it may have been named twice */

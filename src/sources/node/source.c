@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "sources/gap.h"
 #include "sources/node/node.h"
 #include "sources/node/poller.h"
 #include "util/array.h"
@@ -14,6 +15,7 @@ struct member {
     uint64_t device;
     struct total total;
     struct polled_gauge *polled; /* NULL if it does not wrap */
+    _Atomic bool has_told;
 };
 
 struct group {
@@ -21,6 +23,7 @@ struct group {
     bool is_foreign;                /* that is of another process */
     pid_t thread;                   /* whose gauges of one thread it reads, since its start */
     struct own_io_account *account; /* NULL unless the library adds to one of its gauges */
+    bool allows_gaps;
     size_t count;
     struct member *members;
 };
@@ -89,14 +92,22 @@ static int read_with(struct group *group, size_t leader, bool is_start, long lon
 static int read_all(struct group *group, bool is_start, long long *values)
 {
     for (size_t i = 0; i < group->count; i++) {
-        const struct member *member = &group->members[i];
-        if (member->leader == i && read_with(group, i, is_start, values) != PAPI_OK)
-            return error_code();
-        if (member->total.loss)
-            return error_set(PAPI_ECLOST, "%s %s", member->gauge->name, member->total.loss);
-        values[i] =
-            gauge_scale(member->gauge,
-                        member->gauge->kind->is_level ? values[i] : (long long)member->total.sum);
+        struct member *member = &group->members[i];
+        int result = member->leader == i ? read_with(group, i, is_start, values) : PAPI_OK;
+        if (result != PAPI_OK)
+            for (size_t j = i; j < group->count; j++)
+                if (group->members[j].leader == i)
+                    values[j] = NO_VALUE;
+        if (result == PAPI_OK && member->total.loss)
+            result = error_set(PAPI_ECLOST, "%s %s", member->gauge->name, member->total.loss);
+        if (result != PAPI_OK && (result != PAPI_ECLOST || is_start || !group->allows_gaps))
+            return result;
+        if (result != PAPI_OK)
+            values[i] = source_gap(&member->has_told);
+        else if (values[i] != NO_VALUE)
+            values[i] = gauge_scale(member->gauge, member->gauge->kind->is_level
+                                                       ? values[i]
+                                                       : (long long)member->total.sum);
     }
     return PAPI_OK;
 }
@@ -121,6 +132,7 @@ static int node_add(struct group **handle, const struct counter *counter,
         return error_out_of_memory();
     struct group *group = *handle;
     group->task = target->task;
+    group->allows_gaps = target->allows_gaps;
     group->is_foreign = !target_task_is_of_this_process(target);
     group->thread = group->task ? group->task : gettid();
     int result = gauge_read(&gauge, 1, task_for(group, gauge), &value);

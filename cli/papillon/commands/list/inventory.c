@@ -21,7 +21,7 @@ static struct availability try_event(const char *name)
 {
     int code;
     const char *reason = NULL, *first = name;
-    if (patterns_is_one(name)) {
+    if (pattern_is_one(name)) {
         struct strings matches = patterns_expand(name, &reason);
         first = matches.count ? matches.items[0] : NULL;
     }

@@ -81,7 +81,7 @@ struct measurements engine_counts_start_up(const struct event_list *list,
                 ? work_out(event, &totals, unknown)
                 : *unknown;
         if (count.is_known)
-            *ARRAY_ADD(parts.items, parts.count) = listed_event_measurement(event, count, 0);
+            *ARRAY_ADD(parts.items, parts.count) = listed_event_measurement(event, count);
     }
     return parts;
 }

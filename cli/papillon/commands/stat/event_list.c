@@ -37,14 +37,14 @@ bool listed_event_is_averaged(const struct listed_event *event)
     return event->is_level && strcmp(event->info.units, "%") == 0;
 }
 
-struct measurement listed_event_measurement(const struct listed_event *event, struct count count,
-                                            long long ns)
+struct measurement listed_event_measurement(const struct listed_event *event, struct count count)
 {
     struct measurement measurement = {intern(event->info.symbol),  intern(event->info.units),
                                       number_integer(count.value), count.origin,
-                                      .scope = event->scope,       .device = event->device};
-    measurement.origin.flags |=
-        (event->scope == SCOPE_NODE ? ORIGIN_SHARED : 0) | measurement_coarseness(&measurement, ns);
+                                      .scope = event->scope,       .device = event->device,
+                                      .span_ns = count.span_ns};
+    measurement.origin.flags |= (event->scope == SCOPE_NODE ? ORIGIN_SHARED : 0) |
+                                measurement_coarseness(&measurement, count.span_ns);
     if (event->is_level)
         measurement.origin.flags |= listed_event_is_averaged(event) ? ORIGIN_MEAN : ORIGIN_GREATEST;
     return measurement;
@@ -120,6 +120,12 @@ static const char *add_matches(struct event_list *list, const char *pattern)
     for (size_t i = 0; i < names.count; i++)
         if (!add(list, event_named(names.items[i]), false))
             reason = NULL;
+    struct strings gaps = patterns_gaps(pattern);
+    for (size_t i = 0; !reason && i < gaps.count; i++) {
+        const char *why = add(list, event_named(gaps.items[i]), false);
+        if (why)
+            uncounted_events_add(&list->uncounted, gaps.items[i], why);
+    }
     return reason;
 }
 
@@ -136,7 +142,7 @@ static const char *explain_refusal(const struct event_list *list, const char *na
 static const char *add_named(struct event_list *list, const char *name)
 {
     int code, earlier = list->count;
-    const char *reason = patterns_is_one(name)                             ? add_matches(list, name)
+    const char *reason = pattern_is_one(name)                              ? add_matches(list, name)
                          : PAPI_event_name_to_code(name, &code) == PAPI_OK ? add(list, code, false)
                                                                            : papillon_last_reason();
     if (reason)
@@ -157,7 +163,7 @@ void event_list_add_events(struct event_list *list, const char *names)
         if (!*name)
             continue;
         has_any = true;
-        if (!patterns_is_one(name) && PAPI_event_name_to_code(name, &code) != PAPI_OK)
+        if (!pattern_is_one(name) && PAPI_event_name_to_code(name, &code) != PAPI_OK)
             suggestions_refuse_event(name);
         const char *reason = add_named(list, intern(name));
         if (reason) {
@@ -174,16 +180,17 @@ void event_list_add_group(struct event_list *list, const char *name)
     const struct group *group = groups_find(name);
     struct strings counted = {0};
     size_t earlier = list->uncounted.count;
-    const char *reason = "it has no events";
+    const char *first_reason = "it has no events";
     for (size_t i = 0; i < group->event_count; i++) {
-        reason = add_named(list, intern(group->events[i]));
+        const char *reason = add_named(list, intern(group->events[i]));
+        first_reason = i == 0 ? reason : first_reason;
         if (reason)
             uncounted_events_add(&list->uncounted, group->events[i], reason);
         else
             strings_add(&counted, group->events[i]);
     }
     if (counted.count == 0 && !list->empty_group.name)
-        list->empty_group = (struct uncounted_event){group->name, reason};
+        list->empty_group = (struct uncounted_event){group->name, first_reason};
     /* The PMU is worth more than an event or two, as long as it gives some of the metrics. */
     if (earlier < list->uncounted.count && !metrics_can_follow(group, counted))
         for (size_t i = earlier; i < list->uncounted.count; i++)

@@ -5,7 +5,7 @@
 #include "papillon/launch/engine_event.h"
 #include "papillon/results/stat_result.h"
 
-enum { MOST_EVENTS = 63, NO_POSITION = -1 };
+enum { MOST_EVENTS = 127, NO_POSITION = -1 };
 
 /* How an event follows from processor time. */
 enum clock_kind { NO_CLOCK, CLOCK_TIME, CLOCK_CYCLES };
@@ -15,6 +15,7 @@ struct count {
     bool is_known;
     long long value;
     papillon_origin_t origin;
+    long long span_ns; /* as in a measurement */
 };
 
 struct listed_event {
@@ -68,8 +69,6 @@ bool listed_event_is_gauge(const struct listed_event *event);
 /* It is a level whose mean is given, and not its greatest reading. */
 bool listed_event_is_averaged(const struct listed_event *event);
 
-/* `ns` is how long it was counted for. */
-struct measurement listed_event_measurement(const struct listed_event *event, struct count count,
-                                            long long ns);
+struct measurement listed_event_measurement(const struct listed_event *event, struct count count);
 
 #endif

@@ -11,8 +11,14 @@
 #include "common/tool.h"
 #include "util/clock.h"
 
-/* Polls start quick, for a short command, and take at most a twentieth of the time. */
-enum { FIRST_PAUSE_NS = 250000, LONGEST_PAUSE_NS = 10000000, PAUSE_FOR_EACH_NS = 20 };
+/* Polls start quick, for a short command. They take at most a twentieth of a processor, and keep a
+ * driver busy for at most a fifth of the time. */
+enum {
+    FIRST_PAUSE_NS = 250000,
+    LONGEST_PAUSE_NS = 10000000,
+    PAUSE_FOR_EACH_NS = 20,
+    PAUSE_FOR_EACH_WAITING_NS = 4
+};
 enum { SLOW_POLL_NS = 5000000, UNACCOUNTED_NS = 20000000, MOST_GENERATIONS = 64 };
 
 static void give_up(struct gauges *gauges, int event)
@@ -55,6 +61,19 @@ static int begin(int *set, const struct listed_event *event, pid_t task)
     return result == PAPI_OK ? PAPI_start(*set) : result;
 }
 
+/* Last, since it may have taken a while to start the others. */
+static void restart_totals_of_node(struct gauges *gauges)
+{
+    for (int i = 0; i < gauges->list->count; i++) {
+        const struct listed_event *event = &gauges->list->events[i];
+        if (gauges->of[i].set == PAPI_NULL || event->scope != SCOPE_NODE || event->is_level)
+            continue;
+        if (PAPI_reset(gauges->of[i].set) != PAPI_OK)
+            give_up(gauges, i);
+        gauges->of[i].started_ns = clock_ns(CLOCK_MONOTONIC);
+    }
+}
+
 void gauges_start(struct gauges *gauges, const struct event_list *list, struct subject *subject,
                   const struct shared *shared, char (*reasons)[REASON_SIZE])
 {
@@ -86,6 +105,7 @@ void gauges_start(struct gauges *gauges, const struct event_list *list, struct s
         if (event->scope == SCOPE_PROCESS && !subject->is_running && gauges->clock == PAPI_NULL)
             gauges->clock = attached_set_start_clock(subject->pid);
     }
+    restart_totals_of_node(gauges);
 }
 
 static struct count count_of(const struct gauge *gauge, int set, int result, long long value)
@@ -93,6 +113,8 @@ static struct count count_of(const struct gauge *gauge, int set, int result, lon
     uint64_t by_engine = gauge->by_engine ? *gauge->by_engine - gauge->by_engine_at_start : 0;
     value = by_engine > (uint64_t)value ? 0 : value - (long long)by_engine;
     struct count count = {.is_known = result == PAPI_OK, .value = value};
+    if (gauge->started_ns)
+        count.span_ns = clock_ns(CLOCK_MONOTONIC) - gauge->started_ns;
     if (count.is_known)
         papillon_value_origin(set, 0, &count.origin);
     return count;
@@ -125,16 +147,16 @@ static void keep_mean(struct count *kept, struct average *average, struct count 
         kept->value = llroundl(average->sum / average->ns);
 }
 
-/* `ns` have passed since the last reading. */
-static int read_averaged(struct gauge *gauge, long long ns)
+static int read_averaged(struct gauge *gauge, long long now_ns)
 {
     long long value = 0;
     int result = PAPI_read(gauge->set, &value);
     if (result == PAPI_OK) {
         struct count count = count_of(gauge, gauge->set, result, value);
-        keep_mean(&gauge->whole, &gauge->whole_average, count, ns);
-        keep_mean(&gauge->recent, &gauge->recent_average, count, ns);
+        keep_mean(&gauge->whole, &gauge->whole_average, count, now_ns - gauge->polled_ns);
+        keep_mean(&gauge->recent, &gauge->recent_average, count, now_ns - gauge->polled_ns);
     }
+    gauge->polled_ns = now_ns;
     return result;
 }
 
@@ -208,35 +230,6 @@ static void poll_totals(struct gauges *gauges)
             read_level(&gauges->of[i], gauges->of[i].set);
 }
 
-static void poll_node(struct gauges *gauges)
-{
-    long long ns = gauges->subject->elapsed_ns - gauges->last_poll_ns;
-    gauges->last_poll_ns += ns;
-    for (int i = 0; i < gauges->list->count; i++) {
-        struct gauge *gauge = &gauges->of[i];
-        if (is_level_of(gauges, i, SCOPE_NODE) &&
-            (listed_event_is_averaged(&gauges->list->events[i])
-                 ? read_averaged(gauge, ns)
-                 : read_level(gauge, gauge->set)) != PAPI_OK)
-            give_up(gauges, i);
-    }
-}
-
-static void poll_levels(struct gauges *gauges)
-{
-    long long began_ns = clock_thread_ns();
-    if (!gauges->has_ended)
-        poll_totals(gauges);
-    if ((!gauges->has_ended || gauges->subject->is_running) && gauges->has_process_levels)
-        poll_descendants(gauges, gauges->subject->pid, 0);
-    poll_node(gauges);
-    long long ended_ns = subject_elapsed_ns(gauges->subject);
-    long long busy_ns = clock_thread_ns() - began_ns, owed_ns = busy_ns * PAUSE_FOR_EACH_NS;
-    gauges->has_slow_polls |= busy_ns > SLOW_POLL_NS;
-    gauges->next_poll_ns = ended_ns + (owed_ns > gauges->pause_ns ? owed_ns : gauges->pause_ns);
-    gauges->pause_ns = llround(fmin(LONGEST_PAUSE_NS, 1.5 * (double)gauges->pause_ns));
-}
-
 /* The kernel adds a process's I/O to its parent's when that waits for it. This process does none
  * within subject_wait, so what it gains there is the command's, and all of it. */
 static bool wait_and_inherit(struct gauges *gauges, long long until_ns)
@@ -264,6 +257,43 @@ static bool wait_and_inherit(struct gauges *gauges, long long until_ns)
     return gauges->has_ended;
 }
 
+/* A driver may take milliseconds over each, so the command's end is looked for in between. */
+static void poll_node(struct gauges *gauges)
+{
+    for (int i = 0; i < gauges->list->count; i++) {
+        struct gauge *gauge = &gauges->of[i];
+        if (!is_level_of(gauges, i, SCOPE_NODE))
+            continue;
+        long long began_ns = gauges->subject->elapsed_ns;
+        gauge->has_failed = (listed_event_is_averaged(&gauges->list->events[i])
+                                 ? read_averaged(gauge, began_ns)
+                                 : read_level(gauge, gauge->set)) != PAPI_OK;
+        if (gauge->has_failed) {
+            snprintf(gauges->reasons[i], REASON_SIZE, "%s", papillon_last_reason());
+            gauge->flags |= ORIGIN_INCOMPLETE;
+        }
+        if (!gauges->has_ended && wait_and_inherit(gauges, 0))
+            gauges->has_slow_polls |= gauges->subject->elapsed_ns - began_ns > SLOW_POLL_NS;
+    }
+}
+
+static void poll_levels(struct gauges *gauges)
+{
+    long long began_ns = clock_thread_ns();
+    if (!gauges->has_ended)
+        poll_totals(gauges);
+    if ((!gauges->has_ended || gauges->subject->is_running) && gauges->has_process_levels)
+        poll_descendants(gauges, gauges->subject->pid, 0);
+    gauges->has_slow_polls |= clock_thread_ns() - began_ns > SLOW_POLL_NS;
+    long long asked_ns = subject_elapsed_ns(gauges->subject);
+    poll_node(gauges);
+    long long ended_ns = subject_elapsed_ns(gauges->subject);
+    long double owed_ns = fmaxl((clock_thread_ns() - began_ns) * PAUSE_FOR_EACH_NS,
+                                (ended_ns - asked_ns) * PAUSE_FOR_EACH_WAITING_NS);
+    gauges->next_poll_ns = ended_ns + (long long)fmaxl(owed_ns, gauges->pause_ns);
+    gauges->pause_ns = llround(fmin(LONGEST_PAUSE_NS, 1.5 * (double)gauges->pause_ns));
+}
+
 /* The kernel's clock follows every descendant, but what wait tells is only of those waited for. */
 static void notice_orphans(struct gauges *gauges)
 {
@@ -275,7 +305,8 @@ static void notice_orphans(struct gauges *gauges)
 
 bool gauges_wait(struct gauges *gauges, long long until_ns)
 {
-    while (gauges->needs_polls && (until_ns < 0 || gauges->next_poll_ns < until_ns) &&
+    while (gauges->needs_polls && !gauges->has_ended &&
+           (until_ns < 0 || gauges->next_poll_ns < until_ns) &&
            !wait_and_inherit(gauges, gauges->next_poll_ns))
         poll_levels(gauges);
     if (!gauges->has_ended)
@@ -299,6 +330,7 @@ void gauges_read(struct gauges *gauges, struct count *counts, bool since_start)
             continue;
         if (gauges->list->events[i].is_level) {
             counts[i] = since_start ? gauge->whole : gauge->recent;
+            counts[i].is_known &= !gauge->has_failed;
             gauge->recent.is_known = false;
             gauge->recent_average = (struct average){0};
         } else if (gauges->has_ended) {

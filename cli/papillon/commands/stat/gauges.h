@@ -21,6 +21,9 @@ struct gauge {
     long long least;            /* that a total may yet read, so that no interval is negative */
     struct count whole, recent; /* the run's count, and a level's greatest since it was last read */
     struct average whole_average, recent_average; /* in place of the greatest, if it is averaged */
+    long long started_ns; /* of a total of the node's, by the monotonic clock; else 0 */
+    long long polled_ns;  /* when a level of the node's was last read, in the run */
+    bool has_failed;      /* in its latest reading */
 };
 
 struct gauges {
@@ -32,7 +35,7 @@ struct gauges {
     bool has_slow_polls; /* for which the command may have had to wait */
     bool has_orphans;    /* whose I/O and memory are missing */
     bool has_lost_ends;  /* of a running process's totals, since it has ended */
-    long long pause_ns, next_poll_ns, last_poll_ns;
+    long long pause_ns, next_poll_ns;
     struct gauge of[MOST_EVENTS];
 };
 

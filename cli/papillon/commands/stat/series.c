@@ -16,7 +16,7 @@ static const struct {
 struct running_sums {
     int runs;
     long long first, least, most;
-    long double sum, squares;
+    long double sum, squares, span_ns;
     papillon_origin_t origin;
 };
 
@@ -25,9 +25,11 @@ static void add_count(struct running_sums *sums, struct count count)
     if (!count.is_known)
         return;
     if (sums->runs++ == 0)
-        *sums = (struct running_sums){1, count.value, count.value, count.value, 0, 0, count.origin};
+        *sums =
+            (struct running_sums){1, count.value, count.value, count.value, .origin = count.origin};
     long double difference = count.value - sums->first;
     sums->sum += difference;
+    sums->span_ns += count.span_ns;
     sums->squares += difference * difference;
     sums->least = count.value < sums->least ? count.value : sums->least;
     sums->most = count.value > sums->most ? count.value : sums->most;
@@ -36,7 +38,8 @@ static void add_count(struct running_sums *sums, struct count count)
 
 static struct count mean_of(const struct running_sums *sums)
 {
-    return (struct count){true, sums->first + llroundl(sums->sum / sums->runs), sums->origin};
+    return (struct count){true, sums->first + llroundl(sums->sum / sums->runs), sums->origin,
+                          llroundl(sums->span_ns / sums->runs)};
 }
 
 static struct spread spread_of(const struct running_sums *sums)
@@ -98,13 +101,12 @@ static void add_run(struct stat_result *result, struct running_sums *sums,
 static void add_means(struct stat_result *result, const struct running_sums *sums,
                       const struct event_list *list, bool shows_fallbacks)
 {
-    long long elapsed_ns = mean_of(&sums[list->count + RESOURCE_ELAPSED]).value;
     for (int i = 0; i < list->count; i++) {
         if (sums[i].runs < result->runs || list->events[i].is_hidden ||
             (list->events[i].is_fallback && !shows_fallbacks))
             continue;
         struct measurement *event = ARRAY_ADD(result->events.items, result->events.count);
-        *event = listed_event_measurement(&list->events[i], mean_of(&sums[i]), elapsed_ns);
+        *event = listed_event_measurement(&list->events[i], mean_of(&sums[i]));
         event->spread = spread_of(&sums[i]);
     }
     for (int i = 0; i < RESOURCES; i++) {

@@ -176,8 +176,7 @@ static void mark_perturbed(const struct counting *counting, struct count *counts
             counts[i].origin.flags |= PAPILLON_PERTURBED;
 }
 
-static struct measurements measurements_of(const struct counting *counting, struct count *counts,
-                                           long long ns)
+static struct measurements measurements_of(const struct counting *counting, struct count *counts)
 {
     struct measurements measurements = {0};
     mark_perturbed(counting, counts, counting->list->count);
@@ -185,7 +184,7 @@ static struct measurements measurements_of(const struct counting *counting, stru
         const struct listed_event *event = &counting->list->events[i];
         if (counts[i].is_known && !event->is_fallback && !event->is_hidden)
             *ARRAY_ADD(measurements.items, measurements.count) =
-                listed_event_measurement(event, counts[i], ns);
+                listed_event_measurement(event, counts[i]);
     }
     return measurements;
 }
@@ -199,10 +198,10 @@ static struct metrics metrics_of_interval(const struct counting *counting,
         if (events.items[i].scope == SCOPE_NODE ||
             !(events.items[i].origin.flags & PAPILLON_PERTURBED))
             *ARRAY_ADD(inputs.items, inputs.count) = events.items[i];
-    if (!engine_has_run(counting))
-        *ARRAY_ADD(inputs.items, inputs.count) =
-            (struct measurement){intern(MEASUREMENT_ELAPSED_TIME), intern("ns"), number_integer(ns),
-                                 .origin = {PAPILLON_KERNEL, 0}};
+    *ARRAY_ADD(inputs.items, inputs.count) = (struct measurement){
+        intern(MEASUREMENT_ELAPSED_TIME), intern("ns"), number_integer(ns),
+        .origin = {PAPILLON_KERNEL,
+                   engine_has_run(counting) ? PAPILLON_PERTURBED | ORIGIN_ROUGH : 0}};
     struct metrics metrics = metrics_of_this_machine(inputs);
     free(inputs.items);
     return metrics;
@@ -220,14 +219,15 @@ static void note_interval(struct counting *counting, struct count *earlier)
         if (event->clock != NO_CLOCK && counts[i].value < earlier[i].value)
             counts[i].value = earlier[i].value;
         counts[i].origin.flags &= ~ORIGIN_ROUGH; /* which is of the run so far */
-        long long total = counts[i].value;
+        struct count total = counts[i];
         counts[i].value -= event->is_level ? 0 : earlier[i].value;
-        earlier[i].value = counts[i].is_known ? total : earlier[i].value;
+        counts[i].span_ns -= earlier[i].span_ns;
+        earlier[i] = total.is_known ? total : earlier[i];
     }
     long long end_ns = counting->subject.elapsed_ns, ns = end_ns;
     if (breakdown->interval_count)
         ns -= breakdown->intervals[breakdown->interval_count - 1].end_ns;
-    struct stat_interval interval = {end_ns, .events = measurements_of(counting, counts, ns)};
+    struct stat_interval interval = {end_ns, .events = measurements_of(counting, counts)};
     interval.metrics = metrics_of_interval(counting, interval.events, ns);
     counting->request->on_interval(&interval);
     *ARRAY_ADD(breakdown->intervals, breakdown->interval_count) = interval;
@@ -268,13 +268,12 @@ static void add_row(struct thread_row *row, void *context)
     const struct counting *counting = context;
     struct stat_breakdown *breakdown = &counting->run->breakdown;
     struct stat_thread *thread = ARRAY_ADD(breakdown->threads, breakdown->thread_count);
-    long long ns = counting->subject.elapsed_ns;
     *thread = (struct stat_thread){row->pid, row->tid, row->name,
-                                   .events = measurements_of(counting, row->counts, ns)};
+                                   .events = measurements_of(counting, row->counts)};
     for (int i = 0; i < counting->list->count; i++)
         if (counting->list->events[i].tells_work && row->counts[i].is_known)
             *ARRAY_ADD(thread->work.items, thread->work.count) =
-                listed_event_measurement(&counting->list->events[i], row->counts[i], ns);
+                listed_event_measurement(&counting->list->events[i], row->counts[i]);
 }
 
 static void finish_threads(struct counting *counting, bool has_gaps)
@@ -375,16 +374,15 @@ static void total_up(struct counting *counting, bool has_gaps)
                     "the process ended, and took the I/O of its last moments with it");
 
     struct count *resources = run->counts + list->count;
-    resources[RESOURCE_ELAPSED] =
-        (struct count){true,
-                       counting->subject.elapsed_ns,
-                       {PAPILLON_KERNEL, counting->gauges.has_slow_polls ? PAPILLON_PERTURBED : 0}};
+    resources[RESOURCE_ELAPSED] = (struct count){
+        true, counting->subject.elapsed_ns,
+        .origin = {PAPILLON_KERNEL, counting->gauges.has_slow_polls ? PAPILLON_PERTURBED : 0}};
     own_time_correct_elapsed(
         counting->lost,
         engine_has_run(counting) ? counting->engine.shared.header->longest_sleep_ns : 0,
         &resources[RESOURCE_ELAPSED]);
-    resources[RESOURCE_MEMORY] =
-        (struct count){usage != NULL, usage ? usage->ru_maxrss * 1024LL : 0, {PAPILLON_KERNEL, 0}};
+    resources[RESOURCE_MEMORY] = (struct count){
+        usage != NULL, usage ? usage->ru_maxrss * 1024LL : 0, .origin = {PAPILLON_KERNEL, 0}};
     mark_perturbed(counting, run->counts, list->count + RESOURCES);
 }
 

@@ -85,8 +85,8 @@ const char *thread_counts_refusal(const struct thread_counts *threads, int event
 static struct count count_of(const struct thread_counts *threads, int event,
                              struct task_count count)
 {
-    return (struct count){
-        count.is_known, count.value, {threads->list->events[event].provenance, count.flags}};
+    return (struct count){count.is_known, count.value,
+                          .origin = {threads->list->events[event].provenance, count.flags}};
 }
 
 struct count thread_counts_total(struct thread_counts *threads, int event)

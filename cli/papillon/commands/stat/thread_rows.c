@@ -16,9 +16,9 @@ static struct thread_row unseen_row(const struct engine_thread_counts *thread,
 {
     struct thread_row row = {thread->pid, thread->tid, thread->name, .counts = {{0}}};
     for (int i = 0; i < MOST_EVENTS; i++)
-        row.counts[i] = (struct count){pattern->counts[i].is_known,
-                                       0,
-                                       {pattern->counts[i].origin.provenance, ORIGIN_INCOMPLETE}};
+        row.counts[i] =
+            (struct count){pattern->counts[i].is_known, 0,
+                           .origin = {pattern->counts[i].origin.provenance, ORIGIN_INCOMPLETE}};
     return row;
 }
 

@@ -56,13 +56,8 @@ static int load(void)
                    : PAPI_OK;
 }
 
-static void open_board(struct board *board, unsigned index)
+static void describe_board(struct board *board)
 {
-    board->status = state.nvml.handle(index, &board->handle);
-    if (board->status == NVML_OK)
-        board->status = state.nvml.name(board->handle, board->name, sizeof board->name);
-    if (board->status != NVML_OK)
-        return;
     if (!state.nvml.uuid ||
         state.nvml.uuid(board->handle, board->uuid, sizeof board->uuid) != NVML_OK)
         *board->uuid = '\0';
@@ -71,12 +66,21 @@ static void open_board(struct board *board, unsigned index)
     text_copy(board->model, sizeof board->model, board->name);
     for (char *space; (space = strchr(board->model, ' '));)
         *space = '_';
+}
+
+static void open_board(struct board *board, unsigned index)
+{
+    board->status = state.nvml.handle(index, &board->handle);
+    if (board->status == NVML_OK)
+        board->status = state.nvml.name(board->handle, board->name, sizeof board->name);
+    if (board->status == NVML_OK)
+        describe_board(board);
     for (size_t i = 0; i < QUERY_COUNT; i++) {
         struct sensor *sensor = &board->sensors[i];
         sensor->board = board;
         sensor->query = &queries[i];
-        snprintf(sensor->name, sizeof sensor->name, NVML_PREFIX "%s:device_%u:%s", board->model,
-                 index, queries[i].name);
+        snprintf(sensor->name, sizeof sensor->name, NVML_PREFIX "%s%sdevice_%u:%s", board->model,
+                 *board->model ? ":" : "", index, queries[i].name);
     }
 }
 
@@ -138,7 +142,9 @@ int boards_read(struct sensor *sensor, long long *value)
 {
     struct own_io_section section;
     own_io_begin(&section);
-    int status = query_ask(sensor->query, &state.nvml, sensor->board->handle, value);
+    int status = sensor->board->status != NVML_OK
+                     ? sensor->board->status
+                     : query_ask(sensor->query, &state.nvml, sensor->board->handle, value);
     own_io_end(&section);
     if (status == NVML_OK) {
         sensor->has_answered = true;

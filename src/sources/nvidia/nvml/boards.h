@@ -15,7 +15,7 @@ struct sensor {
 };
 
 struct board {
-    int status; /* an nvml_status; the rest is empty unless it is NVML_OK */
+    int status; /* an nvml_status; unless it is NVML_OK, it has only sensors that fail */
     struct nvml_handle *handle;
     char name[NVML_TEXT_SIZE];
     char model[NVML_TEXT_SIZE]; /* the same, with underscores for its spaces */

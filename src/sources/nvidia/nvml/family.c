@@ -1,4 +1,4 @@
-/* A name is MODEL:device_N:QUERY. The model may be left out. */
+/* A name is MODEL:device_N:QUERY. The model may be left out, or as in PAPI 5 the number. */
 #include <stdio.h>
 #include <string.h>
 
@@ -29,6 +29,10 @@ static int find_board(struct boards boards, struct text name, struct board **boa
 {
     struct text device = take_last(&name), model = text_trim(name);
     uint64_t index;
+    for (*board = boards.items;
+         !model.length && device.length && *board < boards.items + boards.count; ++*board)
+        if (is_model(device, (*board)->model))
+            return PAPI_OK;
     if (!text_skip_prefix(&device, "device_") || !text_to_number(device, &index))
         return error_set(PAPI_ENOEVNT, "an event of nvml is named as in " NVML_PREFIX
                                        "MODEL:device_0:power, or " NVML_PREFIX "device_0:power");
@@ -36,10 +40,7 @@ static int find_board(struct boards boards, struct text name, struct board **boa
         return error_set(PAPI_ENOEVNT, "there is no device_%.*s; the last GPU is device_%zu",
                          TEXT_ARGUMENT(device), boards.count - 1);
     *board = &boards.items[index];
-    if ((*board)->status != NVML_OK)
-        return error_set(PAPI_ENOEVNT, "device_%d cannot be read: %s", (int)index,
-                         boards_explain((*board)->status));
-    if (model.length && !is_model(model, (*board)->model))
+    if (model.length && (*board)->status == NVML_OK && !is_model(model, (*board)->model))
         return error_set(PAPI_ENOEVNT, "device_%d is a %s, not a %.*s", (int)index, (*board)->model,
                          TEXT_ARGUMENT(model));
     return PAPI_OK;
@@ -72,6 +73,7 @@ static int find(const struct family *self, struct text name, struct native *nati
                                           .device = *board->uuid ? board->uuid : NULL,
                                           .config = (uintptr_t)&board->sensors[i]},
                               .description = queries[i].description,
+                              .usual_name = board->sensors[i].name + strlen(NVML_PREFIX),
                               .listed_at = (size_t)(board - boards.items) * QUERY_COUNT + i};
     return PAPI_OK;
 }
@@ -84,9 +86,7 @@ static bool list(const struct family *self, size_t index, char name[PAPI_HUGE_ST
         return false;
     const struct board *board = &boards.items[index / QUERY_COUNT];
     text_copy(name, PAPI_HUGE_STR_LEN,
-              board->status == NVML_OK
-                  ? board->sensors[index % QUERY_COUNT].name + strlen(NVML_PREFIX)
-                  : "");
+              board->sensors[index % QUERY_COUNT].name + strlen(NVML_PREFIX));
     return true;
 }
 

@@ -2,26 +2,28 @@
 #include <stdatomic.h>
 
 #include "base/error.h"
+#include "sources/gap.h"
 #include "sources/nvidia/nvml/boards.h"
 #include "sources/nvidia/nvml/nvml.h"
 #include "util/array.h"
 
 struct member {
     struct sensor *sensor;
-    long long first;          /* of a total; else 0 */
+    _Atomic long long first;  /* of a total, or NO_VALUE until it has had one; else 0 */
     _Atomic long long latest; /* as the driver gave it */
-    _Atomic bool was_reset;
+    _Atomic bool was_reset, has_told;
 };
 
 struct group {
     struct member *members;
     size_t count;
+    bool allows_gaps;
 };
 
 static int nvml_add(struct group **handle, const struct counter *counter,
                     const struct target *target, int64_t threshold)
 {
-    (void)target, (void)threshold;
+    (void)threshold;
     struct sensor *sensor = (struct sensor *)(uintptr_t)counter->config;
     if (!sensor->has_answered && boards_read(sensor, &(long long){0}) != PAPI_OK)
         return error_code();
@@ -32,6 +34,7 @@ static int nvml_add(struct group **handle, const struct counter *counter,
     if (!members)
         return error_out_of_memory();
     group->members = members;
+    group->allows_gaps = target->allows_gaps;
     members[group->count++] = (struct member){.sensor = sensor};
     return PAPI_OK;
 }
@@ -40,17 +43,6 @@ static void nvml_close(struct group *group)
 {
     free(group->members);
     free(group);
-}
-
-static int nvml_start(struct group *group)
-{
-    for (struct member *each = group->members; each < group->members + group->count; each++) {
-        if (!each->sensor->query->is_level && boards_read(each->sensor, &each->first) != PAPI_OK)
-            return error_code();
-        each->latest = each->first;
-        each->was_reset = false;
-    }
-    return PAPI_OK;
 }
 
 static int read_member(struct member *member, long long *value)
@@ -63,16 +55,34 @@ static int read_member(struct member *member, long long *value)
     if (member->was_reset)
         return error_set(PAPI_ECLOST, "%s was reset while it was counted", member->sensor->name);
     atomic_compare_exchange_strong(&member->latest, &before, *value);
+    atomic_compare_exchange_strong(&member->first, &(long long){NO_VALUE}, *value);
     *value -= member->first;
+    return PAPI_OK;
+}
+
+static int nvml_start(struct group *group)
+{
+    for (struct member *each = group->members; each < group->members + group->count; each++) {
+        bool is_level = each->sensor->query->is_level;
+        each->first = is_level ? 0 : NO_VALUE;
+        each->latest = 0;
+        each->was_reset = false;
+        if (!is_level && read_member(each, &(long long){0}) != PAPI_OK && !group->allows_gaps)
+            return error_code();
+    }
     return PAPI_OK;
 }
 
 static int nvml_read(struct group *group, long long *values, unsigned *flags)
 {
     (void)flags;
-    for (size_t i = 0; i < group->count; i++)
-        if (read_member(&group->members[i], &values[i]) != PAPI_OK)
+    for (size_t i = 0; i < group->count; i++) {
+        if (read_member(&group->members[i], &values[i]) == PAPI_OK)
+            continue;
+        if (!group->allows_gaps)
             return error_code();
+        values[i] = source_gap(&group->members[i].has_told);
+    }
     return PAPI_OK;
 }
 
@@ -98,7 +108,10 @@ static int nvml_write(struct group *group, size_t position, const long long *val
 }
 
 const struct source nvml_source = {
-    .traits = {.is_copied_by_fork = true, .cannot_be_sampled = true, .scope = SCOPE_NODE},
+    .traits = {.is_perturbed = true,
+               .is_copied_by_fork = true,
+               .cannot_be_sampled = true,
+               .scope = SCOPE_NODE},
     .add = nvml_add,
     .close = nvml_close,
     .start = nvml_start,
