@@ -5,13 +5,15 @@ target_include_directories(papillon_layers PUBLIC ${PROJECT_SOURCE_DIR}/include 
                                                   ${PROJECT_SOURCE_DIR}/data)
 target_link_libraries(papillon_layers PUBLIC papillon_util ${parts_of_libc})
 set_target_properties(papillon_layers PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+# So that the keeper, of which the library holds a copy, can leave out most of it.
+target_compile_options(papillon_layers PRIVATE $<$<COMPILE_LANGUAGE:C>:-ffunction-sections>)
 
 foreach(folder util base machine model engine sources events sets regions api keeper libsde)
   add_subdirectory(${folder})
 endforeach()
 
 # Both libraries are made of the archive's one object.
-add_archive(papi_static papi WHOLE papillon_entry_points papillon_layers
+add_archive(papi_static papi WHOLE papillon_entry_points papillon_layers papillon_keeper_image
             LAYOUT ${CMAKE_CURRENT_SOURCE_DIR}/api/one_text.ld)
 add_dependencies(papi_static papillon_fortran_headers)
 add_library(papi SHARED ${papi_static_object})

@@ -27,6 +27,12 @@ struct journal_head {
  * descriptor has no part in that, so it can wait for the lock. */
 int journal_share(void);
 
+/* In place of that: makes a new file that outlasts the process, with the same lock. False unless
+ * `path` is in memory, as a disk would cost page faults, and there is room to spare. The file is
+ * given up when that runs short. */
+bool journal_leave_at(const char *path);
+void journal_remove_name(void);
+
 const struct journal_head *journal_own_head(void);
 
 /* Tells a reader where to start. */

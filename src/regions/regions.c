@@ -15,11 +15,14 @@
 #include "events/catalogue.h"
 #include "regions/journal.h"
 #include "regions/keeper.h"
+#include "regions/obstacles.h"
 #include "regions/output.h"
+#include "regions/process_one.h"
 #include "regions/self_saving.h"
 #include "sets/process.h"
 #include "sets/thread.h"
 #include "util/keeper_file.h"
+#include "util/keepers.h"
 
 enum { NAME_LIMIT = 65535, USUAL_RECORDS = 100000, MOST_RECORDS = 1000000000 };
 
@@ -33,7 +36,7 @@ struct region_thread {
 
 /* Changed under LOCK_REGIONS. Whoever sees `records` may read the rest without it. */
 static struct {
-    bool follows_exit, has_plan;
+    bool follows_exit, has_plan, has_keeper;
     int exit_status;
     struct plan plan;    /* the threads use the copy in `records` */
     size_t most_records; /* for each thread */
@@ -55,6 +58,10 @@ static struct run_origin origin;
 __attribute__((constructor(101))) static void note_origin(void)
 {
     origin = run_origin_here();
+    if (origin.pid == 1) {
+        obstacles_note_start();
+        process_one_prepare();
+    }
 }
 
 static void close_counters(struct region_thread *thread)
@@ -108,27 +115,36 @@ static void note_exit(int status, void *unused)
     process.exit_status = status & UINT8_MAX;
 }
 
-/* A destructor runs after the program's own exit handlers, which may yet end regions. The child of
- * a vfork or a bare clone has its parent's records, and must not report them. */
-__attribute__((destructor(101))) static void report_at_exit(void)
+static void store_own_report(struct process_records *records)
 {
-    struct process_records *records = process.records;
-    if (!records || process.pid != getpid() || is_unannounced_child())
-        return;
     struct report report = {.plan = records->plan,
                             .run = &records->run,
                             .threads = records->threads,
                             .pid = process.pid,
                             .exit_status = process.exit_status};
-    int cancel_state;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    bool has_turn = keeper_take_turn(records);
+    bool has_turn = records_take_turn(records);
     report_survey(&report);
     output_store_report(&process.output, &report, &records->saved);
     records->has_exited = true;
     if (has_turn)
         pthread_mutex_unlock(&records->storing);
+    journal_remove_name();
     output_print(&process.output, &report);
+    if (process.pid == 1 && process.has_keeper) /* its end kills its children's keepers */
+        keepers_await();
+}
+
+/* A destructor runs after the program's own exit handlers, which may yet end regions. The child of
+ * a vfork or a bare clone has its parent's records, and must not report them. */
+__attribute__((destructor(101))) static void report_at_exit(void)
+{
+    struct process_records *records = process.records;
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    if (records && process.pid == getpid() && !is_unannounced_child())
+        store_own_report(records);
+    if (origin.pid == 1 && getpid() == 1)
+        process_one_save_journals(&origin);
     pthread_setcancelstate(cancel_state, NULL);
 }
 
@@ -207,6 +223,7 @@ static int prepare_records(void)
     process.records = keeper_start(&process.plan, &origin, process.output.directory, &obstacle);
     if (!process.records)
         return error_code();
+    process.has_keeper = !obstacle && settings_is_on(SETTING_KEEPER, true);
     if (obstacle) {
         output_explain(&process.output, "Info",
                        "The program saves its own report as it runs, since " KEEPER_NAME

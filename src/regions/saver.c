@@ -47,7 +47,7 @@ static bool store(struct saver *saver, struct snapshot snapshot, enum report_kin
                             .keeper_id = saver->id,
                             .begun = records->begun};
     report_survey(&report);
-    if (!keeper_take_turn(records))
+    if (!records_take_turn(records))
         return false;
     bool is_stored =
         !records->has_exited && output_save(saver->directory, &report, &records->saved);
@@ -55,19 +55,21 @@ static bool store(struct saver *saver, struct snapshot snapshot, enum report_kin
     return is_stored;
 }
 
-/* Even a report without calls is stored, so that an earlier run's is not taken for this one's. */
-static void save(struct saver *saver, enum report_kind kind)
+/* False if there is something to store that has not been. */
+static bool save(struct saver *saver, enum report_kind kind)
 {
     if (saver->records->has_exited)
-        return;
+        return true;
     mirror_clear(&saver->mirror);
     bool is_last = kind == REPORT_AFTER_DEATH;
     struct snapshot snapshot =
         snapshot_take(&saver->mirror, saver->records, is_last ? MOST_LAST_RECORDS : MOST_RECORDS);
-    bool has_news = is_last || snapshot.finished_calls != saver->saved_calls;
-    if (snapshot.plan && has_news && store(saver, snapshot, kind))
+    bool has_news = snapshot.plan && (is_last || snapshot.finished_calls != saver->saved_calls);
+    bool is_stored = has_news && store(saver, snapshot, kind);
+    if (is_stored)
         saver->saved_calls = snapshot.finished_calls;
     mirror_clear(&saver->mirror);
+    return is_stored || !has_news;
 }
 
 int64_t saver_start(struct saver *saver)
@@ -92,4 +94,14 @@ int64_t saver_save(struct saver *saver, enum report_kind kind)
     int64_t before = clock_ns(CLOCK_MONOTONIC);
     save(saver, kind);
     return longer(usual_pause_ns(saver), PAUSE_PER_SAVING * (clock_ns(CLOCK_MONOTONIC) - before));
+}
+
+/* A journal that has gone on outside its file tells less than the program's own savings. */
+bool saver_save_late(struct saver *saver)
+{
+    const struct journal_head *head = saver->mirror.head;
+    for (size_t i = 0; i < head->chunk_count && i < JOURNAL_MOST_CHUNKS; i++)
+        if (!head->chunks[i].offset)
+            return true;
+    return save(saver, REPORT_AFTER_DEATH);
 }

@@ -3,8 +3,8 @@
 #ifndef REGIONS_SAVER_H
 #define REGIONS_SAVER_H
 
-#include "regions/keeper.h"
 #include "regions/mirror.h"
+#include "regions/records.h"
 
 /* Starts zeroed, but for an open mirror. */
 struct saver {
@@ -24,5 +24,8 @@ int64_t saver_start(struct saver *saver);
 
 /* Returns those until the next. A failure leaves the report before. */
 int64_t saver_save(struct saver *saver, enum report_kind kind);
+
+/* The last saving, for a journal that was left behind. False if that is still needed. */
+bool saver_save_late(struct saver *saver);
 
 #endif

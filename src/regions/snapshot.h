@@ -3,8 +3,8 @@
 #ifndef REGIONS_SNAPSHOT_H
 #define REGIONS_SNAPSHOT_H
 
-#include "regions/keeper.h"
 #include "regions/mirror.h"
+#include "regions/records.h"
 
 /* It lasts until mirror_clear. */
 struct snapshot {

@@ -5,4 +5,16 @@
 #define KEEPER_NAME "papillon-keeper"
 #define KEEPER_FILE "papillon/" KEEPER_NAME /* in the folder of libraries */
 
+/* Its first argument, since only one of the same build can read the records. */
+#define KEEPER_PROTOCOL "papillon-" PAPILLON_VERSION
+
+/* One of these may follow. */
+#define KEEPER_SERVE                                                                               \
+    "--serve"                /* NAME: it has a stand-in, and takes more journals at that socket    \
+                              */
+#define KEEPER_LATE "--late" /* DIRECTORY: the program had none, and its report goes there */
+
+/* Its parent, where it cannot be an orphan (base/stand_in.h). */
+#define STAND_IN_NAME "papillon-parent"
+
 #endif

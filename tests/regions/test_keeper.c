@@ -1,135 +1,15 @@
-/* Programs that never exit, and the keeper that saves their regions. Each test adopts the keepers,
- * to wait for them or to kill them. */
-#include <dirent.h>
+/* Programs that never exit, and the keeper that saves their regions. */
 #include <fcntl.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "regions/reports.h"
+#include "regions/keeping.h"
 
-enum { STEPS = 5, PAGES = 300, MANY_CALLS = 21000, PATIENCE_SECONDS = 60 };
-
-static int setup(void **state)
-{
-    return prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) || regions_setup(state);
-}
-
-/* Of the test's own process, but for `known`; 0 if there is none. */
-static pid_t find_child(pid_t known)
-{
-    char path[64], line[512];
-    for (DIR *all = opendir("/proc");;) {
-        const struct dirent *entry = readdir(all);
-        pid_t pid = entry ? (pid_t)strtol(entry->d_name, NULL, 10) : 0;
-        snprintf(path, sizeof path, "/proc/%d/stat", pid);
-        FILE *file = pid && pid != known ? fopen(path, "re") : NULL;
-        bool is_child = file && fgets(line, sizeof line, file) &&
-                        strtol(strrchr(line, ')') + strlen(") S "), NULL, 10) == getpid();
-        if (file)
-            fclose(file);
-        if (is_child || !entry)
-            return closedir(all), pid;
-    }
-}
-
-static void end_process(pid_t pid)
-{
-    assert_true(pid > 0 && kill(pid, SIGKILL) == 0 && waitpid(pid, NULL, 0) == pid);
-}
-
-static int teardown(void **state)
-{
-    for (pid_t pid; (pid = find_child(0));)
-        end_process(pid);
-    return regions_teardown(state);
-}
-
-static void wait_for_all(void)
-{
-    for (int status; wait(&status) > 0;)
-        assert_int_equal(status, 0);
-}
-
-static pid_t start(void (*program)(void))
-{
-    pid_t child = fork_test();
-    if (child == 0) {
-        setrlimit(RLIMIT_CORE, &(struct rlimit){0});
-        program();
-        exit(0);
-    }
-    return child;
-}
-
-static int run_to_the_end(void (*program)(void))
-{
-    int status;
-    assert_true(waitpid(start(program), &status, 0) > 0);
-    wait_for_all();
-    return status;
-}
-
-/* Runs it until it stops itself, or again. */
-static pid_t run_to_a_stop(void (*program)(void))
-{
-    int status;
-    pid_t child = start(program);
-    assert_true(waitpid(child, &status, WUNTRACED) == child && WIFSTOPPED(status));
-    return child;
-}
-
-/* `keeper` is asked to save at once, unless it is 0. */
-static void await_files(const char *pattern, size_t count, pid_t keeper)
-{
-    for (time_t limit = time(NULL) + PATIENCE_SECONDS; count_files(pattern) != count; usleep(2000))
-        assert_true(time(NULL) < limit && (!keeper || kill(keeper, SIGTERM) == 0));
-}
-
-static bool is_incomplete(json_t *report)
-{
-    return json_is_true(json_object_get(member(report, "papillon"), "incomplete"));
-}
-
-static void assert_nothing_hidden(void)
-{
-    assert_int_equal(count_files(".papi*") + count_files("papi*/.[!.]*"), 0);
-}
-
-static void *worker(void *unused)
-{
-    region("worker", PAGES);
-    return unused;
-}
-
-static void work(void)
-{
-    pthread_t thread;
-    begin("main");
-    for (int i = 0; i < STEPS; i++)
-        region("step", PAGES);
-    assert_true(pthread_create(&thread, NULL, worker, NULL) == 0 &&
-                pthread_join(thread, NULL) == 0);
-}
-
-static void assert_work_is_kept(json_t *report)
-{
-    assert_true(is_incomplete(report));
-    assert_int_equal(json_integer_value(member(report, "papillon/format_version")), 3);
-    assert_string_equal(outline(report, 0), "step<-1 step<-1 step<-1 step<-1 step<-1");
-    assert_string_equal(outline(report, 1), "worker<-1");
-    for (int i = 0; i < STEPS; i++)
-        assert_faults(number_at(report, "threads/0/regions/%d/" FAULTS, i), PAGES);
-    assert_int_equal(size_at(report, "threads/0/lost_regions/main"), 1);
-    assert_nothing_hidden();
-}
+enum { MANY_CALLS = 21000 };
 
 enum { BY_EXIT_CALL = -1, BY_EXEC = -2 };
 static int ending;
@@ -147,7 +27,13 @@ static void dying_program(void)
     _exit(7);
 }
 
-TEST(every_way_of_dying_keeps_the_finished_regions_and_the_status)
+static void dying_subreaper(void)
+{
+    adopt_orphans();
+    dying_program();
+}
+
+static void try_every_ending(void (*program)(void))
 {
     static const int endings[][2] = {{SIGTERM, SIGTERM},
                                      {SIGKILL, SIGKILL},
@@ -156,34 +42,23 @@ TEST(every_way_of_dying_keeps_the_finished_regions_and_the_status)
                                      {BY_EXEC, 0}};
     for (size_t i = 0; i < sizeof endings / sizeof *endings; i++) {
         ending = endings[i][0];
-        assert_int_equal(run_to_the_end(dying_program) & ~WCOREFLAG, endings[i][1]);
+        assert_int_equal(run_to_the_end(program) & ~WCOREFLAG, endings[i][1]);
         assert_work_is_kept(load_report(REPORTS));
-        run_program((char *[]){"rm", "-r", "papi_hl_output", NULL});
+        remove_reports();
     }
 }
 
-static void stalling_program(void)
+TEST(every_way_of_dying_keeps_the_finished_regions_and_the_status)
 {
-    work();
-    raise(SIGSTOP);
-    end("main");
-}
-
-/* On a slow machine the first saving may come before that. */
-static bool has_all_work(json_t *report)
-{
-    json_t *last = json_object_get(member(report, "threads"), "1");
-    return json_object_size(json_object_get(last, "regions")) > 0;
+    try_every_ending(dying_program);
+    try_every_ending(dying_subreaper);
 }
 
 TEST(a_program_that_stalls_is_saved_before_it_is_killed_with_its_keeper)
 {
     pid_t program = run_to_a_stop(stalling_program);
-    await_files(REPORTS, 1, 0);
-    pid_t keeper = find_child(program);
-    for (time_t limit = time(NULL) + PATIENCE_SECONDS; !has_all_work(load_report(REPORTS));)
-        assert_true(time(NULL) < limit && usleep(100000) == 0);
-    end_process(keeper);
+    await_saved_work();
+    end_process(find_child(program));
     end_process(program);
     assert_work_is_kept(load_report(REPORTS));
 }
@@ -213,7 +88,7 @@ TEST(the_report_at_exit_takes_the_saved_ones_place)
         json_t *report = load_report("papi_hl_output*/rank_000003.json");
         assert_false(is_incomplete(report));
         assert_int_equal(size_at(report, "threads/0/regions"), 1 + STEPS);
-        run_program((char *[]){"rm", "-r", "papi_hl_output", NULL});
+        remove_reports();
         assert_int_equal(count_files("papi*"), 0);
     }
 }
@@ -387,6 +262,8 @@ TEST(the_child_of_a_bare_clone_cannot_touch_its_parents_records)
     assert_string_equal(outline(load_report(REPORTS), 0), "parent<-1");
 }
 
+static int kinds_of_child = __WALL;
+
 static void watchful_program(void)
 {
     sigset_t child_signal, pending;
@@ -401,14 +278,24 @@ static void watchful_program(void)
     assert_int_equal(open_descriptors(), descriptors);
     assert_int_equal(count_files("/proc/self/task/*"), threads);
     assert_true(close(ends[1]) == 0 && read(ends[0], &(char){0}, 1) == 0);
-    assert_int_equal(waitpid(-1, NULL, WNOHANG | __WALL), -1);
+    assert_int_equal(waitpid(-1, NULL, WNOHANG | kinds_of_child), -1);
     assert_true(sigpending(&pending) == 0 && !sigismember(&pending, SIGCHLD));
     _exit(0);
+}
+
+static void watchful_subreaper(void)
+{
+    adopt_orphans();
+    kinds_of_child = 0;
+    watchful_program();
 }
 
 TEST(the_program_gets_no_thread_child_signal_or_descriptor)
 {
     assert_int_equal(run_to_the_end(watchful_program), 0);
+    assert_true(is_incomplete(load_report(REPORTS)));
+    remove_reports();
+    assert_int_equal(run_to_the_end(watchful_subreaper), 0);
     assert_true(is_incomplete(load_report(REPORTS)));
 }
 
@@ -418,76 +305,6 @@ TEST(nothing_is_saved_if_the_user_wants_no_keeper)
     assert_string_equal(output_of(watchful_program), "");
     assert_int_equal(find_child(0), 0);
     assert_int_equal(count_files(REPORTS), 0);
-}
-
-/* Goes on until it has been saved. */
-static void lonely_program(void)
-{
-    begin("main");
-    for (time_t limit = time(NULL) + PATIENCE_SECONDS; count_files(REPORTS) == 0;) {
-        begin("step");
-        assert_true(time(NULL) < limit && usleep(20000) == 0);
-        end("step");
-    }
-    assert_int_equal(waitpid(-1, NULL, WNOHANG | __WALL), -1);
-    if (ending == BY_EXIT_CALL)
-        _exit(0);
-    end("main");
-}
-
-static void adopting_program(void)
-{
-    prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);
-    lonely_program();
-}
-
-static void sandboxed_program(void)
-{
-    struct sock_filter filter[] = {
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_clone, 2, 0),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_execve, 1, 0),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_memfd_create, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-    };
-    filter_system_calls(filter, sizeof filter / sizeof *filter);
-    lonely_program();
-}
-
-static void program_without_keepers_file(void)
-{
-    setenv("PAPILLON_KEEPER", "/no/keeper", 1);
-    lonely_program();
-}
-
-TEST(a_program_that_cannot_have_a_keeper_saves_its_own_report)
-{
-    static void (*const programs[])(void) = {adopting_program, sandboxed_program,
-                                             program_without_keepers_file};
-    ending = BY_EXIT_CALL;
-    setenv("PMI_RANK", "99", 1); /* the last to take its turn is the first to save */
-    setenv("PMI_SIZE", "100", 1);
-    for (size_t i = 0; i < sizeof programs / sizeof *programs; i++) {
-        assert_string_equal(output_of(programs[i]), "");
-        assert_int_equal(find_child(0), 0);
-        json_t *report = load_report(REPORTS);
-        assert_true(is_incomplete(report));
-        assert_string_equal(text_at(report, "threads/0/regions/0/name"), "step");
-        run_program((char *[]){"rm", "-r", "papi_hl_output", NULL});
-    }
-}
-
-TEST(a_program_does_not_count_its_own_saving)
-{
-    ending = 0;
-    setenv("PAPI_EVENTS", "io:::wchar," FAULTS, 1);
-    json_t *report = report_of(program_without_keepers_file);
-    assert_false(is_incomplete(report));
-    assert_int_equal(number_at(report, "threads/0/regions/0/io:::wchar"), 0);
-    if (!IS_SANITIZED)
-        assert_in_range(number_at(report, "threads/0/regions/0/" FAULTS), 0, 5);
-    assert_nothing_hidden();
 }
 
 static void isolate(void)
@@ -507,6 +324,12 @@ static void program_that_isolates_later(void)
     isolate();
 }
 
+static void subreaper_that_isolates_later(void)
+{
+    adopt_orphans();
+    program_that_isolates_later();
+}
+
 static void program_that_isolates_first(void)
 {
     isolate();
@@ -521,6 +344,7 @@ TEST(the_program_can_still_make_namespaces)
     if (run_to_the_end(isolate) != 0)
         skip_because("it needs user namespaces");
     assert_int_equal(run_to_the_end(program_that_isolates_later), 0);
+    assert_int_equal(run_to_the_end(subreaper_that_isolates_later), 0);
     setenv("PAPI_HL_VERBOSE", "1", 1);
     assert_contains(output_of(program_that_isolates_first), "another PID namespace");
 }
@@ -542,8 +366,6 @@ TEST(the_saved_report_stays_if_the_one_at_exit_cannot_be_written)
     assert_nothing_hidden();
 }
 
-#define KEEPER_TEST(name) cmocka_unit_test_setup_teardown(name, setup, teardown)
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -559,8 +381,6 @@ int main(void)
         KEEPER_TEST(the_child_of_a_bare_clone_cannot_touch_its_parents_records),
         KEEPER_TEST(the_program_gets_no_thread_child_signal_or_descriptor),
         KEEPER_TEST(nothing_is_saved_if_the_user_wants_no_keeper),
-        KEEPER_TEST(a_program_that_cannot_have_a_keeper_saves_its_own_report),
-        KEEPER_TEST(a_program_does_not_count_its_own_saving),
         KEEPER_TEST(the_program_can_still_make_namespaces),
         KEEPER_TEST(the_saved_report_stays_if_the_one_at_exit_cannot_be_written),
     };

@@ -4,7 +4,6 @@
 
 #include "papillon/analysis/idle_threads.h"
 #include "papillon/groups/metrics.h"
-#include "papillon/results/keepers.h"
 
 /* Where each rank has regions of its own, the gaps in the lists by rank would grow as the square of
  * the ranks. */
@@ -66,7 +65,6 @@ struct region_summary *region_summary_load(const char *path, unsigned parts)
         .job.path = path,
         .totals = {.keeps_by_rank = parts & SUMMARY_BY_RANK, .problems = &summary->job.problems}};
     enum result_reading reading = parts & SUMMARY_EVERY_CALL ? READ_EVERY_CALL : READ_COUNTS;
-    keepers_await();
     if (!job_load(&summary->job, reading, merge_member, summary)) {
         region_summary_free(summary);
         return NULL;

@@ -4,6 +4,7 @@
 
 #include "papillon/analysis/comparison.h"
 #include "papillon/commands/commands.h"
+#include "papillon/launch/last_savings.h"
 #include "papillon/render/print.h"
 #include "papillon/support/terminal.h"
 #include "util/text.h"
@@ -107,6 +108,7 @@ static bool has_named_events(const struct region_summary *summary)
 /* Returns NULL if the result is of no use. */
 static struct region_summary *load(const char *path)
 {
+    last_savings_complete(path);
     struct region_summary *summary = region_summary_load(path, 0);
     if (!summary)
         return NULL;

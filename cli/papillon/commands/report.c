@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "papillon/commands/commands.h"
+#include "papillon/launch/last_savings.h"
 #include "papillon/launch/signals.h"
 #include "papillon/render/csv.h"
 #include "papillon/render/flame_graph.h"
@@ -162,6 +163,7 @@ static struct report load(bool is_recording)
 {
     if (is_recording)
         return (struct report){.profile = profile_load(request.input)};
+    last_savings_complete(request.input);
     bool has_ranks = request.outputs[FORM_JSON].path || request.outputs[FORM_HTML].path;
     unsigned parts = SUMMARY_METRICS | (has_ranks ? SUMMARY_BY_RANK : 0) |
                      (request.has_every_call ? SUMMARY_EVERY_CALL : 0);

@@ -1,0 +1,43 @@
+#include "regions/records.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+enum { LONGEST_WAIT_SECONDS = 30 };
+
+static void make_mutex(pthread_mutex_t *mutex)
+{
+    pthread_mutexattr_t attributes;
+    pthread_mutexattr_init(&attributes);
+    pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+    pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+    pthread_mutex_init(mutex, &attributes);
+    pthread_mutexattr_destroy(&attributes);
+}
+
+struct process_records *records_make(const struct plan *plan, const struct run_origin *origin,
+                                     const char *directory)
+{
+    struct arena arena = {0};
+    struct process_records *records = arena_allocate(&arena, sizeof *records);
+    if (!records || !(records->plan = plan_copy(plan, &arena)) ||
+        !(records->directory = arena_copy_text(&arena, directory)))
+        return NULL;
+    records->pid = getpid();
+    run_identify(origin, &records->run);
+    output_folder_claim(directory, &records->run,
+                        records->run.rank == NO_RANK && records->pid == origin->pid,
+                        &records->saved);
+    clock_gettime(CLOCK_REALTIME, &records->begun);
+    make_mutex(&records->storing);
+    return records;
+}
+
+bool records_take_turn(struct process_records *records)
+{
+    struct timespec limit;
+    clock_gettime(CLOCK_REALTIME, &limit);
+    limit.tv_sec += LONGEST_WAIT_SECONDS;
+    int result = pthread_mutex_timedlock(&records->storing, &limit);
+    return (result == EOWNERDEAD ? pthread_mutex_consistent(&records->storing) : result) == 0;
+}
