@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "util/clock.h"
+
 enum {
     FIRST_BORROWED = 1000000, /* the files of a rank's children are numbered past the ranks */
     MOST_TRIES = 10000,
@@ -209,12 +211,14 @@ static bool is_empty(DIR *folder)
     return !entry;
 }
 
-/* A process that is a run by itself dates the folder, since a dead run's may be as empty. */
-void output_folder_claim(const char *path, const struct run *run, bool is_whole_run,
+/* A dead run's folder may be as empty, so the date tells them apart. It is that of the run's start,
+ * or a worker that has begun sooner would take it for a later run's. */
+void output_folder_claim(const char *path, const struct run *run, int64_t start_ns,
                          struct saved_report *saved)
 {
     struct stat status;
-    struct timespec now[2] = {{.tv_nsec = UTIME_OMIT}};
+    struct timespec times[2] = {{.tv_nsec = UTIME_OMIT},
+                                {start_ns / NS_PER_SECOND, start_ns % NS_PER_SECOND}};
     int directory = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (directory < 0)
         return;
@@ -225,9 +229,8 @@ void output_folder_claim(const char *path, const struct run *run, bool is_whole_
     if (folder)
         closedir(folder);
     mkdirat(directory, OUTPUT_FOLDER_NAME, 0700);
-    clock_gettime(CLOCK_REALTIME, &now[1]);
-    if (is_whole_run)
-        utimensat(directory, OUTPUT_FOLDER_NAME, now, AT_SYMLINK_NOFOLLOW);
+    if (start_ns)
+        utimensat(directory, OUTPUT_FOLDER_NAME, times, AT_SYMLINK_NOFOLLOW);
     if (fstatat(directory, OUTPUT_FOLDER_NAME, &status, 0) == 0)
         saved->claimed = status.st_mtim;
     close(directory);

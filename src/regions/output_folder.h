@@ -26,8 +26,9 @@ struct saved_report {
 };
 
 /* Moves another run's folder aside as this one begins, and leaves an empty one. However this run
- * ends, nobody then takes the other's reports for its own. */
-void output_folder_claim(const char *path, const struct run *run, bool is_whole_run,
+ * ends, nobody then takes the other's reports for its own. `start_ns` is 0 unless this is the one
+ * process that the run began with. */
+void output_folder_claim(const char *path, const struct run *run, int64_t start_ns,
                          struct saved_report *saved);
 
 /* Undoes that if the folder is still empty. For a process that has told the user of its failure. */

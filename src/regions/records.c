@@ -15,6 +15,14 @@ static void make_mutex(pthread_mutex_t *mutex)
     pthread_mutexattr_destroy(&attributes);
 }
 
+/* 0 unless the run began with this process alone. */
+static int64_t start_if_first(const struct run_origin *origin, const struct run *run)
+{
+    if (run->rank != NO_RANK || getpid() != origin->pid || origin->family.is_worker)
+        return 0;
+    return origin->family.id ? origin->family.start_ns : origin->ns;
+}
+
 struct process_records *records_make(const struct plan *plan, const struct run_origin *origin,
                                      const char *directory)
 {
@@ -25,8 +33,7 @@ struct process_records *records_make(const struct plan *plan, const struct run_o
         return NULL;
     records->pid = getpid();
     run_identify(origin, &records->run);
-    output_folder_claim(directory, &records->run,
-                        records->run.rank == NO_RANK && records->pid == origin->pid,
+    output_folder_claim(directory, &records->run, start_if_first(origin, &records->run),
                         &records->saved);
     clock_gettime(CLOCK_REALTIME, &records->begun);
     make_mutex(&records->storing);

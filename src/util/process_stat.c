@@ -7,9 +7,15 @@
 #include <unistd.h>
 
 /* Numbered as in proc(5). */
-enum { FIELD_STATE = 3, FIELD_PARENT = 4, FIELD_FLAGS = 9, FIELD_STACK_START = 28 };
+enum {
+    FIELD_STATE = 3,
+    FIELD_PARENT = 4,
+    FIELD_FLAGS = 9,
+    FIELD_START = 22,
+    FIELD_STACK_START = 28
+};
 
-enum { FLAG_EXITING = 4 };
+enum { FLAG_EXITING = 0x4, FLAG_FORKED = 0x40 };
 
 static bool parse(char *line, struct process_stat *stat)
 {
@@ -23,6 +29,9 @@ static bool parse(char *line, struct process_stat *stat)
     for (int i = FIELD_STATE + 1; i <= FIELD_STACK_START; i++)
         fields[i] = strtoull(rest, &rest, 10);
     stat->is_exiting = fields[FIELD_FLAGS] & FLAG_EXITING;
+    stat->is_forked = fields[FIELD_FLAGS] & FLAG_FORKED;
+    stat->start_ticks = fields[FIELD_START];
+    stat->pid = (pid_t)strtol(line, NULL, 10);
     stat->parent = (pid_t)fields[FIELD_PARENT];
     stat->stack_start = fields[FIELD_STACK_START];
     return *rest == ' ';

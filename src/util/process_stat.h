@@ -11,8 +11,9 @@ enum { PROCESS_STAT_SELF = -1 };
 struct process_stat {
     char name[16];
     char state;
-    bool is_exiting;
-    pid_t parent;
+    bool is_exiting, is_forked; /* the second: and has not called exec since */
+    pid_t pid, parent;
+    unsigned long long start_ticks; /* since the machine started */
     unsigned long long stack_start; /* 0 if it has no memory, or the caller may not know */
 };
 

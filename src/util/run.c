@@ -180,6 +180,8 @@ struct run_origin run_origin_here(void)
                                 .rank = find_position().rank,
                                 .ns = clock_ns(CLOCK_REALTIME)};
     clock_gettime(CLOCK_REALTIME_COARSE, &origin.time);
+    if (origin.rank == NO_RANK)
+        origin.family = python_family_find();
     return origin;
 }
 
@@ -213,9 +215,11 @@ void run_identify(const struct run_origin *origin, struct run *run)
     run->has_other_ranks = !position.is_alone;
     run->borrows_rank = position.launcher && getpid() != origin->pid && run->rank == origin->rank;
     run->started = origin->time;
+    unsigned long long own_id = (unsigned long long)origin->ns ^ (unsigned long long)origin->pid
+                                                                     << 40;
     if (!position.launcher)
         snprintf(run->id, sizeof run->id, "solo-%016llx",
-                 (unsigned long long)origin->ns ^ (unsigned long long)origin->pid << 40);
+                 origin->family.id ? origin->family.id : own_id);
     else if (!name_by_job(position.launcher, run->id))
         name_by_parent(origin->parent, run->id);
 }

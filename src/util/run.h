@@ -8,6 +8,8 @@
 #include <sys/types.h>
 #include <time.h>
 
+#include "util/python_family.h"
+
 enum { RUN_ID_SIZE = 24, NO_RANK = -1 };
 
 struct run {
@@ -25,6 +27,7 @@ struct run_origin {
     int rank;
     int64_t ns;
     struct timespec time;
+    struct python_family family; /* if it has no rank */
 };
 
 /* Take it once, as the process starts. */

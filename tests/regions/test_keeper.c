@@ -245,6 +245,28 @@ TEST(a_forked_child_has_a_keeper_of_its_own)
                 is_incomplete(load_report_at(REPORTS, 1)));
 }
 
+static const char *start_method, *loading;
+
+static void python_pool(void)
+{
+    execlp("python3", "python3", SAMPLES "/pool.py", LIBRARY, start_method, loading, (char *)NULL);
+    exit(1);
+}
+
+TEST(a_python_program_and_its_workers_are_one_run)
+{
+    static const char *const methods[] = {"spawn", "forkserver", "fork"};
+    if (IS_SANITIZED)
+        skip_because("a sanitized library cannot be loaded into Python");
+    for (size_t run = 0; run < 2 * sizeof methods / sizeof *methods; run++) {
+        start_method = methods[run / 2];
+        loading = run % 2 ? "early" : "late";
+        assert_int_equal(run_to_the_end(python_pool), 0);
+        assert_int_equal(count_files(REPORTS), 4);
+        assert_int_equal(count_files("papi_hl_output-*"), run);
+    }
+}
+
 static void cloning_program(void)
 {
     begin("parent");
@@ -378,6 +400,7 @@ int main(void)
         KEEPER_TEST(the_last_saving_goes_in_the_temporary_directory_if_it_must),
         KEEPER_TEST(very_many_calls_are_saved_folded_with_those_that_were_folded_already),
         KEEPER_TEST(a_forked_child_has_a_keeper_of_its_own),
+        KEEPER_TEST(a_python_program_and_its_workers_are_one_run),
         KEEPER_TEST(the_child_of_a_bare_clone_cannot_touch_its_parents_records),
         KEEPER_TEST(the_program_gets_no_thread_child_signal_or_descriptor),
         KEEPER_TEST(nothing_is_saved_if_the_user_wants_no_keeper),
