@@ -10,6 +10,8 @@
 
 #include "util/clock.h"
 
+#define HIDDEN_PREFIX "." OUTPUT_FOLDER_NAME "-"
+
 enum {
     FIRST_BORROWED = 1000000, /* the files of a rank's children are numbered past the ranks */
     MOST_TRIES = 10000,
@@ -23,6 +25,7 @@ struct delivery {
     const struct report *report;
     struct saved_report *saved;
     int directory;
+    ino_t directory_inode;
     char staging[NAME_SIZE];
     char staged[2 * NAME_SIZE];
     long number; /* in the file's name */
@@ -65,8 +68,12 @@ int output_folder_prepare(const char *directory)
     return PAPI_OK;
 }
 
-static int write_staged(const struct delivery *delivery)
+/* `hidden` is the file's name, or its folder's. */
+static int write_staged(const struct delivery *delivery, const char *hidden)
 {
+    struct storing *storing = &delivery->saved->storing;
+    *storing = (struct storing){.directory = delivery->directory_inode, .number = delivery->number};
+    text_copy(storing->hidden, sizeof storing->hidden, hidden);
     int descriptor = openat(delivery->directory, delivery->staged,
                             O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     FILE *file = descriptor >= 0 ? fdopen(descriptor, "w") : NULL;
@@ -77,7 +84,36 @@ static int write_staged(const struct delivery *delivery)
         result = error_from_errno("cannot close the file");
     if (!file && descriptor >= 0)
         close(descriptor);
+    storing->is_final = result == PAPI_OK && delivery->report->kind == REPORT_AT_EXIT;
     return result;
+}
+
+/* Clears away what is left of the storing. True if a report at exit has got to its place. */
+static bool end_storing(const struct delivery *delivery)
+{
+    struct storing storing = delivery->saved->storing;
+    storing.hidden[sizeof storing.hidden - 1] = '\0';
+    if (storing.directory != delivery->directory_inode || strchr(storing.hidden, '/') ||
+        strncmp(storing.hidden, HIDDEN_PREFIX, strlen(HIDDEN_PREFIX)) != 0)
+        return false;
+    int directory = delivery->directory;
+    int folder = openat(directory, storing.hidden, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    struct name in_folder = file_name(storing.number);
+    const char *name = folder < 0 ? storing.hidden : in_folder.text;
+    int place = folder < 0 ? directory : folder;
+    struct stat status;
+    bool has_moved =
+        storing.is_final &&
+        (fstatat(place, name, &status, 0) != 0 ? errno == ENOENT : status.st_nlink > 1);
+    delivery->saved->storing.is_final = has_moved;
+    unlinkat(place, name, 0);
+    if (folder >= 0) {
+        close(folder);
+        unlinkat(directory, storing.hidden, AT_REMOVEDIR);
+    }
+    if (!has_moved)
+        delivery->saved->storing = (struct storing){0};
+    return has_moved;
 }
 
 static bool read_head(int folder, const char *name, struct report_head *head, struct stat *status)
@@ -282,7 +318,7 @@ static int try_to_deliver(struct delivery *delivery)
 static int make_staging(const char *directory, char staging[NAME_SIZE])
 {
     char path[PATH_MAX];
-    if (snprintf(path, PATH_MAX, "%s/." OUTPUT_FOLDER_NAME "-XXXXXX", directory) >= PATH_MAX)
+    if (snprintf(path, PATH_MAX, "%s/" HIDDEN_PREFIX "XXXXXX", directory) >= PATH_MAX)
         return error_set(PAPI_EINVAL, "the directory's name is too long");
     if (!mkdtemp(path))
         return error_from_errno("cannot write in the directory");
@@ -297,15 +333,14 @@ static int deliver(struct delivery *delivery, const char *directory)
         return result;
     snprintf(delivery->staged, sizeof delivery->staged, "%s/%s", delivery->staging,
              file_name(delivery->number).text);
-    result = write_staged(delivery);
+    result = write_staged(delivery, delivery->staging);
     if (result == PAPI_OK)
         result = TRY_AGAIN;
     for (int tries = 0; result == TRY_AGAIN && tries < MOST_TRIES; tries++)
         result = try_to_deliver(delivery);
     if (result == TRY_AGAIN)
         result = error_set(PAPI_ESYS, "other runs keep replacing " OUTPUT_FOLDER_NAME);
-    unlinkat(delivery->directory, delivery->staged, 0);
-    unlinkat(delivery->directory, delivery->staging, AT_REMOVEDIR);
+    end_storing(delivery);
     return result;
 }
 
@@ -369,20 +404,29 @@ static int replace(struct delivery *delivery, const struct saved_file *file)
 {
     int directory = delivery->directory;
     delivery->number = file->number;
-    snprintf(delivery->staged, sizeof delivery->staged, "." OUTPUT_FOLDER_NAME "-%08x%08x",
+    snprintf(delivery->staged, sizeof delivery->staged, HIDDEN_PREFIX "%08x%08x",
              text_hash((struct text){delivery->saved->keeper_id, REPORT_ID_SIZE}),
              (unsigned)getpid());
-    int result = write_staged(delivery);
+    int result = write_staged(delivery, delivery->staged);
     if (result == PAPI_OK &&
         renameat(directory, delivery->staged, file->folder, file_name(file->number).text) != 0)
         result = error_from_errno("cannot replace the file that was saved during the run");
     if (result != PAPI_OK)
-        unlinkat(directory, delivery->staged, 0);
+        end_storing(delivery);
+    else if (delivery->report->kind != REPORT_AT_EXIT)
+        delivery->saved->storing = (struct storing){0};
     return result;
 }
 
+/* A program that is killed as it exits may have stored its report, which is not to count twice. */
 static int store(struct delivery *delivery, const char *directory)
 {
+    struct stat status;
+    if (fstat(delivery->directory, &status) != 0)
+        return error_from_errno("cannot open the directory");
+    delivery->directory_inode = status.st_ino;
+    if (end_storing(delivery))
+        return PAPI_OK;
     struct saved_file file = find_saved(delivery);
     if (delivery->report->kind != REPORT_AT_EXIT)
         text_copy(delivery->saved->keeper_id, REPORT_ID_SIZE, delivery->report->keeper_id);

@@ -23,6 +23,14 @@ struct saved_report {
     long number;                    /* in the file's name */
     struct timespec claimed;        /* the date of the folder that the process found or made */
     char earlier[OUTPUT_NAME_SIZE]; /* where it has moved the one before, if anywhere */
+
+    /* The storing that is under way, for whoever comes after a process that has died in it. */
+    struct storing {
+        ino_t directory;
+        char hidden[OUTPUT_NAME_SIZE]; /* the file, or its folder; empty if there is no storing */
+        long number;                   /* in the file's name there */
+        bool is_final;                 /* it is the report at exit, and is whole */
+    } storing;
 };
 
 /* Moves another run's folder aside as this one begins, and leaves an empty one. However this run

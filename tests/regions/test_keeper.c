@@ -1,5 +1,7 @@
 /* Programs that never exit, and the keeper that saves their regions. */
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <sched.h>
 #include <signal.h>
 #include <string.h>
@@ -183,6 +185,33 @@ TEST(the_last_saving_goes_in_the_temporary_directory_if_it_must)
     end_process(program);
     wait_for_all();
     assert_work_is_kept(load_report("papillon-*/papi_hl_output/*"));
+}
+
+static unsigned fatal_call;
+
+static void program_that_is_killed_as_it_exits(void)
+{
+    struct sock_filter filter[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, fatal_call, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    region("work", 0);
+    filter_system_calls(filter, sizeof filter / sizeof *filter);
+}
+
+TEST(a_program_that_is_killed_as_it_stores_its_report_has_just_one)
+{
+    setenv("PMI_RANK", "0", 1);
+    setenv("PMI_SIZE", "100000", 1); /* so that nothing is saved while it lives */
+    for (int is_in_place = 0; is_in_place < 2; is_in_place++) {
+        fatal_call = is_in_place ? SYS_unlinkat : SYS_fsync;
+        assert_int_equal(run_to_the_end(program_that_is_killed_as_it_exits) & ~WCOREFLAG, SIGSYS);
+        assert_int_equal(is_incomplete(load_report("papi*/*")), !is_in_place);
+        assert_nothing_hidden();
+        remove_reports();
+    }
 }
 
 static void busy_program(void)
@@ -398,6 +427,7 @@ int main(void)
         KEEPER_TEST(a_dead_run_moves_an_earlier_one_aside_but_no_later_one),
         KEEPER_TEST(a_dead_run_is_not_taken_for_one_that_has_only_begun),
         KEEPER_TEST(the_last_saving_goes_in_the_temporary_directory_if_it_must),
+        KEEPER_TEST(a_program_that_is_killed_as_it_stores_its_report_has_just_one),
         KEEPER_TEST(very_many_calls_are_saved_folded_with_those_that_were_folded_already),
         KEEPER_TEST(a_forked_child_has_a_keeper_of_its_own),
         KEEPER_TEST(a_python_program_and_its_workers_are_one_run),
