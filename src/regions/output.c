@@ -110,10 +110,9 @@ static void store(const struct output *output, const struct report *report,
     bool is_stored = store_inside_folder(output->directory, report, saved, path) ||
                      store_in_temporary(report, path);
     output_folder_give_back(output->directory, saved);
-    /* Not a notice, since PAPILLON_QUIET must not hide this. */
-    dprintf(STDERR_FILENO, "papillon: the report of regions could not go in %s (%s); it is %s%s\n",
-            output->directory, cause.reason, is_stored ? "in " : "on the next line",
-            is_stored ? path : "");
+    notice_refusal("the report of regions could not go in %.200s (%.200s); it is %s%s",
+                   output->directory, cause.reason, is_stored ? "in " : "on the next line",
+                   is_stored ? path : "");
     if (!is_stored)
         show_on_stderr(report);
 }

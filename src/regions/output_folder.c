@@ -209,11 +209,6 @@ static int move_aside(int directory, const char *from, const struct stat *old, c
     return PAPI_OK;
 }
 
-static bool is_later(struct timespec a, struct timespec b)
-{
-    return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
-}
-
 /* The folder is another run's. That may have begun only when this one had died, and then it stays.
  */
 static int make_way(const struct delivery *delivery, int folder)
@@ -223,7 +218,7 @@ static int make_way(const struct delivery *delivery, int folder)
     if (fstat(folder, &other) != 0 || fstatat(directory, delivery->staging, &own, 0) != 0)
         return error_from_errno("cannot date the earlier " OUTPUT_FOLDER_NAME);
     if (delivery->report->kind == REPORT_AFTER_DEATH &&
-        is_later(other.st_mtim, delivery->report->begun))
+        clock_is_later(other.st_mtim, delivery->report->begun))
         return move_aside(directory, delivery->staging, &own, (char[NAME_SIZE]){0});
     int result = move_aside(directory, OUTPUT_FOLDER_NAME, &other, (char[NAME_SIZE]){0});
     return result == PAPI_OK ? TRY_AGAIN : result;
@@ -287,7 +282,7 @@ static bool is_claimed_by_later_run(const struct delivery *delivery)
     struct stat status;
     DIR *folder = open_folder(delivery->directory, OUTPUT_FOLDER_NAME);
     bool is_claimed = folder && is_empty(folder) && fstat(dirfd(folder), &status) == 0 &&
-                      is_later(status.st_mtim, delivery->saved->claimed);
+                      clock_is_later(status.st_mtim, delivery->saved->claimed);
     if (folder)
         closedir(folder);
     return is_claimed;

@@ -241,8 +241,7 @@ bool run_is_by_parent(const char *id)
 
 bool run_started_after(const struct run *run, struct timespec time)
 {
-    return run->started.tv_sec != time.tv_sec ? run->started.tv_sec > time.tv_sec
-                                              : run->started.tv_nsec > time.tv_nsec;
+    return clock_is_later(run->started, time);
 }
 
 /* Ranks on other nodes have other parents; but none gets through MPI_Init before all have started.
