@@ -69,14 +69,15 @@ sleep_on(struct stand_in *self, const struct range gaps[GAP_COUNT])
     const unsigned long wakers = 1UL << (SIGCHLD - 1);
     self->is_starting = 0;
     bare_call((long)&self->is_starting, FUTEX_WAKE, 1, 0, SYS_futex);
-    while (bare_call(0, 0, 0, 0, SYS_getppid) == self->program) {
+    for (bool is_left_behind = false; bare_call(0, 0, 0, 0, SYS_getppid) == self->program;) {
         int status = 0;
         long child = bare_call(-1, (long)&status, WNOHANG, 0, SYS_wait4);
-        if (child <= 0) {
+        if (child < 0 && !is_left_behind)
+            break;
+        if (child <= 0)
             bare_call((long)&wakers, 0, 0, SIGNAL_SET_SIZE, SYS_rt_sigtimedwait);
-        } else if (child == self->helper) {
-            if (status != W_EXITCODE(STAND_IN_FREE_MEMORY, 0))
-                break;
+        if (child == self->helper && status == W_EXITCODE(STAND_IN_FREE_MEMORY, 0)) {
+            is_left_behind = true;
             for (int i = 0; i < GAP_COUNT; i++)
                 bare_call(gaps[i].start, gaps[i].end - gaps[i].start, 0, 0, SYS_munmap);
         }

@@ -2,7 +2,7 @@
  *
  * A child that exits with no signal is hidden from wait, until it calls exec or is adopted. So the
  * stand-in never calls exec, and it shares the program's memory, since a fork would make every page
- * fault again. It sleeps until the program or the helper ends. */
+ * fault again. It sleeps until the program ends, or the helper and all its offspring do. */
 #ifndef BASE_STAND_IN_H
 #define BASE_STAND_IN_H
 
