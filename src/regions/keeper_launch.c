@@ -45,7 +45,7 @@ static const char *run(const char *path, int image, int journal, const char *han
     int answer[2];
     if (pipe2(answer, O_CLOEXEC) != 0)
         return strerror(errno);
-    const char *arguments[] = {KEEPER_NAME, KEEPER_PROTOCOL, handover ? KEEPER_SERVE : NULL,
+    const char *arguments[] = {KEEPER_NAME, (KEEPER_PROTOCOL), handover ? KEEPER_SERVE : NULL,
                                handover, NULL};
     struct helper keeper = {
         path, arguments, environment, {journal, answer[1], image}, image < 0 ? 2 : 3};

@@ -3,7 +3,9 @@
 #include <errno.h>
 #include <unistd.h>
 
-enum { LONGEST_WAIT_SECONDS = 30 };
+#include "util/clock.h"
+
+enum { LONGEST_WAIT_SECONDS = 30, PAUSE_US = 500 };
 
 static void make_mutex(pthread_mutex_t *mutex)
 {
@@ -40,11 +42,13 @@ struct process_records *records_make(const struct plan *plan, const struct run_o
     return records;
 }
 
+/* ThreadSanitizer does not know that a timed lock can be had from a dead owner. */
 bool records_take_turn(struct process_records *records)
 {
-    struct timespec limit;
-    clock_gettime(CLOCK_REALTIME, &limit);
-    limit.tv_sec += LONGEST_WAIT_SECONDS;
-    int result = pthread_mutex_timedlock(&records->storing, &limit);
+    int result;
+    int64_t limit_ns = clock_ns(CLOCK_MONOTONIC) + (int64_t)LONGEST_WAIT_SECONDS * NS_PER_SECOND;
+    while ((result = pthread_mutex_trylock(&records->storing)) == EBUSY &&
+           clock_ns(CLOCK_MONOTONIC) < limit_ns)
+        usleep(PAUSE_US);
     return (result == EOWNERDEAD ? pthread_mutex_consistent(&records->storing) : result) == 0;
 }

@@ -16,7 +16,7 @@ enum { LEVELS_TO_DIRECTORY = 2 };
 static bool run_keeper(int journal, char *directory)
 {
     char *folder = program_library_folder(), *path = tool_print("%s/" KEEPER_FILE, folder);
-    char *arguments[] = {KEEPER_NAME, KEEPER_PROTOCOL, KEEPER_LATE, directory, NULL};
+    char *arguments[] = {KEEPER_NAME, (KEEPER_PROTOCOL), KEEPER_LATE, directory, NULL};
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, journal, STDIN_FILENO);
