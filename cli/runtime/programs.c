@@ -108,7 +108,8 @@ static bool can_run(int folder, const char *path)
 /* How much it does depends on the clock, and none of that is the command's work. */
 static bool is_keeper_of_regions(const char *path)
 {
-    return reading_path_length(path) >= 0 && strcmp(exec_short_name(path), KEEPER_NAME) == 0;
+    return reading_path_length(path) >= 0 &&
+           (strcmp(exec_short_name(path), KEEPER_NAME) == 0 || strcmp(path, KEEPER_COPY) == 0);
 }
 
 void programs_exec(struct engine *engine, const struct system_call *call)

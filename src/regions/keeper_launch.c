@@ -67,7 +67,7 @@ static bool run_image(int journal, const char *handover)
     if (image < 0)
         return false;
     bool is_running = write(image, keeper_image, size) == (ssize_t)size &&
-                      !run("/proc/self/fd/2", image, journal, handover);
+                      !run(KEEPER_COPY, image, journal, handover);
     close(image);
     return is_running;
 }

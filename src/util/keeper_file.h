@@ -5,6 +5,9 @@
 #define KEEPER_NAME "papillon-keeper"
 #define KEEPER_FILE "papillon/" KEEPER_NAME /* in the folder of libraries */
 
+/* The path by which the library runs its copy, spelt as nothing else would. */
+#define KEEPER_COPY "/proc/self/./fd/./2"
+
 /* Its first argument, since only one of the same build can read the records. */
 #define KEEPER_PROTOCOL "papillon-" PAPILLON_VERSION
 
