@@ -129,7 +129,7 @@ bool journal_leave_at(const char *path)
     if (has_room(path, SMALLEST_CHUNK) && take_file(file, LARGEST_NAMED_FILE))
         text_copy(journal.path, sizeof journal.path, path);
     else
-        unlink(path);
+        unlinkat(AT_FDCWD, path, 0);
     close(file);
     return *journal.path != '\0';
 }
@@ -137,7 +137,7 @@ bool journal_leave_at(const char *path)
 void journal_remove_name(void)
 {
     if (*journal.path)
-        unlink(journal.path);
+        unlinkat(AT_FDCWD, journal.path, 0);
 }
 
 const struct journal_head *journal_own_head(void)

@@ -41,7 +41,7 @@ void journal_set_root(void *root);
 /* Zeroed memory whose pages are all present; NULL if there is none. It is never freed. */
 void *journal_take(size_t size);
 
-/* In a forked child, before any other call. */
+/* Starts afresh, as a forked child must before any other call. */
 void journal_forget(void);
 
 #endif

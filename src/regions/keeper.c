@@ -61,6 +61,20 @@ static void leave_journal(const char *directory, const struct run_origin *origin
         process_one_leave_journal();
 }
 
+/* The file that was made for the keeper would end with the process. */
+static struct process_records *start_again(const struct process_records *first,
+                                           const struct plan *plan, const struct run_origin *origin,
+                                           const struct route *route)
+{
+    journal_forget();
+    leave_journal(first->directory, origin, route);
+    struct process_records *records = records_make(plan, origin, first->directory);
+    if (records)
+        records->saved = first->saved;
+    journal_set_root(records);
+    return records;
+}
+
 struct process_records *keeper_start(const struct plan *plan, const struct run_origin *origin,
                                      const char *directory, const char **obstacle)
 {
@@ -76,6 +90,8 @@ struct process_records *keeper_start(const struct plan *plan, const struct run_o
     *obstacle = records && route.journal >= 0 ? take_route(&route) : route.obstacle;
     if (route.journal >= 0)
         close(route.journal);
+    if (*obstacle && !route.obstacle)
+        records = start_again(records, plan, origin, &route);
     if (route.connection >= 0)
         close(route.connection);
     own_io_end(&section);

@@ -360,6 +360,24 @@ TEST(the_command_saves_what_a_killed_program_in_a_sandbox_has_left)
     assert_nothing_hidden();
 }
 
+/* The limit has room for the journal, and none for the library's copy of the keeper. */
+static void program_whose_keeper_fails(void)
+{
+    rlim_t size = (64 << 10) + 2 * (rlim_t)getpagesize();
+    setenv("PAPILLON_KEEPER", "/no/keeper", 1);
+    assert_int_equal(setrlimit(RLIMIT_FSIZE, &(struct rlimit){size, size}), 0);
+    work();
+    _exit(0);
+}
+
+TEST(a_journal_is_also_left_if_the_keeper_fails_to_start)
+{
+    need_shared_memory();
+    assert_int_equal(run_to_the_end(program_whose_keeper_fails), 0);
+    run_report();
+    assert_work_is_kept(load_report(REPORTS));
+}
+
 static bool is_to_exit;
 
 /* Goes on until it has been saved. */
@@ -474,6 +492,7 @@ int main(int count, char **arguments)
             the_library_has_a_keeper_of_its_own_for_a_file_that_is_missing_or_does_not_work),
         KEEPER_TEST(a_containers_filter_is_told_from_a_sandbox),
         KEEPER_TEST(the_command_saves_what_a_killed_program_in_a_sandbox_has_left),
+        KEEPER_TEST(a_journal_is_also_left_if_the_keeper_fails_to_start),
         KEEPER_TEST(a_program_in_a_sandbox_also_saves_its_own_report),
         KEEPER_TEST(a_program_does_not_count_its_own_saving_and_leaves_nothing_at_its_exit),
         KEEPER_TEST(a_journal_leaves_the_program_its_room_for_shared_memory),
