@@ -64,18 +64,22 @@ test_counts_what_single_stepping_counts() {
 # After this child, the processes of a run that counts only instructions load its translations.
 has_published='[ "$(stat -Lc %s "$(find /proc/$PPID/fd -lname "*papillon-translations*")")" -gt 0 ]'
 
+# Both runs have the same strings at the same addresses, since the C library's work depends on their
+# alignment. They have no shell, whose work depends on its parent's number and on when SIGCHLD comes.
 test_shared_translations_count_the_same_wherever_the_code_lies() {
-    local limit counts=()
-    # The stack's limit moves the libraries, and one on files keeps the translations from being shared.
+    local limit counts=() published=()
+    # A limit on files keeps the translations from being shared.
     for limit in unlimited 1000000; do
-        run 0 setarch -R "$papillon" stat -e PAPI_TOT_INS --json result.json -- prlimit --fsize=$limit \
-            sh -c './pie working; ulimit -s 500000; ./pie working; ./no-pie working; ./pie working; :'
+        local counting=(prlimit "--fsize=$limit" setarch -R "$papillon" stat -e PAPI_TOT_INS --json result.json --)
+        run 0 "${counting[@]}" sh -c "./pie working; $has_published && echo shared || echo apart"
+        published+=("$(tail -n 1 out)")
+        run 0 "${counting[@]}" ./pie moving_the_libraries ./pie ./pie ./no-pie ./pie
+        same "$(grep -cx worked out)" 4
         is_whole
         counts+=("$(jq '.events[0].value' result.json)")
-        run 0 setarch -R "$papillon" stat -e PAPI_TOT_INS --json result.json -- prlimit --fsize=$limit sh -c :
-        counts+=("$(jq '.events[0].value' result.json)")
     done
-    ((counts[0] - counts[1] == counts[2] - counts[3])) || fail "the counts are ${counts[*]}"
+    same "${published[*]}" "shared apart"
+    same "${counts[0]}" "${counts[1]}"
 }
 
 test_shared_translations_serve_signals_and_threads() {

@@ -3,6 +3,7 @@
 #include <link.h>
 #include <sys/auxv.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "situations.h"
@@ -78,6 +79,24 @@ SITUATION(placing_things)
     printf("%#lx %#lx\n", getauxval(AT_RANDOM), getauxval(AT_EXECFN));
     if (getauxval(AT_BASE))
         printf("%p %p\n", (void *)&end, sbrk(0));
+}
+
+/* Has each of the programs work. Without random addresses, the stack's limit decides where their
+ * libraries lie. */
+SITUATION(moving_the_libraries)
+{
+    for (char **program = arguments; *program; program++) {
+        pid_t child = fork();
+        if (child == 0) {
+            *own_arguments = *program;
+            exec_working();
+        }
+        await(child);
+        struct rlimit stack;
+        NEED(getrlimit(RLIMIT_STACK, &stack) == 0);
+        stack.rlim_cur = (rlim_t)(program - arguments + 1) * (200 << 20);
+        NEED(setrlimit(RLIMIT_STACK, &stack) == 0);
+    }
 }
 
 SITUATION(reading_the_parents_link)
