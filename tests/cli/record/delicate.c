@@ -44,6 +44,19 @@ static void work_in_the_kernel(size_t size)
     close(zeros);
 }
 
+static void work_for(double milliseconds)
+{
+    for (double end = now_ms() + milliseconds; now_ms() < end;)
+        work_in_the_kernel(SIZE);
+}
+
+/* A stop that is meant for brief work falls in the wait after it, and gives no sample. On a fast
+ * processor they all may. Work that lasts by the clock is what shows that there were stops. */
+static void be_sampled(void)
+{
+    work_for(1);
+}
+
 static void read_devices(void)
 {
     int zeros = open("/dev/zero", O_RDONLY);
@@ -125,6 +138,7 @@ static void wait_briefly(void)
     }
     double start = now_ms();
     CHECK(epoll_wait(waiter, &(struct epoll_event){0}, 1, 1) == 0 && now_ms() - start >= 1);
+    be_sampled();
 }
 
 /* Submits a brief timeout and waits for it, in one call. Without io_uring it only works. */
@@ -153,7 +167,7 @@ static void submit_and_wait(void)
         work_in_the_kernel(PART);
     }
 #endif
-    work_in_the_kernel(SIZE);
+    be_sampled();
 }
 
 static volatile sig_atomic_t handled;
@@ -196,8 +210,7 @@ static void run_a_program(void)
         arguments[i] = "privileged";
     pid_t child = fork();
     if (child == 0) {
-        for (double end = now_ms() + 15; now_ms() < end;)
-            work_in_the_kernel(SIZE);
+        work_for(15);
         execv(argument, (char **)arguments);
     }
     CHECK(child > 0 && waitpid(child, &status, 0) == child && status == 0);
