@@ -115,6 +115,7 @@ const char *outside_sampler_open(struct outside_sampler *sampler, struct sample_
     why = request.is_running ? why_not_traceable(request.pid) : NULL;
     sampler->uses_stops =
         !why && (refusal || (registers_keep_calls && (request.is_running || tracee_is_possible())));
+    family->poller.wants_waking = sampler->uses_stops;
     sampler->stops.domain = refusal ? sampler->stops.domain : PAPI_DOM_KERNEL;
     stream->is_polled = !event_terms_are_clock(request.event);
     return refusal ? why : NULL;

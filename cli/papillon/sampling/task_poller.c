@@ -8,6 +8,7 @@
 enum {
     ACTIVE_NS = 50000000, /* a thread that ran this recently is looked at in each round */
     TICK_NS = 4000000,    /* by which the time of a running thread lags, on most kernels */
+    FEW_THREADS = 8,      /* so many can be looked at in each round, however long they sleep */
     MOST_NEW_IDS = 64,    /* that are looked at in a round */
     REST_PER_SCAN = 40,   /* so that scans of idle threads take at most this part of the time */
 };
@@ -106,6 +107,18 @@ static bool process_has_run(struct task_poller *poller, const struct task *task)
     return process->has_run;
 }
 
+/* A thread that has just woken moves its process's clock only at the scheduler's next tick. So
+ * `has_run` does not show the first milliseconds after a sleep. */
+static bool may_be_active(struct task_poller *poller, const struct tasks *tasks,
+                          const struct task *task, bool has_run)
+{
+    const struct polled_task *polled = task_poller_item(poller, task);
+    bool is_recent = poller->now_ns - polled->ran_ns < ACTIVE_NS;
+    return !polled->looked_ns || polled->state.is_runnable ||
+           (has_run && (is_recent || task->process->living == 1)) ||
+           (poller->wants_waking && (is_recent || tasks->living_count <= FEW_THREADS));
+}
+
 /* Tasks are added at the end, and the last takes the place of one that ends. */
 static void look_at_each(struct task_poller *poller, struct tasks *tasks,
                          const struct process *process)
@@ -115,9 +128,7 @@ static void look_at_each(struct task_poller *poller, struct tasks *tasks,
         bool has_run = process_has_run(poller, task);
         struct polled_task *polled = task_poller_item(poller, task);
         polled->round_ns = poller->now_ns - poller->previous_ns;
-        bool is_active = !polled->looked_ns || polled->state.is_runnable ||
-                         (has_run && (task->process->living == 1 ||
-                                      poller->now_ns - polled->ran_ns < ACTIVE_NS));
+        bool is_active = may_be_active(poller, tasks, task, has_run);
         if (polled->looked_ns != poller->now_ns && (is_active || task->process == process))
             look(poller, tasks, task, !is_active);
         i += !task->has_ended;

@@ -22,9 +22,10 @@ struct polled_task {
     } process;
 };
 
-/* Starts zeroed but for the first two. */
+/* Starts zeroed but for the first three. */
 struct task_poller {
     bool finds_tasks, wants_switches;
+    bool wants_waking; /* a thread must be seen to be runnable from the moment that it wakes */
     struct polled_task *tasks;
     size_t task_count;
     int latest_id; /* on the whole machine, at the last round */
