@@ -281,11 +281,12 @@ static void linger(void)
     heavy(60000);
 }
 
-static void *share_out_for_ever(void *unused)
+static void *share_out_for_ever(void *started)
 {
-    while (!share_out_once(unused))
+    pthread_barrier_wait(started);
+    while (!share_out_once(NULL))
         continue;
-    return unused;
+    return NULL;
 }
 
 /* Works in a second thread, and in a third for each line that it reads, until its input ends. */
@@ -293,7 +294,10 @@ static void serve(void)
 {
     pthread_t thread;
     char line[16];
-    CHECK(pthread_create(&thread, NULL, share_out_for_ever, NULL) == 0);
+    static pthread_barrier_t started; /* until a new thread runs, it has every signal blocked */
+    pthread_barrier_init(&started, NULL, 2);
+    CHECK(pthread_create(&thread, NULL, share_out_for_ever, &started) == 0);
+    pthread_barrier_wait(&started);
     puts("ready");
     fflush(stdout);
     while (fgets(line, sizeof line, stdin)) {
