@@ -6,11 +6,12 @@
 #include "util/clock.h"
 
 enum {
-    ACTIVE_NS = 50000000, /* a thread that ran this recently is looked at in each round */
-    TICK_NS = 4000000,    /* by which the time of a running thread lags, on most kernels */
-    FEW_THREADS = 8,      /* so many can be looked at in each round, however long they sleep */
-    MOST_NEW_IDS = 64,    /* that are looked at in a round */
-    REST_PER_SCAN = 40,   /* so that scans of idle threads take at most this part of the time */
+    ACTIVE_NS = 50000000,     /* a thread that ran this recently is looked at in each round */
+    TICK_NS = 4000000,        /* by which the time of a running thread lags, on most kernels */
+    FEW_THREADS = 8,          /* so many can be looked at in each round, however long they sleep */
+    MOST_NEW_IDS = 256,       /* that are noted in a round */
+    UNSETTLED_NS = 100000000, /* for which a new id may yet turn out to be an orphan's */
+    REST_PER_SCAN = 40,       /* so that scans of idle threads take at most this part of the time */
 };
 
 struct polled_task *task_poller_item(struct task_poller *poller, const struct task *task)
@@ -149,20 +150,54 @@ static void scan(struct task_poller *poller, struct tasks *tasks, const struct t
                            : 0;
 }
 
-/* A process whose parent has come and gone between two rounds is nobody's child. It is known by
- * being new in the command's process group, with a parent outside it. */
+/* A process whose parent has come and gone between two looks is nobody's child. It is known by
+ * being new in the command's process group, with a parent outside it.
+ *
+ * False if it is too early to tell: a fork takes its id before the process can be seen, and a
+ * parent that is ending still has its children. */
+static bool settle_new_id(struct task_poller *poller, struct tasks *tasks, int pid)
+{
+    struct thread_state state;
+    const struct task *known = tasks_find(tasks, pid);
+    if (known && !known->has_ended)
+        return true;
+    int group = task_poller_item(poller, tasks->all[0])->state.group, own_group = getpgid(pid);
+    if (own_group != group || !procfs_state(pid, pid, &state) || state.exit_signal < 0 ||
+        state.parent == getppid())
+        return own_group >= 0;
+    const struct task *parent = tasks_find(tasks, state.parent);
+    if (parent && !parent->has_ended)
+        add_task(poller, tasks, parent, pid, pid);
+    else if (getpgid(state.parent) != group)
+        add_task(poller, tasks, NULL, pid, pid);
+    else
+        return procfs_is_alive(state.parent, state.parent);
+    return true;
+}
+
+static void note_new_ids(struct task_poller *poller, int after, int last)
+{
+    for (int id = (last - after > MOST_NEW_IDS ? last - MOST_NEW_IDS : after) + 1; id <= last; id++)
+        *ARRAY_ADD(poller->new_ids, poller->new_id_count) = (struct new_id){id, poller->now_ns};
+}
+
+/* Ids are kept in the order of their forks, so that a parent is known before its child. */
 static void find_orphans(struct task_poller *poller, struct tasks *tasks)
 {
-    int latest = procfs_latest_id(), group = task_poller_item(poller, tasks->all[0])->state.group;
-    int first =
-        latest - poller->latest_id > MOST_NEW_IDS ? latest - MOST_NEW_IDS : poller->latest_id;
-    poller->latest_id = latest;
-    for (int pid = first + 1; group > 0 && pid <= latest; pid++) {
-        struct thread_state state;
-        if (getpgid(pid) == group && procfs_state(pid, pid, &state) && state.exit_signal >= 0 &&
-            state.parent != getppid() && getpgid(state.parent) != group)
-            add_task(poller, tasks, NULL, pid, pid);
-    }
+    int earlier = poller->latest_id;
+    poller->latest_id = procfs_latest_id();
+    if (task_poller_item(poller, tasks->all[0])->state.group <= 0)
+        return;
+    bool has_wrapped = poller->latest_id < earlier;
+    if (has_wrapped)
+        note_new_ids(poller, earlier, earlier + MOST_NEW_IDS);
+    note_new_ids(poller, has_wrapped ? 0 : earlier, poller->latest_id);
+    size_t kept = 0;
+    for (size_t i = 0; i < poller->new_id_count; i++)
+        if (!settle_new_id(poller, tasks, poller->new_ids[i].id) &&
+            poller->now_ns - poller->new_ids[i].noted_ns < UNSETTLED_NS)
+            poller->new_ids[kept++] = poller->new_ids[i];
+    poller->new_id_count = kept;
 }
 
 static void begin_round(struct task_poller *poller)
@@ -175,9 +210,12 @@ static void begin_round(struct task_poller *poller)
 void task_poller_poll(struct task_poller *poller, struct tasks *tasks)
 {
     begin_round(poller);
+    look_at_each(poller, tasks, NULL);
+    size_t known = tasks->count;
     if (poller->finds_tasks)
         find_orphans(poller, tasks);
-    look_at_each(poller, tasks, NULL);
+    if (tasks->count > known)
+        look_at_each(poller, tasks, NULL);
     for (size_t i = 0; i < tasks->living_count; i++) {
         const struct polled_process *process = process_of(poller, tasks->living[i]);
         if ((process->unplaced_ns > 0 || process->may_have_new_threads) &&
@@ -235,5 +273,6 @@ long long task_poller_unseen_ns(struct task_poller *poller, const struct task *t
 void task_poller_free(struct task_poller *poller)
 {
     free(poller->tasks);
+    free(poller->new_ids);
     MAP_FREE(poller->strangers);
 }

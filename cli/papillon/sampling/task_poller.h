@@ -29,6 +29,11 @@ struct task_poller {
     struct polled_task *tasks;
     size_t task_count;
     int latest_id; /* on the whole machine, at the last round */
+    struct new_id {
+        int id;
+        long long noted_ns;
+    } * new_ids; /* those of which it is not yet known whether they are the command's */
+    size_t new_id_count;
     long long round, now_ns, previous_ns;
     MAP_OF(struct { int pid; }) strangers; /* children from before the measurement */
 };
