@@ -1,6 +1,7 @@
 /* workload MODE [ARGUMENTS]: work whose profile is known. It is built without frame pointers. */
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <linux/perf_event.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
@@ -8,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -54,12 +56,30 @@ CALLER(light)
 CALLER(in_child)
 CALLER(in_handler)
 
+/* Negative where perf events are refused. */
+static int open_task_clock(void)
+{
+    struct perf_event_attr attributes = {.type = PERF_TYPE_SOFTWARE,
+                                         .size = sizeof attributes,
+                                         .config = PERF_COUNT_SW_TASK_CLOCK,
+                                         .exclude_kernel = true};
+    return (int)syscall(SYS_perf_event_open, &attributes, 0, -1, -1, 0);
+}
+
+/* It lasts 480 ms by either clock. Perf keeps its own, which on a busy machine can fall a little
+ * behind the thread's. */
 static void *share_out(void *unused)
 {
+    int task_clock = counts_turns ? -1 : open_task_clock();
     for (int round = 0; round < 3; round++) {
         heavy(120);
         light(40);
     }
+    if (task_clock < 0)
+        return unused;
+    for (long long ns; read(task_clock, &ns, sizeof ns) == sizeof ns && ns < 480000000;)
+        turn();
+    close(task_clock);
     return unused;
 }
 
