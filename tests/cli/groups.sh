@@ -122,7 +122,7 @@ test_the_first_folder_on_the_path_wins_then_the_users_then_the_shipped() {
     own_group second/mine.group second
     own_group second/other.group second
     run 0 env PAPILLON_GROUP_PATH=first::gone:second papillon list --json
-    holds out '.groups | length == 11 and (map({(.name): .description}) | add |
+    holds out '.groups | length == 12 and (map({(.name): .description}) | add |
         [.cache, .mine, .other] == ["user", "first", "second"])'
     has 'cannot read gone, which is in PAPILLON_GROUP_PATH' err
 }
