@@ -63,8 +63,8 @@ static struct entry *create_entry(int component, struct text name)
     }
     if (owner->family->find(owner->family, name, &native) != PAPI_OK)
         return NULL;
-    struct entry *known =
-        native.usual_name ? entry_named(component, name = text_of(native.usual_name)) : NULL;
+    name = native.usual_name ? text_of(native.usual_name) : name;
+    struct entry *known = entry_named(component, name);
     if (known)
         return known;
     if (registry.count == MAX_NATIVES) {

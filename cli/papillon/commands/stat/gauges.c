@@ -311,11 +311,14 @@ bool gauges_wait(struct gauges *gauges, long long until_ns)
         poll_levels(gauges);
     if (!gauges->has_ended)
         wait_and_inherit(gauges, until_ns);
-    if (gauges->needs_polls &&
-        (gauges->has_ended || gauges->subject->elapsed_ns >= gauges->next_poll_ns))
+    if (gauges->needs_polls && !gauges->has_ended) {
+        if (gauges->subject->elapsed_ns >= gauges->next_poll_ns)
+            poll_levels(gauges);
+        else
+            poll_node(gauges); /* each interval has a reading of its own */
+    }
+    if (gauges->needs_polls && gauges->has_ended) /* which the poll above may have found */
         poll_levels(gauges);
-    else if (gauges->needs_polls)
-        poll_node(gauges); /* each interval has a reading of its own */
     if (gauges->has_ended && !gauges->subject->is_running)
         notice_orphans(gauges);
     return gauges->has_ended;
