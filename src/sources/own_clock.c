@@ -22,11 +22,14 @@ static struct pace read_pace(const struct own_mark *mark)
 {
     enum { OF_OWN_THREAD = -4, ALL_TICKS = 0, USER_TICKS = 1 };
     int64_t user_ns = clock_ns(OF_OWN_THREAD + USER_TICKS);
-    return (struct pace){mark->ns, user_ns, clock_ns(OF_OWN_THREAD + ALL_TICKS), false};
+    return (struct pace){mark->ns, user_ns, clock_ns(OF_OWN_THREAD + ALL_TICKS),
+                         clock_ns(CLOCK_MONOTONIC), 0};
 }
 
 /* The share in user mode of `own_ns`, which is the program's part of the time since the last pace.
- * A lone tick in the kernel proves nothing, and would spoil a short region. */
+ * A lone tick in the kernel proves nothing, and would spoil a short region. Nor do two if the
+ * thread has shared its processor, since ticks then fall on the switches and on others' interrupts.
+ */
 static int64_t renew_pace(const struct own_mark *next, int64_t own_ns)
 {
     const struct pace earlier = own.pace;
@@ -35,9 +38,11 @@ static int64_t renew_pace(const struct own_mark *next, int64_t own_ns)
     own.pace = read_pace(next);
     int64_t all_ns = own.pace.all_ns - earlier.all_ns;
     int64_t system_ns = all_ns - (own.pace.user_ns - earlier.user_ns);
-    own.pace.was_in_kernel = system_ns > 0;
-    system_ns -= earlier.was_in_kernel ? 0 : tick.tv_nsec;
-    if (system_ns <= 0 || system_ns > all_ns || own_ns < PACE_LASTS_NS)
+    int64_t away_ns = own.pace.real_ns - earlier.real_ns - (own.pace.ns - earlier.ns);
+    own.pace.streak_ns = system_ns > 0 ? earlier.streak_ns + system_ns : 0;
+    system_ns -= earlier.streak_ns ? 0 : tick.tv_nsec;
+    bool may_be_chance = away_ns > tick.tv_nsec / 4 && own.pace.streak_ns <= 2 * tick.tv_nsec;
+    if (system_ns <= 0 || may_be_chance || system_ns > all_ns || own_ns < PACE_LASTS_NS)
         return WHOLE_SHARE;
     const struct own_mark *last = own_clock_mark(&own);
     return toll_user_share(own_ns, clock_part(next->ns - last->ns, clock_share(system_ns, all_ns)),

@@ -30,7 +30,8 @@ struct own_clock {
     struct engine_activity *engine;
     struct pace {
         int64_t ns, user_ns, all_ns; /* the last two as the kernel's ticks tell */
-        bool was_in_kernel;          /* at a tick since the pace before */
+        int64_t real_ns;
+        int64_t streak_ns; /* in the kernel, over the latest paces that each had a tick there */
     } pace;
 };
 

@@ -39,10 +39,24 @@ static void assert_percent(int set, void (*work)(void), int least, int most)
 
 #define WITH_MODELS "PAPI_TOT_CYC PAPI_L2_TCM PAPI_TLB_DM PAPI_BR_MSP"
 
+/* A neighbour can also slow the measuring of the speed, which makes one estimate too low. */
+static double second_least_percent(const char *names)
+{
+    long long values[8], least = LLONG_MAX, second = LLONG_MAX;
+    int set = set_of(names);
+    for (int i = 0; i <= TRIES; i++) {
+        measure(set, known_loop, values);
+        second = values[0] < least ? least : values[0] < second ? values[0] : second;
+        least = values[0] < least ? values[0] : least;
+    }
+    destroy_set(set);
+    return 100.0 * (double)second / KNOWN_CYCLES;
+}
+
 TEST(cycles_tick_at_the_real_speed)
 {
-    assert_percent(set_of("PAPI_TOT_CYC"), known_loop, 85, 115);
-    assert_percent(set_of("PAPI_TOT_CYC PAPI_TOT_INS"), known_loop, 80, 120);
+    assert_in_range(second_least_percent("PAPI_TOT_CYC"), 85, 115);
+    assert_in_range(second_least_percent("PAPI_TOT_CYC PAPI_TOT_INS"), 80, 120);
 }
 
 TEST(the_models_time_is_taken_off)
