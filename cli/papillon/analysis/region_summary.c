@@ -101,7 +101,7 @@ static struct region_value value_of(const struct region_summary *summary,
                         .origin = total->origin,
                         .scope = event->scope,
                         .device = event->device,
-                        .span_ns = total->span_ns,
+                        .span_ns = event->span_ns,
                         .spread =
                             summary->job.rank_count == 1 ? event->spread : (struct spread){0}},
         .is_summed = is_summed,
@@ -124,14 +124,16 @@ static void add_span(struct measurement *measurement, const struct region_value 
         measurement->span_ns = (long long)span_ns;
 }
 
-static void add_spans(const struct region_total *own, struct region *region)
+static void add_spans(const struct region_totals *totals, struct region *region)
 {
+    const struct region_total *own = &totals->regions[region->path];
     struct region_value *value = region->values, *end = value + region->value_count, *time = value;
     while (time < end && strcmp(time->measurement.name, REGION_REAL_TIME) != 0)
         time++;
     for (size_t i = 0; time < end && own->rows && i < own->width; i++)
         if (own->events[i].ranks.count)
-            add_span(&value++->measurement, time, own, own->events[i].reading_ns);
+            add_span(&value++->measurement, time, own,
+                     totals->events.items[i].as_first_seen.reading_ns);
 }
 
 static void add_values(const struct region_summary *summary, struct region *region)
@@ -150,7 +152,7 @@ static void add_values(const struct region_summary *summary, struct region *regi
         if (lacks_calls || own->events[i].whole_rows < rows)
             value->measurement.origin.flags |= ORIGIN_INCOMPLETE;
     }
-    add_spans(own, region);
+    add_spans(totals, region);
 }
 
 /* Without `has_time`, it leaves out the metrics that need a region's real time. That is the slowest

@@ -29,6 +29,10 @@ static size_t find_event(struct region_totals *totals, const struct region_event
         merged->as_first_seen = *event;
     merged->as_first_seen.has_negative |= event->has_negative;
     merged->as_first_seen.has_non_finite |= event->has_non_finite;
+    if (event->span_ns > merged->as_first_seen.span_ns)
+        merged->as_first_seen.span_ns = event->span_ns;
+    if (event->reading_ns > merged->as_first_seen.reading_ns)
+        merged->as_first_seen.reading_ns = event->reading_ns;
     rank_set_add(&merged->by_provenance[event->origin.provenance], rank, rank);
     const struct region_event *first = &merged->as_first_seen;
     if (first->is_instant == event->is_instant && first->is_average == event->is_average &&
@@ -71,9 +75,6 @@ static void add_row(const struct addition *rank, struct region_total *region,
         struct rank_share *share = &rank->shares[number];
         const struct region_event *event = &rank->report->events.items[i];
         share->device = event->device;
-        total->span_ns = event->span_ns > total->span_ns ? event->span_ns : total->span_ns;
-        total->reading_ns =
-            event->reading_ns > total->reading_ns ? event->reading_ns : total->reading_ns;
         bool is_first = !total->ranks.count && !share->threads.count && !share->process.count;
         total->origin = is_first ? event->origin : origin_merge(total->origin, event->origin);
         total->whole_rows += cell->calls == row->calls;

@@ -15,10 +15,9 @@ struct event_total {
     long double total;                /* over the ranks, with what they share counted once */
     struct statistics threads, ranks; /* the first leaves out idle threads */
     papillon_origin_t origin;
-    size_t own_rows;               /* of a device's event: those of the ranks that count it */
-    long long span_ns, reading_ns; /* the greatest of any rank's */
-    size_t whole_rows;             /* that have it for each of their calls */
-    struct rank_value *by_rank;    /* one for each of `ranks`, if they are kept */
+    size_t own_rows;            /* of a device's event: those of the ranks that count it */
+    size_t whole_rows;          /* that have it for each of their calls */
+    struct rank_value *by_rank; /* one for each of `ranks`, if they are kept */
 };
 
 struct region_total {
@@ -29,7 +28,7 @@ struct region_total {
 };
 
 struct merged_event {
-    struct region_event as_first_seen;
+    struct region_event as_first_seen; /* but its times are the greatest of any rank's */
     struct rank_set by_provenance[PAPILLON_REPORTED + 1];
     size_t rank_count;
 };
