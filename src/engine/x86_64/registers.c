@@ -58,15 +58,18 @@ void registers_restore(struct emitter *emitter, enum reg reg)
     emitter_mark(emitter);
 }
 
+/* The checks inside a loop need RCX, and take it from the application. */
+enum { NEVER_BORROWED = REGISTER_BIT(RSP) | REGISTER_BIT(RCX) };
+
 bool arch_can_log_with(register_set used)
 {
-    return __builtin_popcount(used | REGISTER_BIT(RSP)) <= REGISTERS - 2;
+    return __builtin_popcount(used | NEVER_BORROWED) <= REGISTERS - 2;
 }
 
 static enum reg borrow(struct emitter *emitter, register_set used)
 {
     enum reg reg = R15;
-    while ((used | REGISTER_BIT(RSP) | registers_spilled(&emitter->now)) & REGISTER_BIT(reg))
+    while ((used | NEVER_BORROWED | registers_spilled(&emitter->now)) & REGISTER_BIT(reg))
         reg--;
     registers_spill(emitter, reg);
     return reg;

@@ -273,6 +273,10 @@ static const struct form branch_forms[] = {
     {"lea <p>, <data>; push <n> #S; <1>:;" EVERY_REGISTER "dec qword ptr [rsp] #LS; jnz <1> #C;"
      "lea rsp, [rsp + 8]",
      8, 0},
+    /* These leave a few. */
+    {"lea <p>, <data>; <crowd>; <plain>", 8, 0},
+    {"mov <a>, <n>; lea <p>, <data>; <1>:; <crowd>; dec <a>; jnz <1> #C", 8, 0},
+    {"mov <a>, <n>; lea <p>, <data>; <1>:; <crowd>; <plain>; dec <a>; jnz <1> #C", 8, 0},
 };
 
 #define GS_TARGET "lea <a>, [rip + <1>]; mov [rip + DATA + 8], <a> #S;"

@@ -16,6 +16,7 @@
  *   <1> ... <9>  labels                         <slot>   where a signal's context keeps <a>
  *   <body>       more forms                     <inner>  the same, where rsp has moved
  *   <plain>      a few forms that do not branch
+ *   <crowd>      additions through <p> that read all but a few registers
  */
 #ifndef DIFFERENTIAL_FORMS_H
 #define DIFFERENTIAL_FORMS_H

@@ -198,6 +198,18 @@ static struct instance instantiate(struct generator *generator, const struct for
     return instance;
 }
 
+static void write_crowd(const struct instance *instance)
+{
+    unsigned crowd = ~(unsigned)RSP;
+    for (int spared = between(instance->generator, 1, 4); spared > 0; spared--)
+        crowd &= ~(1U << operand_register_among(instance->generator, crowd));
+    for (int number = 0; number < 16; number++)
+        if (crowd >> number & 1)
+            listing_add(instance->generator->listing, "adc [%s + %d], %s #LS",
+                        operand_register_name(instance->registers[POINTER], 8),
+                        between(instance->generator, -70, 140), operand_register_name(number, 8));
+}
+
 // NOLINTBEGIN(misc-no-recursion): forms nest, to a depth of DEEPEST.
 static void write_forms(struct generator *generator, const struct scope *scope, int count);
 
@@ -205,6 +217,10 @@ static void write_part(const struct instance *instance, const char *statement)
 {
     struct scope inner = instance->scope;
     bool is_plain = strcmp(statement, "<plain>") == 0, moves = strcmp(statement, "<inner>") == 0;
+    if (strcmp(statement, "<crowd>") == 0) {
+        write_crowd(instance);
+        return;
+    }
     if (!is_plain && !moves && strcmp(statement, "<body>") != 0) {
         write_statement(instance, statement);
         return;
