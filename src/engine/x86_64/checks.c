@@ -20,7 +20,7 @@ static struct short_branch branch_if_scratch_is(struct code *code, uint64_t valu
     return asm_branch_if_rcx_zero(code);
 }
 
-/* Needs RCX spilled. It subtracts the limit from the log's end in 32 bits, and tests the top byte:
+/* Needs RCX taken. It subtracts the limit from the log's end in 32 bits, and tests the top byte:
  * 0xff while there is room, and 0 once the limit is reached. */
 static struct short_branch branch_if_log_is_full(struct emitter *emitter, const uint64_t *limit)
 {
@@ -40,26 +40,26 @@ struct branch arch_emit_log_check(struct emitter *emitter, const uint64_t *log_l
                                   const uint8_t **entry)
 {
     const uint8_t *way_out = emitter->code->next;
-    registers_assume_spilled(emitter, RCX);
-    registers_restore(emitter, RCX);
+    registers_assume_rcx_taken(emitter);
+    registers_return_rcx(emitter);
     struct branch full = asm_jump(emitter->code);
     *entry = emitter->code->next;
-    registers_spill(emitter, RCX);
+    registers_take_rcx(emitter);
     asm_aim_short(branch_if_log_is_full(emitter, log_limit), way_out);
-    registers_restore(emitter, RCX);
+    registers_return_rcx(emitter);
     return full;
 }
 
 void arch_emit_repeat(struct emitter *emitter, const uint8_t *top, const uint64_t *log_limit)
 {
-    registers_spill(emitter, RCX);
+    registers_take_rcx(emitter);
     struct short_branch full = branch_if_log_is_full(emitter, log_limit);
-    registers_restore(emitter, RCX);
+    registers_return_rcx(emitter);
     asm_aim(asm_jump(emitter->code), top);
 
     asm_aim_short(full, emitter->code->next);
-    registers_assume_spilled(emitter, RCX);
-    registers_restore(emitter, RCX);
+    registers_assume_rcx_taken(emitter);
+    registers_return_rcx(emitter);
 }
 
 /* With RCX spilled, jumps to the stub unless the memory has these bytes. Each load is aligned,
@@ -144,22 +144,22 @@ struct branch arch_emit_call_filter(struct emitter *emitter, const uint8_t *stop
     return stopped;
 }
 
-/* With RCX spilled, which it restores either way. */
+/* With RCX taken, which it returns either way. */
 static struct branch branch_unless_rcx_is_zero(struct emitter *emitter)
 {
     struct code *code = emitter->code;
     struct short_branch passes = asm_branch_if_rcx_zero(code);
-    registers_restore(emitter, RCX);
+    registers_return_rcx(emitter);
     struct branch stopped = asm_jump(code);
     asm_aim_short(passes, code->next);
-    registers_assume_spilled(emitter, RCX);
-    registers_restore(emitter, RCX);
+    registers_assume_rcx_taken(emitter);
+    registers_return_rcx(emitter);
     return stopped;
 }
 
 struct branch arch_emit_flag_check(struct emitter *emitter, const bool *flag)
 {
-    registers_spill(emitter, RCX);
+    registers_take_rcx(emitter);
     asm_load(emitter->code, RCX, cpu_address_of(emitter->cpu, flag), 1);
     return branch_unless_rcx_is_zero(emitter);
 }
@@ -168,7 +168,7 @@ struct branch arch_emit_flag_check(struct emitter *emitter, const bool *flag)
 struct branch arch_emit_budget_check(struct emitter *emitter, const int64_t *budget, int32_t cost)
 {
     struct code *code = emitter->code;
-    registers_spill(emitter, RCX);
+    registers_take_rcx(emitter);
     lookup_count_own_work(emitter, ENGINE_COMPARED, 2);
     asm_load(code, RCX, cpu_address_of(emitter->cpu, budget), 8);
     asm_address(code, RCX, address_of(FROM_ZERO, RCX, -cost));

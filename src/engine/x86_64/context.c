@@ -209,6 +209,8 @@ bool arch_context_recover(struct cpu *cpu, ucontext_t *context, const struct pc_
     if (entry && (past == 0 || past == SYSCALL_LENGTH))
         values[REG_RCX] = (greg_t)standing.pc + (greg_t)past;
 
+    if (standing.transfer == TRANSFER_RCX_PARKED)
+        values[REG_RCX] = values[context_index[SCRATCH]];
     if (standing.accumulator != NO_REGISTER)
         memcpy(x86->home, &values[context_index[standing.accumulator]], sizeof *x86->home);
     if (standing.spilled & RSI_HAS_GS_BASE)

@@ -58,6 +58,38 @@ void registers_restore(struct emitter *emitter, enum reg reg)
     emitter_mark(emitter);
 }
 
+static bool can_park(const struct emitter *emitter)
+{
+    return registers_scratch(emitter) == SCRATCH;
+}
+
+void registers_assume_rcx_taken(struct emitter *emitter)
+{
+    if (can_park(emitter))
+        registers_note_transfer(emitter, TRANSFER_RCX_PARKED);
+    else
+        registers_assume_spilled(emitter, RCX);
+}
+
+void registers_take_rcx(struct emitter *emitter)
+{
+    if (can_park(emitter))
+        asm_move(emitter->code, SCRATCH, RCX);
+    else
+        asm_store(emitter->code, registers_slot(RCX), RCX);
+    registers_assume_rcx_taken(emitter);
+}
+
+void registers_return_rcx(struct emitter *emitter)
+{
+    if (!can_park(emitter)) {
+        registers_restore(emitter, RCX);
+        return;
+    }
+    asm_move(emitter->code, RCX, SCRATCH);
+    registers_note_transfer(emitter, TRANSFER_NONE);
+}
+
 /* The checks inside a loop need RCX, and take it from the application. */
 enum { NEVER_BORROWED = REGISTER_BIT(RSP) | REGISTER_BIT(RCX) };
 

@@ -31,6 +31,7 @@ static inline enum reg registers_scratch(const struct emitter *emitter)
 /* A pc map entry's `transfer`. */
 enum transfer {
     TRANSFER_NONE,
+    TRANSFER_RCX_PARKED, /* SCRATCH belongs in RCX */
     TRANSFER_CALLED,            /* SCRATCH belongs on top of the stack */
     TRANSFER_RETURNED,          /* SCRATCH belongs just below the stack pointer */
     TRANSFER_FOUND,             /* SCRATCH has the translated code to go to */
@@ -56,6 +57,12 @@ void registers_restore(struct emitter *emitter, enum reg reg);
 
 /* For code that is reached only from where `reg` has been spilled. */
 void registers_assume_spilled(struct emitter *emitter, enum reg reg);
+
+/* The same three for RCX, with no use of the scratch register between. RCX waits there if it can,
+ * since a trip through memory at every check would be the critical path of a short loop. */
+void registers_take_rcx(struct emitter *emitter);
+void registers_return_rcx(struct emitter *emitter);
+void registers_assume_rcx_taken(struct emitter *emitter);
 
 /* A register to use until the second call, with none of the application's code between. */
 enum reg registers_take_scratch(struct emitter *emitter);
