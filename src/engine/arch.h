@@ -513,7 +513,7 @@ void arch_log_advance(struct emitter *emitter, unsigned words);
 /* ---- Changing emitted code ----
  * Only the thread that runs the code does this. */
 
-/* Makes new code visible to instruction fetch. The three after it see to that themselves. */
+/* Makes new code visible to instruction fetch. The four after it see to that themselves. */
 void arch_publish_code(const uint8_t *start, const uint8_t *end);
 
 /* False, having done nothing, if the target is out of reach. Its own trace never is. */
@@ -521,6 +521,9 @@ bool arch_link(struct branch branch, const uint8_t *target);
 
 /* Turns an exit stub into a jump, at any distance. */
 void arch_link_stub(uint8_t *stub, const uint8_t *target);
+
+/* Writes what arch_emit_set_byte has at `code` again. If `byte` is NULL, it is to do nothing. */
+void arch_rewrite_set_byte(struct cpu *cpu, uint8_t *code, const uint8_t *byte, uint8_t value);
 
 /* This one works from any thread. */
 void arch_set_guard(struct branch guard, bool is_closed);

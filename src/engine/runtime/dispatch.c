@@ -55,6 +55,15 @@ static void drop_stale_code(struct engine *engine, struct dispatch dispatch)
     instance_flush(engine, translator_check_for_changes(translator));
 }
 
+static void tend_marks(struct engine *engine)
+{
+    const struct replay *replay = &engine->replay;
+    uint64_t misses = 0;
+    for (int level = 1; level <= MODEL_CACHE_LEVELS; level++)
+        misses += replay->totals[ENGINE_SERVED(ACCESS_FETCH, level)];
+    mark_sites_tend(&engine->translator.mark_sites, engine->cpu, &engine->raw.code_marks, misses);
+}
+
 struct dispatch dispatch_begin(struct engine *engine)
 {
     struct cpu *cpu = engine->cpu;
@@ -70,6 +79,7 @@ struct dispatch dispatch_begin(struct engine *engine)
     if (dispatch.log_was_full) {
         log_replay(&engine->replay);
         log_restart(&engine->replay);
+        tend_marks(engine);
     }
     dispatch.is_out_of_budget = exit && exit->kind == EXIT_BUDGET;
     if (dispatch.is_out_of_budget)

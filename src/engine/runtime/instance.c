@@ -96,6 +96,7 @@ const char *instance_add_session(struct engine *engine, struct engine_session *s
     if (failure)
         return failure;
     session->engine = engine;
+    mark_sites_wake(&engine->translator.mark_sites, engine->cpu, &engine->raw.code_marks);
     if (tuning_serve(&engine->tuning, engine->sessions.first))
         instance_retune(engine);
     if (instrumentation_logs(&engine->tuning.chosen))

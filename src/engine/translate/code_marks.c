@@ -16,13 +16,13 @@ const uint8_t *code_marks_find(struct code_marks *marks, uintptr_t address)
            marks->chunks[*slot - 1] != chunk)
         position++;
     if (!*slot) {
-        marks->known[marks->count] = 0;
+        marks->bits[marks->count] = (struct line_bits){0};
         marks->chunks[marks->count++] = chunk;
         *slot = (uint16_t)marks->count;
     }
     size_t line = address % CHUNK_SIZE / L1_LINE_SIZE;
-    marks->lines += !(marks->known[*slot - 1] >> line & 1);
-    marks->known[*slot - 1] |= (uint64_t)1 << line;
+    marks->lines += !(marks->bits[*slot - 1].known >> line & 1);
+    marks->bits[*slot - 1].known |= (uint64_t)1 << line;
     return &marks->marks[*slot - 1][line];
 }
 
@@ -43,12 +43,42 @@ size_t code_marks_take(struct code_marks *marks, uint32_t chunk, uint64_t words[
 {
     uint8_t *lines = marks->marks[chunk];
     size_t count = 0;
-    for (uint64_t marked = marked_lines(lines); marked; marked &= marked - 1) {
+    uint64_t marked = marked_lines(lines) | marks->bits[chunk].held;
+    marks->bits[chunk].recent |= marked;
+    for (; marked; marked &= marked - 1) {
         size_t line = (size_t)__builtin_ctzll(marked);
         lines[line] = 0;
         words[count++] = word_of_fetch(marks->chunks[chunk] + line * L1_LINE_SIZE);
     }
     return count;
+}
+
+void code_marks_forget_recent(struct code_marks *marks)
+{
+    for (uint32_t chunk = 0; chunk < marks->count; chunk++)
+        marks->bits[chunk].recent = 0;
+}
+
+static struct line_bits *bits_of(struct code_marks *marks, const uint8_t *mark, uint64_t *bit)
+{
+    size_t number = (size_t)(mark - (const uint8_t *)marks->marks);
+    *bit = (uint64_t)1 << number % CHUNK_LINES;
+    return &marks->bits[number / CHUNK_LINES];
+}
+
+bool code_marks_hold_if_recent(struct code_marks *marks, const uint8_t *mark)
+{
+    uint64_t bit;
+    struct line_bits *bits = bits_of(marks, mark, &bit);
+    bits->held |= bits->recent & bit;
+    return bits->held & bit;
+}
+
+void code_marks_release(struct code_marks *marks, const uint8_t *mark)
+{
+    uint64_t bit;
+    struct line_bits *bits = bits_of(marks, mark, &bit);
+    bits->held &= ~bit;
 }
 
 static uint64_t half_of(const struct cache *cache)

@@ -21,8 +21,11 @@ struct code_marks {
     uintptr_t chunks[MAX_MARKED_CHUNKS];
     uint16_t index[2 * MAX_MARKED_CHUNKS]; /* a hash table of chunk numbers plus one */
     uint32_t count;
-    uint64_t known[MAX_MARKED_CHUNKS];    /* a bit for each line that has a mark */
-    uint64_t lines;                       /* how many those are */
+    /* A bit for each line that has a mark, that has lately run, and that passes for marked. */
+    struct line_bits {
+        uint64_t known, recent, held;
+    } bits[MAX_MARKED_CHUNKS];
+    uint64_t lines;                       /* how many are known */
     uint64_t doubtful_misses, all_misses; /* of L2, since the marks were cleared */
 };
 
@@ -31,6 +34,12 @@ const uint8_t *code_marks_find(struct code_marks *marks, uintptr_t address);
 
 /* Writes the fetches of one chunk's marked lines, and unmarks them. Returns how many. */
 size_t code_marks_take(struct code_marks *marks, uint32_t chunk, uint64_t words[CHUNK_LINES]);
+
+void code_marks_forget_recent(struct code_marks *marks);
+
+/* If the mark has been taken since then, its line passes for marked until it is released. */
+bool code_marks_hold_if_recent(struct code_marks *marks, const uint8_t *mark);
+void code_marks_release(struct code_marks *marks, const uint8_t *mark);
 
 /* After a log in which L2 has missed so often, in all and on code. */
 void code_marks_note_misses(struct code_marks *marks, const struct cache *second, uint64_t all,

@@ -56,8 +56,8 @@ static void log_fetch(struct builder *builder, uintptr_t address, unsigned step)
         return; /* only the first fetch from a line can miss */
     builder->fetched_line = address / L1_LINE_SIZE;
     if (builder->instrumentation->fetches == FETCHES_MARKED) {
-        arch_emit_set_byte(&builder->emitter,
-                           code_marks_find(&builder->translator->raw->code_marks, address), MARKED);
+        mark_sites_emit(&builder->translator->mark_sites, &builder->emitter,
+                        &builder->translator->raw->code_marks, address);
         return;
     }
     add_access(

@@ -13,6 +13,7 @@ void translator_destroy(struct translator *translator)
     code_cache_destroy(&translator->cache);
     block_table_destroy(&translator->table);
     placement_free(&translator->guards.memory);
+    placement_free(&translator->mark_sites.memory);
 }
 
 void translator_flush(struct translator *translator, enum flush flush)
@@ -21,6 +22,7 @@ void translator_flush(struct translator *translator, enum flush flush)
     code_map_note_flush(&translator->map, flush == FLUSH_CODE_AND_MAP);
     rseq_disarm(&translator->rseq, &translator->cache);
     code_marks_clear(&translator->raw->code_marks);
+    mark_sites_clear(&translator->mark_sites);
     code_cache_clear(&translator->cache);
     table->count = table->step_count = table->access_count = 0;
     guards_clear(&translator->guards);

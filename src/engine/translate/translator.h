@@ -7,6 +7,7 @@
 
 #include "engine/translate/guards.h"
 #include "engine/translate/instrumentation.h"
+#include "engine/translate/mark_sites.h"
 #include "engine/translate/rseq.h"
 
 enum flush {
@@ -39,6 +40,7 @@ struct translator {
 
     struct block_table table;
     struct guards guards;
+    struct mark_sites mark_sites;
     struct code_cache cache;
     struct rseq_state rseq;
     struct code_map map;

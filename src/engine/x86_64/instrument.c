@@ -34,6 +34,15 @@ void arch_emit_set_byte(struct emitter *emitter, const uint8_t *byte, uint8_t va
     asm_store_constant(emitter->code, cpu_address_of(emitter->cpu, byte), value, 1);
 }
 
+void arch_rewrite_set_byte(struct cpu *cpu, uint8_t *code, const uint8_t *byte, uint8_t value)
+{
+    enum { SET_BYTE_LENGTH = 9 };
+    if (byte)
+        asm_store_constant(&(struct code){.next = code}, cpu_address_of(cpu, byte), value, 1);
+    else
+        asm_padding(&(struct code){.next = code}, SET_BYTE_LENGTH);
+}
+
 static struct address word_at(const struct emitter *emitter, unsigned word)
 {
     return address_of(FROM_ZERO, registers_accumulator(&emitter->now),

@@ -31,7 +31,7 @@ static inline enum reg registers_scratch(const struct emitter *emitter)
 /* A pc map entry's `transfer`. */
 enum transfer {
     TRANSFER_NONE,
-    TRANSFER_RCX_PARKED, /* SCRATCH belongs in RCX */
+    TRANSFER_RCX_PARKED,        /* SCRATCH belongs in RCX */
     TRANSFER_CALLED,            /* SCRATCH belongs on top of the stack */
     TRANSFER_RETURNED,          /* SCRATCH belongs just below the stack pointer */
     TRANSFER_FOUND,             /* SCRATCH has the translated code to go to */
