@@ -58,8 +58,9 @@ static int64_t without_overhead(const struct own_mark *mark, int64_t ns, int64_t
 
 static struct engine_work read_work(const struct engine_activity *engine)
 {
-    return (struct engine_work){engine->instructions, engine->lookups, engine->logged,
-                                engine->compared, engine->translation_ns};
+    return (struct engine_work){engine->instructions,  engine->lookups,   engine->logged,
+                                engine->branches,      engine->surprises, engine->compared,
+                                engine->translation_ns};
 }
 
 /* The thread's own time from the mark to another point. */
@@ -68,7 +69,10 @@ static int64_t own_ns_since(const struct own_mark *mark, int64_t ns, int64_t ove
 {
     ns = without_overhead(mark, ns, overhead_ns);
     work = (struct engine_work){work.instructions - mark->work.instructions,
-                                work.lookups - mark->work.lookups, work.logged - mark->work.logged,
+                                work.lookups - mark->work.lookups,
+                                work.logged - mark->work.logged,
+                                work.branches - mark->work.branches,
+                                work.surprises - mark->work.surprises,
                                 work.compared - mark->work.compared,
                                 work.translation_ns - mark->work.translation_ns};
     return work.instructions || work.logged

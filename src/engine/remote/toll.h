@@ -11,41 +11,48 @@
 enum { TYPICAL_KHZ = 3000000 };
 
 struct engine_work {
-    uint64_t instructions, lookups, logged, compared, translation_ns;
+    uint64_t instructions, lookups, logged, branches, surprises, compared, translation_ns;
 };
 
 /* In cycles, where an instruction takes one. Where lookups are frequent the code is small, and each
  * costs less. */
 static inline int64_t toll_cost(int64_t instructions, struct engine_work work)
 {
-    enum { OF_RARE_LOOKUP = 22, HALVING_DISTANCE = 26, OF_TWO_LOGGED = 9, OF_COMPARED = 5 };
+    enum { OF_RARE_LOOKUP = 22, HALVING_DISTANCE = 26, OF_COMPARED = 5 };
+    enum { OF_TWO_LOGGED = 9, MORE_OF_TWO_BRANCHES = 7 };
     int64_t lookups = (int64_t)work.lookups;
     return clock_part(OF_RARE_LOOKUP * lookups,
                       clock_share(instructions, instructions + HALVING_DISTANCE * lookups + 1)) +
-           OF_TWO_LOGGED * (int64_t)work.logged / 2 + OF_COMPARED * (int64_t)work.compared;
+           (int64_t)(OF_TWO_LOGGED * work.logged + MORE_OF_TWO_BRANCHES * work.branches) / 2 +
+           OF_COMPARED * (int64_t)work.compared;
 }
 
 /* The share that is the program's own, of so much time outside the dispatcher.
  *
  * The engine's instructions compete with the program's for room in the processor, so they cost more
  * where those take longer, up to about SLOWEST cycles each. After a translation, code and data
- * start cold, which costs a quarter as much again. */
+ * start cold, which costs a quarter as much again. The wait after a mispredicted branch is all the
+ * program's, but is known only while the predictor runs. */
 static inline int64_t toll_own_share(int64_t ns, int64_t khz, struct engine_work work)
 {
-    enum { SLOWEST = 24, USUAL_INSTRUCTIONS_PER_WORD = 3, SANE_BITS = 52 };
+    enum { SLOWEST = 24, OF_SURPRISE = 20, USUAL_INSTRUCTIONS_PER_WORD = 3, SANE_BITS = 52 };
     /* The program can write to the counts, and a forked child begins them anew. */
-    if (ns <= 0 ||
-        (work.instructions | work.lookups | work.logged | work.compared | work.translation_ns) >>
-            SANE_BITS)
+    if (ns <= 0 || (work.instructions | work.lookups | work.logged | work.branches |
+                    work.surprises | work.compared | work.translation_ns) >>
+                       SANE_BITS)
         return WHOLE_SHARE;
     int64_t warm_ns = ns - (int64_t)work.translation_ns / 4;
     warm_ns = warm_ns > ns / 4 ? warm_ns : ns / 4;
     /* A session that began before the clock may not count them. */
     int64_t instructions = (int64_t)(work.instructions ? work.instructions
                                                        : USUAL_INSTRUCTIONS_PER_WORD * work.logged);
-    int64_t room = instructions * SLOWEST + clock_ns_to_cycles(warm_ns, khz) + 1;
+    int64_t cycles = clock_ns_to_cycles(warm_ns, khz) + 1;
+    int64_t waits = OF_SURPRISE * (int64_t)work.surprises;
+    waits = waits < cycles ? waits : cycles;
+    int64_t room = instructions * SLOWEST + cycles - waits;
+    int64_t share = clock_share(room, room + toll_cost(instructions, work) * (SLOWEST + 1));
     return clock_part(clock_share(warm_ns, ns),
-                      clock_share(room, room + toll_cost(instructions, work) * (SLOWEST + 1)));
+                      share + clock_part(WHOLE_SHARE - share, clock_share(waits, cycles)));
 }
 
 /* The share in user mode of the program's own time. Of `system_ns`, which is all that the kernel
@@ -62,8 +69,9 @@ static inline int64_t toll_user_share(int64_t own_ns, int64_t system_ns, int64_t
 /* The program's part of a processor time, in which the engine's counters have gained so much. */
 static inline int64_t toll_own_ns(int64_t ns, const uint64_t gain[ENGINE_COUNTERS])
 {
-    const struct engine_work work = {gain[ENGINE_INSTRUCTIONS], gain[ENGINE_LOOKUPS],
-                                     gain[ENGINE_LOGGED], gain[ENGINE_COMPARED],
+    const struct engine_work work = {gain[ENGINE_INSTRUCTIONS],  gain[ENGINE_LOOKUPS],
+                                     gain[ENGINE_LOGGED],        gain[ENGINE_LOGGED_BRANCHES],
+                                     gain[ENGINE_SURPRISES],     gain[ENGINE_COMPARED],
                                      gain[ENGINE_TRANSLATION_NS]};
     /* The engine may have begun a moment before the clock. */
     int64_t left_ns = ns - (int64_t)gain[ENGINE_OVERHEAD_NS];

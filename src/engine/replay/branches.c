@@ -2,14 +2,15 @@
 
 _Static_assert((int)MOST_TAKEN < L1_LINE_SIZE - 1, "no branch's word is a complex one");
 
-/* The branches have been counted as predicted. */
-static void predict(struct replay *replay, const uint64_t *word, const uint64_t *end)
+/* The branches have been counted as predicted. Returns how many were not. */
+static uint64_t predict(struct replay *replay, const uint64_t *word, const uint64_t *end)
 {
     if (!replay || !(replay->models.wanted & ENGINE_PREDICTOR_MASK))
-        return;
+        return 0;
     uint64_t wrong = predictor_learn(&replay->models.predictor, word, end);
     replay->totals[ENGINE_PREDICTED] -= wrong;
     replay->totals[ENGINE_MISPREDICTED] += wrong;
+    return wrong;
 }
 
 /* The words that follow a complex one may look like anything. Returns the end of its entry. */
@@ -26,8 +27,9 @@ static const uint64_t *copy_complex(const struct replay *replay, const uint64_t 
 
 static void predict_for_both(struct replay *replay, const uint64_t *word, const uint64_t *end)
 {
-    predict(replay, word, end);
-    predict(replay->second, word, end);
+    uint64_t wrong = predict(replay, word, end), seconds = predict(replay->second, word, end);
+    replay->totals[ENGINE_LOGGED_BRANCHES] += (uint64_t)(end - word);
+    replay->totals[ENGINE_SURPRISES] += wrong ? wrong : seconds;
 }
 
 void branches_replay(struct replay *replay, const uint64_t *word, const uint64_t *end)

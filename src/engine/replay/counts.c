@@ -71,6 +71,10 @@ void counts_note_work(const struct replay *replay, struct engine_activity *activ
     atomic_store_explicit(&activity->lookups, counts->totals[ENGINE_LOOKUPS], memory_order_relaxed);
     atomic_store_explicit(&activity->logged, counts->totals[ENGINE_LOGGED] + pending,
                           memory_order_relaxed);
+    atomic_store_explicit(&activity->branches, counts->totals[ENGINE_LOGGED_BRANCHES],
+                          memory_order_relaxed);
+    atomic_store_explicit(&activity->surprises, counts->totals[ENGINE_SURPRISES],
+                          memory_order_relaxed);
     atomic_store_explicit(&activity->compared, counts->totals[ENGINE_COMPARED],
                           memory_order_relaxed);
     atomic_store_explicit(&activity->translation_ns, counts->totals[ENGINE_TRANSLATION_NS],
