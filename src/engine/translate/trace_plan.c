@@ -220,7 +220,8 @@ static void split(struct trace_plan *plan, struct planned_block *block, unsigned
     block->onward = (struct edge){.pc = rest->pc};
 }
 
-/* Whether a block has `pc`. If an instruction begins there, so then does a block. */
+/* Whether a block has `pc`. If an instruction begins there, so then does a block, except that
+ * a jump with an expected target must stay in the first. */
 static bool begin_block_at(struct trace_plan *plan, uintptr_t pc)
 {
     if (pc - plan->lowest >= plan->highest - plan->lowest)
@@ -231,7 +232,8 @@ static bool begin_block_at(struct trace_plan *plan, uintptr_t pc)
         unsigned steps = 0, bytes = 0;
         while (block->pc + bytes < pc)
             bytes += plan->steps[block->first_step + steps++].length;
-        if (steps && block->pc + bytes == pc && plan->block_count <= PLAN_BLOCKS)
+        if (steps && block->pc + bytes == pc && plan->block_count <= PLAN_BLOCKS &&
+            !(block == plan->blocks && trace_plan_expects(plan)))
             split(plan, block, steps, bytes);
         return true;
     }
@@ -398,7 +400,8 @@ static uint8_t owed_along(struct trace_plan *plan, const struct edge *edge, uint
     return block->owed;
 }
 
-/* Calls, returns and indirect branches owe nothing, since either end has many others. */
+/* Calls, returns and indirect branches owe nothing, since either end has many others. Nor is a
+ * block of checked code entered with a debt, which a failed check would drop. */
 static bool settle_debts(struct trace_plan *plan)
 {
     bool is_changed = false, may_owe = !plan->range->is_checked;
@@ -409,9 +412,11 @@ static bool settle_debts(struct trace_plan *plan)
                                block->last_kind < OUTLINE_CALL
                            ? (uint8_t)all
                            : 0;
-        bool binds = block->taken.block != OUTSIDE_PLAN || block->taken.entry;
+        bool binds = block->taken.block != OUTSIDE_PLAN || block->taken.entry ||
+                     block->last_kind >= OUTLINE_CALL;
         block->taken.owed = owed_along(plan, &block->taken, owed, &is_changed);
-        block->onward.owed = owed_along(plan, &block->onward, block->taken.owed, &is_changed);
+        block->onward.owed =
+            owed_along(plan, &block->onward, may_owe ? block->taken.owed : 0, &is_changed);
         if (!binds)
             block->taken.owed = block->onward.owed;
         block->owed_at_end = block->taken.owed;
@@ -432,7 +437,7 @@ bool trace_plan_make(struct trace_plan *plan, uintptr_t pc, int owed)
     read_blocks(plan, pc);
     resolve_edges(plan);
     choose_releases(plan);
-    plan->blocks[0].owed = (uint8_t)owed;
+    plan->blocks[0].owed = plan->range->is_checked ? 0 : (uint8_t)owed;
     while (settle_debts(plan))
         continue;
     return plan->block_count > 0;
