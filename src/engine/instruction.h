@@ -53,6 +53,10 @@ struct memory_operand {
     bool may_be_masked; /* and then its address may be anything */
     /* `address` says all, the size is at most LARGEST_ACCESS, and the weight counts the access. */
     bool is_plain;
+    /* This register's low `size` bytes are a signed number of bits from `address`. The access is to
+       the `size` bytes, counted from there, that hold that bit. */
+    bool has_bit_offset;
+    uint8_t bit_offset;
     uint8_t detail; /* the back end's own */
 };
 

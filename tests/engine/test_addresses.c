@@ -5,11 +5,13 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
+#include "engine/assembly.h"
 #include "engine/differential/forms.h"
 #include "engine/differential/seeds.h"
 #include "engine/differential/stepper.h"
 #include "engine/hierarchy.h"
 #include "support/measure.h"
+#include "support/process.h"
 #include "support/scratch.h"
 
 /* An L1 much smaller than the programs' data, in which a wrong address soon changes the misses. */
@@ -53,6 +55,21 @@ static int64_t implicit_offset(const ZydisDecodedInstruction *is,
     return is->mnemonic == ZYDIS_MNEMONIC_POP ? operand->size / 8 : 0;
 }
 
+/* bt and its kin take a register for a signed number of bits. */
+static int64_t offset_of_bit(const ZydisDecodedInstruction *is, const ZydisDecodedOperand *operand,
+                             const struct user_regs_struct *now)
+{
+    if (is->meta.category != ZYDIS_CATEGORY_BITBYTE ||
+        operand[1].type != ZYDIS_OPERAND_TYPE_REGISTER ||
+        strncmp(ZydisMnemonicGetString(is->mnemonic), "bt", 2) != 0)
+        return 0;
+    uint64_t value = value_of(operand[1].reg.value, now);
+    int64_t bits = operand->size == 16   ? (int16_t)value
+                   : operand->size == 32 ? (int32_t)value
+                                         : (int64_t)value;
+    return (bits - (bits & (operand->size - 1))) / 8;
+}
+
 static uint64_t address_of(const ZydisDecodedInstruction *is, const ZydisDecodedOperand *operand,
                            const struct user_regs_struct *now)
 {
@@ -60,6 +77,7 @@ static uint64_t address_of(const ZydisDecodedInstruction *is, const ZydisDecoded
     uint64_t address = (uint64_t)(memory->disp.value + implicit_offset(is, operand, now));
     address +=
         memory->base == ZYDIS_REGISTER_RIP ? now->rip + is->length : value_of(memory->base, now);
+    address += (uint64_t)offset_of_bit(is, operand, now);
     if (is->mnemonic != ZYDIS_MNEMONIC_XLAT)
         address += memory->scale * value_of(memory->index, now);
     if (ZydisRegisterGetClass(memory->base) == ZYDIS_REGCLASS_GPR32 ||
@@ -156,9 +174,34 @@ TEST(generated_code_misses_where_its_stepped_addresses_do)
     stop_library(NULL);
 }
 
+SHARED_WITH_ASSEMBLY char bits[1 << 20];
+
+/* Each has its own lines, on both sides of its operand, and a register whose upper part is not
+ * used. */
+ASSEMBLY(use_bit_strings, "lea rsi, [rip + bits + 0x80000]; mov rax, -4096 * 512\n"
+                          "1: bts [rsi], rax; add rax, 512; cmp rax, 4096 * 512; jne 1b\n"
+                          "lea rsi, [rip + bits + 0x20000]; mov eax, -1024 * 512\n"
+                          "2: bt [rsi], eax; add eax, 512; cmp eax, 1024 * 512; jne 2b\n"
+                          "lea rsi, [rip + bits + 0xe0000]; mov eax, 0x77778000\n"
+                          "3: btr [rsi], ax; add ax, 512; cmp ax, 0x8000; jne 3b; ret");
+
+static void miss_on_bit_strings(void)
+{
+    enum { LINES = 2 * (4096 + 1024 + 64), THE_STACK = 4 };
+    hierarchy_pretend(&geometry);
+    start_library(NULL);
+    assert_in_range(net_count("PAPI_L1_DCM", use_bit_strings), LINES, LINES + THE_STACK);
+}
+
+TEST(a_bit_offset_moves_the_access)
+{
+    in_child(miss_on_bit_strings);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        MACHINE_TEST(a_bit_offset_moves_the_access),
         cmocka_unit_test_setup_teardown(generated_code_misses_where_its_stepped_addresses_do,
                                         scratch_enter_machine, scratch_leave),
     };

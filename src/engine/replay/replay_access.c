@@ -42,6 +42,12 @@ static void replay_wide(const struct context *context, const struct access *acce
     }
 }
 
+static uint64_t offset_of_bit(uint64_t value, unsigned size)
+{
+    int64_t bits = size == 2 ? (int16_t)value : size == 4 ? (int32_t)value : (int64_t)value;
+    return (uint64_t)(bits >> 3) & -(uint64_t)size;
+}
+
 void replay_access_pointers(const struct access *access, const uint64_t *words,
                             uint64_t pointers[2 * STRING_OPERANDS])
 {
@@ -98,6 +104,8 @@ void replay_access(struct replay *replay, engine_mask model, const struct access
     const struct context context = {replay, model};
     if (access->form == FORM_WIDE)
         replay_wide(&context, access, words[1]);
+    else if (access->form == FORM_BIT)
+        replay_wide(&context, access, words[1] + offset_of_bit(words[2], access->size));
     else
         replay_lanes(&context, access, words + 1);
 }

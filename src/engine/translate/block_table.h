@@ -21,6 +21,7 @@ struct step {
 enum access_form {
     FORM_PLAIN,  /* the address */
     FORM_WIDE,   /* the address */
+    FORM_BIT,    /* the address, and the register with the bit's offset */
     FORM_STRING, /* for each operand of a string instruction, its pointer before and after; then any
                     origin of the first */
     FORM_LANES,  /* a base, an origin, LANE_INDEX_WORDS of indexes, then LANE_MASK_WORDS of mask */

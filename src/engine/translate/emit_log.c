@@ -126,10 +126,11 @@ static uint8_t label_of(const struct instrumentation *instrumentation,
 static enum access_form form_of(const struct instruction *instruction,
                                 const struct memory_operand *operand)
 {
-    return operand->is_plain      ? FORM_PLAIN
-           : instruction->repeats ? FORM_STRING
-           : operand->lanes.count ? FORM_LANES
-                                  : FORM_WIDE;
+    return operand->is_plain         ? FORM_PLAIN
+           : instruction->repeats    ? FORM_STRING
+           : operand->lanes.count    ? FORM_LANES
+           : operand->has_bit_offset ? FORM_BIT
+                                     : FORM_WIDE;
 }
 
 void emit_log_operands(struct builder *builder, const struct instruction *instruction,
@@ -156,6 +157,8 @@ void emit_log_operands(struct builder *builder, const struct instruction *instru
             log_lanes(builder, operand, access);
         else
             arch_log_address(&builder->emitter, take_words(builder, 1), operand);
+        if (access->form == FORM_BIT)
+            arch_log_register(&builder->emitter, take_words(builder, 1), operand->bit_offset);
     }
 }
 

@@ -148,8 +148,13 @@ STEP void note_operand(const struct parts *parts, struct form_operand operand,
         .access = writes ? ACCESS_WRITE : ACCESS_READ,
         .may_be_masked = parts->prefixes.mask || (operand.traits & OPERAND_IS_MASKED),
         .is_plain = is_plain,
-        .detail = operand.traits & OPERAND_IS_INDEXED_BY_AL ? OPERAND_ADDS_AL : 0,
     };
+    if ((operand.traits & OPERAND_IS_INDEXED) && operand.base != BASE_IS_EXPLICIT) {
+        memory->detail = OPERAND_ADDS_AL;
+    } else if (operand.traits & OPERAND_IS_INDEXED) {
+        memory->has_bit_offset = true;
+        memory->bit_offset = (uint8_t)parts_reg(parts);
+    }
     if (parts->traits & FORM_HAS_VECTOR_INDEX)
         memory->lanes = lanes_of(parts, operand.size);
 }

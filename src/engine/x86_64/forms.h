@@ -136,7 +136,7 @@ enum operand_trait {
     OPERAND_IS_POPPED_INTO = 1 << 4, /* its address is taken after the stack pointer has moved */
     OPERAND_CAN_BE_PLAIN = 1 << 5,
     OPERAND_IS_MASKED = 1 << 6,
-    OPERAND_IS_INDEXED_BY_AL = 1 << 7,
+    OPERAND_IS_INDEXED = 1 << 7, /* an implicit one by AL, and an explicit one by a bit offset */
 };
 
 struct form_operand {

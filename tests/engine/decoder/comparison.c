@@ -49,6 +49,8 @@ static const char *operand_difference(const struct memory_operand *ours,
     COMPARE(access);
     COMPARE(may_be_masked);
     COMPARE(is_plain);
+    COMPARE(has_bit_offset);
+    COMPARE(bit_offset);
     COMPARE(detail);
     return address_difference(&ours->address, &theirs->address);
 }

@@ -219,9 +219,10 @@ static struct form_operand operand_of(const struct decoded *decoded,
                                       const ZydisDecodedOperand *operand,
                                       const struct memory_operand *memory, bool repeats)
 {
-    bool is_stack = reference_is_stack(operand), adds_al = memory->detail == OPERAND_ADDS_AL;
+    bool is_stack = reference_is_stack(operand);
+    bool is_indexed = memory->detail == OPERAND_ADDS_AL || memory->has_bit_offset;
     bool can_be_plain =
-        !memory->lanes.count && !adds_al && !repeats && memory->size <= LARGEST_ACCESS;
+        !memory->lanes.count && !is_indexed && !repeats && memory->size <= LARGEST_ACCESS;
     return (struct form_operand){
         .size = memory->size,
         .base = is_explicit(operand)                                    ? BASE_IS_EXPLICIT
@@ -235,7 +236,7 @@ static struct form_operand operand_of(const struct decoded *decoded,
             (!is_stack && decoded->is.mnemonic == ZYDIS_MNEMONIC_POP ? OPERAND_IS_POPPED_INTO : 0) |
             (can_be_plain ? OPERAND_CAN_BE_PLAIN : 0) |
             (memory->may_be_masked && !decoded->is.avx.mask.reg ? OPERAND_IS_MASKED : 0) |
-            (adds_al ? OPERAND_IS_INDEXED_BY_AL : 0),
+            (is_indexed ? OPERAND_IS_INDEXED : 0),
     };
 }
 

@@ -33,7 +33,8 @@ static void note_register_operand(struct instruction *instruction,
         instruction->written |= REGISTER_BIT(reg);
 }
 
-/* Shifts and rep cmps are missing because a count of zero leaves the flags alone. */
+/* Shifts and rep cmps are missing because a count of zero leaves the flags alone, and comiss and
+ * its kin because they may trap first. */
 static bool overwrites_flags(ZydisMnemonic mnemonic)
 {
     switch (mnemonic) {
@@ -45,14 +46,6 @@ static bool overwrites_flags(ZydisMnemonic mnemonic)
     case ZYDIS_MNEMONIC_OR:
     case ZYDIS_MNEMONIC_XOR:
     case ZYDIS_MNEMONIC_TEST:
-    case ZYDIS_MNEMONIC_COMISS:
-    case ZYDIS_MNEMONIC_COMISD:
-    case ZYDIS_MNEMONIC_UCOMISS:
-    case ZYDIS_MNEMONIC_UCOMISD:
-    case ZYDIS_MNEMONIC_VCOMISS:
-    case ZYDIS_MNEMONIC_VCOMISD:
-    case ZYDIS_MNEMONIC_VUCOMISS:
-    case ZYDIS_MNEMONIC_VUCOMISD:
         return true;
     default:
         return false;
@@ -181,6 +174,14 @@ static void note_relative(const ZydisDecodedInstruction *is, struct address addr
     }
 }
 
+static bool takes_bit_offset(const struct decoded *decoded)
+{
+    ZydisMnemonic mnemonic = decoded->is.mnemonic;
+    return (mnemonic == ZYDIS_MNEMONIC_BT || mnemonic == ZYDIS_MNEMONIC_BTS ||
+            mnemonic == ZYDIS_MNEMONIC_BTR || mnemonic == ZYDIS_MNEMONIC_BTC) &&
+           decoded->operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER;
+}
+
 static void note_memory(const struct decoded *decoded, const ZydisDecodedOperand *operand,
                         struct instruction *instruction)
 {
@@ -204,7 +205,8 @@ static void note_memory(const struct decoded *decoded, const ZydisDecodedOperand
         return;
     engine_mask plain = ENGINE_BIT(reads ? ENGINE_PLAIN_READS : ENGINE_PLAIN_WRITES);
     bool adds_al = decoded->is.mnemonic == ZYDIS_MNEMONIC_XLAT;
-    bool is_plain = !is_vector && !adds_al && !instruction->repeats &&
+    bool has_bit_offset = takes_bit_offset(decoded);
+    bool is_plain = !is_vector && !adds_al && !has_bit_offset && !instruction->repeats &&
                     operand->size / 8 <= LARGEST_ACCESS && !(instruction->weight.counters & plain);
     if (is_plain)
         instruction->weight.counters |= plain;
@@ -215,6 +217,8 @@ static void note_memory(const struct decoded *decoded, const ZydisDecodedOperand
         .access = reads ? ACCESS_READ : ACCESS_WRITE,
         .may_be_masked = is_masked(&decoded->is),
         .is_plain = is_plain,
+        .has_bit_offset = has_bit_offset,
+        .bit_offset = has_bit_offset ? reference_register(decoded->operands[1].reg.value) : 0,
         .detail = adds_al ? OPERAND_ADDS_AL : 0,
     };
 }

@@ -82,6 +82,8 @@ static const struct form implicit_forms[] = {
     {"lea rbx, <data>; xlatb #L", 1, RAX | RBX},
     {"movabs rax, [<low>] #L", 8, RAX},
     {"movabs [<low>], al #S", 1, 0},
+    {"movsx <a>, <r1>; lea <b8>, <data>; bts [<b8> + 3], <a> #LS", WORDS, 0},
+    {"movsx <a>, <r1>; shl <a>, 4; bt <data>, <a> #L", WORDS, 0},
     {"lahf", 1, RAX},
     {"sahf", 1, 0},
     {"mfence", 8, 0},
@@ -311,6 +313,11 @@ static const struct form loop_forms[] = {
     {"mov <a>, <n>; jmp <2> #U; <1>:; <body>; <2>:; dec <a>; jns <1> #C", LONGS, 0},
     {"mov <a>, <n>; <1>:; <plain>; j<cc> <2> #C; <plain>; dec <a>; jnz <1> #C; nop; <2>:", 4, 0},
     {"push <n> #S; <1>:; <inner>; dec qword ptr [rsp] #LS; jnz <1> #C; pop <a> #L", 8, 0},
+    /* The paths first run in one order or another, and the call may not return. */
+    {"mov <a>, <n>; <1>:; test <a>, 1; j<cc> <3> #C; test <a>, 2; j<cc> <4> #C; jmp <5> #U; <2>:;"
+     "test <a>, 4; jz <7> #C;" RETURN "<7>:; lea rsp, [rsp + 8]; jmp <6> #U; <3>:; <plain>; <4>:;"
+     "call <2> #SU; <5>:; <plain>; <6>:; dec <a>; jnz <1> #C",
+     4, 0},
     /* These carry every flag round the loop. */
     {"mov ecx, <n>; <1>:; <body>; lea ecx, [rcx - 1]; jrcxz <2> #C; jmp <1> #U; <2>:", 8, RCX},
     {"mov ecx, <n>; lea <p>, <data>; <1>:; adc [<p> + 8 * rcx], <a> #LS; loop <1> #C", 8, RCX},
