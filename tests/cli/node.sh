@@ -77,6 +77,8 @@ test_io_is_the_same_under_the_engine() {
     run 0 papillon stat -e 'appio:::*,PAPI_TOT_INS' --interval 10 --json engine.json -- ./script
     holds native.json "$(event appio:::WRITE_BYTES).value == 9"
     holds engine.json "[.events[:4][].value] == $(jq -c '[.events[].value]' native.json)"
+    run 0 papillon stat -e 'appio:::*,PAPI_TOT_CYC' --per-thread --json threads.json -- ./script
+    holds threads.json "[.events[:4][].value] == $(jq -c '[.events[].value]' native.json)"
     holds engine.json "[.intervals[] | $(event appio:::READ_BYTES).value] as \$parts |
         (\$parts | min >= 0) and (\$parts | add) == $(event appio:::READ_BYTES).value"
 }

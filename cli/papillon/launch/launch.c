@@ -69,19 +69,29 @@ void launch_release(struct launch *launch)
     close(launch->channel);
 }
 
+static void check_wait(const struct launch *launch, long result)
+{
+    if (result < 0)
+        tool_fail("cannot wait for %s: %s", launch->command[0], strerror(errno));
+}
+
 bool launch_wait(struct launch *launch, long long until_ns)
 {
     for (;;) {
-        pid_t ended = wait4(launch->pid, &launch->status, WNOHANG, &launch->usage);
+        siginfo_t ended = {0};
+        check_wait(launch, waitid(P_PID, (id_t)launch->pid, &ended, WEXITED | WNOHANG | WNOWAIT));
         launch->elapsed_ns = launch_elapsed_ns(launch);
-        if (ended < 0)
-            tool_fail("cannot wait for %s: %s", launch->command[0], strerror(errno));
         long long left = until_ns - launch->elapsed_ns;
-        if (ended || (until_ns >= 0 && left <= 0))
-            return ended;
+        if (ended.si_pid || (until_ns >= 0 && left <= 0))
+            return ended.si_pid;
         struct timespec limit = {left / NS_PER_SECOND, left % NS_PER_SECOND};
         signals_wait(launch->pid, until_ns < 0 ? NULL : &limit);
     }
+}
+
+void launch_reap(struct launch *launch)
+{
+    check_wait(launch, wait4(launch->pid, &launch->status, 0, &launch->usage));
 }
 
 int launch_exit_status(int status)

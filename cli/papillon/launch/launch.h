@@ -38,6 +38,9 @@ void launch_release(struct launch *launch);
  * not negative. */
 bool launch_wait(struct launch *launch, long long until_ns);
 
+/* Once it has ended: takes its status and usage. */
+void launch_reap(struct launch *launch);
+
 /* As a shell would give it. */
 int launch_exit_status(int status);
 

@@ -122,5 +122,6 @@ int target_finish(struct target *target)
     if (is_ended_here)
         kill(target->launch.pid, SIGTERM);
     launch_wait(&target->launch, -1);
+    launch_reap(&target->launch);
     return is_ended_here ? 0 : target->launch.status;
 }

@@ -75,11 +75,13 @@ static void restart_totals_of_node(struct gauges *gauges)
 }
 
 void gauges_start(struct gauges *gauges, const struct event_list *list, struct subject *subject,
-                  const struct shared *shared, char (*reasons)[REASON_SIZE])
+                  struct thread_counts *threads, const struct shared *shared,
+                  char (*reasons)[REASON_SIZE])
 {
     *gauges = (struct gauges){list,
                               reasons,
                               subject,
+                              threads,
                               .clock = PAPI_NULL,
                               .pause_ns = FIRST_PAUSE_NS,
                               .next_poll_ns = FIRST_PAUSE_NS};
@@ -231,14 +233,15 @@ static void poll_totals(struct gauges *gauges)
 }
 
 /* The kernel adds a process's I/O to its parent's when that waits for it. This process does none
- * within subject_wait, so what it gains there is the command's, and all of it. */
-static bool wait_and_inherit(struct gauges *gauges, long long until_ns)
+ * meanwhile, so what it gains is the command's, and all of it. */
+static void inherit(struct gauges *gauges)
 {
+    thread_counts_pause(gauges->threads);
     for (int i = 0; i < gauges->list->count; i++)
         if (gauges->of[i].own_set != PAPI_NULL && PAPI_reset(gauges->of[i].own_set) != PAPI_OK)
             give_up(gauges, i);
-    gauges->has_ended = subject_wait(gauges->subject, until_ns);
-    for (int i = 0; gauges->has_ended && i < gauges->list->count; i++) {
+    subject_reap(gauges->subject);
+    for (int i = 0; i < gauges->list->count; i++) {
         struct gauge *gauge = &gauges->of[i];
         int set = gauge->own_set != PAPI_NULL ? gauge->own_set : gauge->set;
         long long value = 0;
@@ -254,6 +257,14 @@ static bool wait_and_inherit(struct gauges *gauges, long long until_ns)
         if (result != PAPI_OK)
             give_up(gauges, i);
     }
+    thread_counts_resume(gauges->threads);
+}
+
+static bool wait_and_inherit(struct gauges *gauges, long long until_ns)
+{
+    gauges->has_ended = subject_wait(gauges->subject, until_ns);
+    if (gauges->has_ended)
+        inherit(gauges);
     return gauges->has_ended;
 }
 

@@ -5,6 +5,7 @@
 
 #include "papillon/commands/stat/attached_set.h"
 #include "papillon/commands/stat/subject.h"
+#include "papillon/commands/stat/thread_counts.h"
 
 /* A level's readings, each weighted by the time since the one before. */
 struct average {
@@ -30,7 +31,8 @@ struct gauges {
     const struct event_list *list;
     char (*reasons)[REASON_SIZE];
     struct subject *subject;
-    int clock; /* a set on all the command's descendants, or PAPI_NULL */
+    struct thread_counts *threads; /* or NULL */
+    int clock;                     /* a set on all the command's descendants, or PAPI_NULL */
     bool needs_polls, has_process_levels, has_ended;
     bool has_slow_polls; /* for which the command may have had to wait */
     bool has_orphans;    /* whose I/O and memory are missing */
@@ -42,7 +44,8 @@ struct gauges {
 /* Before the command is released. It writes to `reasons` why an event fails. `shared` is NULL
  * without the engine. */
 void gauges_start(struct gauges *gauges, const struct event_list *list, struct subject *subject,
-                  const struct shared *shared, char (*reasons)[REASON_SIZE]);
+                  struct thread_counts *threads, const struct shared *shared,
+                  char (*reasons)[REASON_SIZE]);
 
 /* As subject_wait. It polls the levels meanwhile. */
 bool gauges_wait(struct gauges *gauges, long long until_ns);

@@ -112,7 +112,7 @@ static void start(struct counting *counting)
         wanted[i] = is_kernels(&list->events[i]) && !counting->is_sum_of_threads[i] &&
                     !(needs_threads && is_for_threads(&list->events[i]));
     attached_set_start(&counting->attached, list, wanted, counting->subject.pid);
-    gauges_start(&counting->gauges, list, &counting->subject,
+    gauges_start(&counting->gauges, list, &counting->subject, counting->threads,
                  counting->uses_engine ? &counting->engine.shared : NULL,
                  counting->attached.reasons);
     subject_release(&counting->subject);

@@ -65,8 +65,15 @@ bool subject_wait(struct subject *subject, long long until_ns)
     struct launch *launch = &subject->target.launch;
     bool is_over = launch_wait(launch, until_ns);
     subject->elapsed_ns = launch->elapsed_ns;
-    subject->status = launch->status;
     return is_over;
+}
+
+void subject_reap(struct subject *subject)
+{
+    if (subject->is_running)
+        return;
+    launch_reap(&subject->target.launch);
+    subject->status = subject->target.launch.status;
 }
 
 const struct rusage *subject_usage(const struct subject *subject)

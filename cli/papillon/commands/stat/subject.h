@@ -25,6 +25,9 @@ long long subject_elapsed_ns(const struct subject *subject);
 /* As launch_wait. A running process is counted until it or the command ends, or a signal comes. */
 bool subject_wait(struct subject *subject, long long until_ns);
 
+/* As launch_reap, unless it is a running process. */
+void subject_reap(struct subject *subject);
+
 /* What wait has told; NULL for a running process. */
 const struct rusage *subject_usage(const struct subject *subject);
 

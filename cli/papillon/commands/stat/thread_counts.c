@@ -97,6 +97,18 @@ struct count thread_counts_total(struct thread_counts *threads, int event)
     return count_of(threads, event, total);
 }
 
+void thread_counts_pause(struct thread_counts *threads)
+{
+    if (threads)
+        pthread_mutex_lock(&threads->lock);
+}
+
+void thread_counts_resume(struct thread_counts *threads)
+{
+    if (threads)
+        pthread_mutex_unlock(&threads->lock);
+}
+
 static void explain_unseen_time(struct family *family, const struct rusage *usage,
                                 struct strings *problems)
 {

@@ -30,6 +30,10 @@ const char *thread_counts_refusal(const struct thread_counts *threads, int event
  * its last few milliseconds, so what wait tells is the better final total. */
 struct count thread_counts_total(struct thread_counts *threads, int event);
 
+/* Between these the thread that follows the command reads no files. `threads` may be NULL. */
+void thread_counts_pause(struct thread_counts *threads);
+void thread_counts_resume(struct thread_counts *threads);
+
 /* Takes the last counts, and adds a sentence to `problems` for each way in which work was missed.
  * `usage` is what wait told, or NULL. Returns the number of rows. */
 size_t thread_counts_finish(struct thread_counts *threads, const struct rusage *usage,
