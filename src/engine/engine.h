@@ -51,14 +51,15 @@ enum engine_counter {
     ENGINE_FETCH_WALKS,
 
     /* The engine's own work while it is ENGINE_TIMED, for toll.h. */
-    ENGINE_LOOKUPS, /* of the targets of returns and indirect branches */
+    ENGINE_LOOKUPS, /* of the targets of returns and indirect branches, and of budgets */
     ENGINE_FIRST_OWN = ENGINE_LOOKUPS,
     ENGINE_LOGGED,          /* words */
     ENGINE_LOGGED_BRANCHES, /* those of them that are of branches */
     ENGINE_SURPRISES,       /* mispredictions, for whichever session the predictor runs */
-    ENGINE_COMPARED,        /* words of code that may change, and budgets */
+    ENGINE_COMPARED,        /* words of code that may change */
     ENGINE_OVERHEAD_NS,     /* processor time outside translated code */
     ENGINE_TRANSLATION_NS,  /* the part of that in which it translated */
+    ENGINE_KERNEL_NS,       /* and the part in which it asked the kernel about pages */
 
     ENGINE_FIRST_SERVED, /* see ENGINE_SERVED */
     ENGINE_COUNTERS = ENGINE_FIRST_SERVED + SERVED_COUNTS
@@ -152,7 +153,8 @@ struct engine_activity {
     _Atomic unsigned clocks;     /* how many need that; it is measured only while some do */
     _Atomic unsigned starts;
     /* See toll.h and engine_note_work. */
-    _Atomic uint64_t instructions, lookups, logged, branches, surprises, compared, translation_ns;
+    _Atomic uint64_t instructions, lookups, logged, branches, surprises, compared, translation_ns,
+        kernel_ns;
     _Atomic bool is_timed; /* a session that starts now is to be ENGINE_TIMED */
     _Atomic bool running;
 };

@@ -17,67 +17,88 @@ static void advance(int64_t times[OWN_TIMES], int64_t ns, int64_t khz, int64_t u
     times[OWN_USER_CYCLES] += clock_ns_to_cycles(user_ns, khz);
 }
 
-/* The kernel's plain sums of ticks. What getrusage gives is scaled by the thread's whole past. */
-static struct pace read_pace(const struct own_mark *mark)
-{
-    enum { OF_OWN_THREAD = -4, ALL_TICKS = 0, USER_TICKS = 1 };
-    int64_t user_ns = clock_ns(OF_OWN_THREAD + USER_TICKS);
-    return (struct pace){mark->ns, user_ns, clock_ns(OF_OWN_THREAD + ALL_TICKS),
-                         clock_ns(CLOCK_MONOTONIC), 0};
-}
-
-/* The share in user mode of `own_ns`, which is the program's part of the time since the last pace.
- * A lone tick in the kernel proves nothing, and would spoil a short region. Nor do two if the
- * thread has shared its processor, since ticks then fall on the switches and on others' interrupts.
- */
-static int64_t renew_pace(const struct own_mark *next, int64_t own_ns)
-{
-    const struct pace earlier = own.pace;
-    struct timespec tick = {0};
-    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
-    own.pace = read_pace(next);
-    int64_t all_ns = own.pace.all_ns - earlier.all_ns;
-    int64_t system_ns = all_ns - (own.pace.user_ns - earlier.user_ns);
-    int64_t away_ns = own.pace.real_ns - earlier.real_ns - (own.pace.ns - earlier.ns);
-    own.pace.streak_ns = system_ns > 0 ? earlier.streak_ns + system_ns : 0;
-    system_ns -= earlier.streak_ns ? 0 : tick.tv_nsec;
-    bool may_be_chance = away_ns > tick.tv_nsec / 4 && own.pace.streak_ns <= 2 * tick.tv_nsec;
-    if (system_ns <= 0 || may_be_chance || system_ns > all_ns || own_ns < PACE_LASTS_NS)
-        return WHOLE_SHARE;
-    const struct own_mark *last = own_clock_mark(&own);
-    return toll_user_share(own_ns, clock_part(next->ns - last->ns, clock_share(system_ns, all_ns)),
-                           next->overhead_ns - last->overhead_ns,
-                           (int64_t)(next->work.translation_ns - last->work.translation_ns));
-}
-
 static int64_t without_overhead(const struct own_mark *mark, int64_t ns, int64_t overhead_ns)
 {
     int64_t left_ns = ns - mark->ns - (overhead_ns - mark->overhead_ns);
     return left_ns > 0 ? left_ns : 0; /* also in a forked child, whose time starts anew */
 }
 
-static struct engine_work read_work(const struct engine_activity *engine)
+/* A later point, with all but its pace. */
+static struct own_mark point_after(const struct own_mark *mark, int64_t ns,
+                                   const struct engine_activity *engine)
 {
-    return (struct engine_work){engine->instructions,  engine->lookups,   engine->logged,
-                                engine->branches,      engine->surprises, engine->compared,
-                                engine->translation_ns};
+    struct own_mark point = *mark;
+    point.ns = ns;
+    point.overhead_ns = engine->overhead_ns;
+    point.work = (struct engine_work){engine->instructions,   engine->lookups,   engine->logged,
+                                      engine->branches,       engine->surprises, engine->compared,
+                                      engine->translation_ns, engine->kernel_ns};
+    return point;
 }
 
-/* The thread's own time from the mark to another point. */
-static int64_t own_ns_since(const struct own_mark *mark, int64_t ns, int64_t overhead_ns,
-                            struct engine_work work)
+static struct engine_work work_between(const struct own_mark *mark, const struct own_mark *point)
 {
-    ns = without_overhead(mark, ns, overhead_ns);
-    work = (struct engine_work){work.instructions - mark->work.instructions,
-                                work.lookups - mark->work.lookups,
-                                work.logged - mark->work.logged,
-                                work.branches - mark->work.branches,
-                                work.surprises - mark->work.surprises,
-                                work.compared - mark->work.compared,
-                                work.translation_ns - mark->work.translation_ns};
-    return work.instructions || work.logged
-               ? clock_part(ns, toll_own_share(ns, mark->khz ? mark->khz : TYPICAL_KHZ, work))
-               : ns;
+    const struct engine_work from = mark->work, to = point->work;
+    return (struct engine_work){to.instructions - from.instructions,
+                                to.lookups - from.lookups,
+                                to.logged - from.logged,
+                                to.branches - from.branches,
+                                to.surprises - from.surprises,
+                                to.compared - from.compared,
+                                to.translation_ns - from.translation_ns,
+                                to.kernel_ns - from.kernel_ns};
+}
+
+/* The kernel's plain sums of ticks. What getrusage gives is scaled by the thread's whole past. The
+ * low bits of a clock's number say what it sums. */
+static struct pace read_pace(clockid_t id, int64_t ns)
+{
+    enum { KIND_BITS = 3, ALL_TICKS = 0, USER_TICKS = 1 };
+    int64_t user_ns = clock_ns((id & ~KIND_BITS) | USER_TICKS);
+    return (struct pace){ns, user_ns, clock_ns((id & ~KIND_BITS) | ALL_TICKS),
+                         clock_ns(CLOCK_MONOTONIC), 0};
+}
+
+/* Gives the point its pace, and returns the program's time in the kernel since the mark.
+ * A lone tick in the kernel proves nothing, and would spoil a short region. Nor do two if the
+ * thread has shared its processor, since ticks then fall on the switches and on others' interrupts.
+ */
+static int64_t renew_pace(clockid_t id, const struct own_mark *mark, struct own_mark *point)
+{
+    const struct pace earlier = mark->pace;
+    struct timespec tick = {0};
+    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+    struct pace *pace = &point->pace;
+    *pace = read_pace(id, point->ns);
+    int64_t all_ns = pace->all_ns - earlier.all_ns;
+    int64_t system_ns = all_ns - (pace->user_ns - earlier.user_ns);
+    int64_t away_ns = pace->real_ns - earlier.real_ns - (pace->ns - earlier.ns);
+    pace->streak_ns = system_ns > 0 ? earlier.streak_ns + system_ns : 0;
+    system_ns -= earlier.streak_ns ? 0 : tick.tv_nsec;
+    bool may_be_chance = away_ns > tick.tv_nsec / 4 && pace->streak_ns <= 2 * tick.tv_nsec;
+    int64_t left_ns = without_overhead(mark, point->ns, point->overhead_ns);
+    if (system_ns <= 0 || may_be_chance || system_ns > all_ns || left_ns < PACE_LASTS_NS)
+        return 0;
+    /* Ticks miss much of a thread that often sleeps, and tend to fall where it wakes. */
+    all_ns = all_ns > pace->ns - earlier.ns ? all_ns : pace->ns - earlier.ns;
+    return toll_kernel_ns(left_ns, clock_part(point->ns - mark->ns, clock_share(system_ns, all_ns)),
+                          point->overhead_ns - mark->overhead_ns, work_between(mark, point));
+}
+
+/* The thread's own time from the mark to a point, given how much of it was in the kernel. */
+static int64_t own_ns_between(const struct own_mark *mark, const struct own_mark *point,
+                              int64_t kernel_ns)
+{
+    int64_t ns = without_overhead(mark, point->ns, point->overhead_ns) - kernel_ns;
+    const struct engine_work work = work_between(mark, point);
+    if (work.instructions || work.logged)
+        ns = clock_part(ns, toll_own_share(ns, mark->khz ? mark->khz : TYPICAL_KHZ, work));
+    return ns + kernel_ns;
+}
+
+static int64_t user_share(int64_t own_ns, int64_t kernel_ns)
+{
+    return kernel_ns ? clock_share(own_ns - kernel_ns, own_ns) : WHOLE_SHARE;
 }
 
 /* Another thread may be reading or writing the same mark, and then tries again. */
@@ -99,27 +120,28 @@ static void publish(const struct own_mark *mark)
 /* Up to `until_ns` readers may have been told of the old rate. */
 static void set_mark(int64_t ns)
 {
+    enum { OF_OWN_THREAD = -4 };
     const struct own_mark *last = own_clock_mark(&own);
-    struct own_mark next = *last;
-    next.ns = ns;
     if (own.engine->starts)
         engine_note_work();
-    next.overhead_ns = own.engine->overhead_ns;
-    next.work = read_work(own.engine);
-    int64_t own_ns = own_ns_since(last, ns, next.overhead_ns, next.work),
+    struct own_mark next = point_after(last, ns, own.engine);
+    bool is_over = ns >= last->until_ns || ns < last->ns;
+    bool lacks_speed = own.cycle_users && !last->khz;
+    bool needs_pace =
+        own.cycle_users || own.engine->running || next.overhead_ns != last->overhead_ns;
+    int64_t kernel_ns = 0;
+    if (lacks_speed || (needs_pace && is_over && (uint64_t)(ns - last->pace.ns) >= PACE_LASTS_NS)) {
+        kernel_ns = renew_pace(OF_OWN_THREAD, last, &next);
+        next.khz = own.cycle_users ? speed_measure_khz(nominal) : 0;
+    }
+    int64_t own_ns = own_ns_between(last, &next, kernel_ns),
             promised_ns = last->until_ns - last->ns;
     promised_ns = own_ns < promised_ns ? own_ns : promised_ns;
     advance(next.times, promised_ns, last->khz, WHOLE_SHARE);
-
-    bool is_over = ns >= last->until_ns || ns < last->ns;
-    bool is_pace_old = (uint64_t)(ns - own.pace.ns) >= PACE_LASTS_NS || !last->khz;
-    int64_t user_share = WHOLE_SHARE;
-    if (own.cycle_users && is_pace_old && (is_over || !last->khz)) {
-        user_share = renew_pace(&next, own_ns);
-        next.khz = speed_measure_khz(nominal);
+    advance(next.times, own_ns - promised_ns, (last->khz + next.khz) / 2,
+            user_share(own_ns, kernel_ns));
+    if (next.pace.ns == ns)
         next.ns = thread_clock_ns(); /* which has taken no cycles of the program's */
-    }
-    advance(next.times, own_ns - promised_ns, (last->khz + next.khz) / 2, user_share);
     next.times[OWN_NS] += next.ns - ns;
     next.until_ns = is_over || next.ns != ns ? next.ns + RATE_LASTS_NS : last->until_ns;
     publish(&next);
@@ -138,7 +160,7 @@ static void set_marking(bool is_marking)
     atomic_signal_fence(memory_order_seq_cst);
 }
 
-void own_clock_read(struct own_clock *clock, int64_t ns, int64_t times[OWN_TIMES])
+void own_clock_read(struct own_clock *clock, clockid_t id, int64_t ns, int64_t times[OWN_TIMES])
 {
     bool stands_still = clock == &own && own.is_paused && own.engine->running;
     if (clock == &own && !own.is_marking && !stands_still && needs_mark(own_clock_mark(&own), ns)) {
@@ -153,10 +175,13 @@ void own_clock_read(struct own_clock *clock, int64_t ns, int64_t times[OWN_TIMES
     while (clock->latest != latest);
     for (int time = 0; time < OWN_TIMES; time++)
         times[time] = mark.times[time];
-    if (!stands_still)
-        advance(times,
-                own_ns_since(&mark, ns, clock->engine->overhead_ns, read_work(clock->engine)),
-                mark.khz, WHOLE_SHARE);
+    if (stands_still)
+        return;
+    struct own_mark now = point_after(&mark, ns, clock->engine);
+    bool is_long = clock != &own && mark.pace.real_ns && ns - mark.ns >= PACE_LASTS_NS;
+    int64_t kernel_ns = is_long ? renew_pace(id, &mark, &now) : 0;
+    int64_t own_ns = own_ns_between(&mark, &now, kernel_ns);
+    advance(times, own_ns, mark.khz, user_share(own_ns, kernel_ns));
 }
 
 bool own_clock_pause(void)
@@ -186,7 +211,7 @@ void own_clock_resume(void)
 int64_t own_clock_lost_ns(void)
 {
     int64_t ns = thread_clock_ns(), times[OWN_TIMES];
-    own_clock_read(&own, ns, times);
+    own_clock_read(&own, CLOCK_THREAD_CPUTIME_ID, ns, times);
     int64_t marked_ns = own_clock_mark(&own)->ns;
     return (marked_ns > ns ? marked_ns : ns) - times[OWN_NS];
 }

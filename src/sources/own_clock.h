@@ -20,6 +20,11 @@ struct own_mark {
     int64_t khz;
     int64_t overhead_ns;
     struct engine_work work;
+    struct pace {
+        int64_t ns, user_ns, all_ns; /* the last two as the kernel's ticks tell */
+        int64_t real_ns;
+        int64_t streak_ns; /* in the kernel, over the latest paces that each had a tick there */
+    } pace;
 };
 
 struct own_clock {
@@ -28,11 +33,6 @@ struct own_clock {
     bool is_marking, is_paused;
     _Atomic unsigned cycle_users;
     struct engine_activity *engine;
-    struct pace {
-        int64_t ns, user_ns, all_ns; /* the last two as the kernel's ticks tell */
-        int64_t real_ns;
-        int64_t streak_ns; /* in the kernel, over the latest paces that each had a tick there */
-    } pace;
 };
 
 /* The clock is kept right between these two, which nest. `nominal_khz` is 0 if cycles are not
@@ -40,8 +40,8 @@ struct own_clock {
 struct own_clock *own_clock_open(int64_t nominal_khz);
 void own_clock_close(struct own_clock *clock, bool had_cycles);
 
-/* `ns` is the clock's thread's time now. */
-void own_clock_read(struct own_clock *clock, int64_t ns, int64_t times[OWN_TIMES]);
+/* `ns` is the clock's thread's time now, and `id` names that to another thread. */
+void own_clock_read(struct own_clock *clock, clockid_t id, int64_t ns, int64_t times[OWN_TIMES]);
 
 /* Between these the calling thread's clock stands still, so that reading the engine costs it
  * nothing. Call the second only if the first is true. */

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -174,6 +175,94 @@ TEST(the_kernels_time_counts_only_in_its_domain)
     assert_in_range(all[1], nominal * 99 / 100, nominal * 3 / 2);
 }
 
+/* Returns, at which the engine's cost is greatest. */
+ASSEMBLY(many_calls, "mov ecx, 1000000; 1: call 2f; dec ecx; jnz 1b; 2: ret");
+
+static void compute_and_call_the_kernel(void)
+{
+    for (int i = 0; i < 4; i++)
+        known_loop();
+    for (int i = 0; i < 12; i++)
+        many_calls();
+    work_in_the_kernel();
+}
+
+static __attribute__((no_sanitize("address", "thread"))) void compute_and_map(void)
+{
+    enum { SIZE = 16 << 20 };
+    for (int i = 0; i < 4; i++)
+        known_loop();
+    for (long long end = thread_ns() + 100000000; thread_ns() < end;)
+        munmap(mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE,
+                    -1, 0),
+               SIZE);
+}
+
+/* The kernel's ticks are a sample, so this asks only that some try has not lost most of them. */
+static void assert_keeps_cycles_and_time(void (*work)(void))
+{
+    long long values[3], cycles = 0, ns = 0;
+    int set = set_of("PAPI_TOT_CYC perf::TASK-CLOCK PAPI_TOT_INS");
+    for (int i = 0; i < 3; i++) {
+        measure(set, work, values);
+        cycles = values[0] > cycles ? values[0] : cycles;
+        ns = values[1] > ns ? values[1] : ns;
+    }
+    assert_true(cycles > 2L * KNOWN_CYCLES);
+    assert_true(ns > 100000000);
+}
+
+TEST(the_kernels_time_is_taken_off_only_once)
+{
+    assert_keeps_cycles_and_time(compute_and_call_the_kernel);
+}
+
+TEST(a_call_that_the_engine_makes_for_the_program_takes_the_programs_time)
+{
+    assert_keeps_cycles_and_time(compute_and_map);
+}
+
+static long long cycles_of_known_loop(int set)
+{
+    long long before[8], after[8];
+    assert_ok(PAPI_read(set, before));
+    known_loop();
+    assert_ok(PAPI_stop(set, after));
+    return after[0] - before[0];
+}
+
+TEST(another_threads_reads_leave_out_the_kernel_too)
+{
+    pthread_t reader;
+    is_over = false;
+    polled_set = set_of("PAPI_TOT_CYC");
+    assert_ok(PAPI_start(polled_set));
+    pthread_create(&reader, NULL, poll_set, NULL);
+    for (int i = 0; i < 3; i++)
+        work_in_the_kernel();
+    is_over = true;
+    pthread_join(reader, NULL);
+    for (int i = 0; i < 3; i++) /* which make up for any ticks that fell amiss */
+        known_loop();
+    assert_true(cycles_of_known_loop(polled_set) > KNOWN_CYCLES / 2);
+}
+
+/* Few instructions in much time. */
+ASSEMBLY(slow_loop, "mov ecx, 2000000; 1: .rept 4; sqrtsd xmm0, xmm0; .endr; dec ecx; jnz 1b; ret");
+
+TEST(later_work_does_not_lower_the_earlier_cycles_of_an_inheriting_set)
+{
+    if (!perf_events_work())
+        skip_because("perf events are refused");
+    int set = inheriting_set();
+    assert_ok(PAPI_start(set));
+    slow_loop();
+    assert_ok(PAPI_read(set, (long long[8]){0}));
+    for (int i = 0; i < 5; i++)
+        many_calls();
+    assert_true(cycles_of_known_loop(set) > KNOWN_CYCLES / 4);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -183,6 +272,10 @@ int main(void)
         LIBRARY_TEST(a_threads_own_reads_add_little),
         LIBRARY_TEST(it_is_taken_off_the_cycles_of_heirs_too),
         LIBRARY_TEST(the_kernels_time_counts_only_in_its_domain),
+        LIBRARY_TEST(the_kernels_time_is_taken_off_only_once),
+        LIBRARY_TEST(a_call_that_the_engine_makes_for_the_program_takes_the_programs_time),
+        LIBRARY_TEST(another_threads_reads_leave_out_the_kernel_too),
+        LIBRARY_TEST(later_work_does_not_lower_the_earlier_cycles_of_an_inheriting_set),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

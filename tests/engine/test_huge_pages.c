@@ -74,10 +74,18 @@ static long long misses_of(void (*work)(void))
     return misses;
 }
 
+static void sweep_and_free(void)
+{
+    sweep();
+    madvise(memory, SIZE, MADV_DONTNEED);
+}
+
 static void check_each_kind(void)
 {
     map(MADV_HUGEPAGE);
-    assert_in_range(misses_of(sweep), 1, PAGES / 20);
+    assert_in_range(misses_of(sweep_and_free), 1, PAGES / 20);
+    map(MADV_HUGEPAGE);
+    assert_in_range(misses_of(sweep), 0, PAGES / 20);
     map(MADV_NOHUGEPAGE);
     assert_in_range(misses_of(sweep), SWEEPS * PAGES - PAGES / 20, SWEEPS * PAGES + 100);
     assert_in_range(misses_of(map_huge_and_sweep), 0, PAGES / 10);

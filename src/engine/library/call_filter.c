@@ -21,6 +21,8 @@ static const struct watched_call watched[] = {
     {SYS_setresuid, FOR_USER, 1},
     {SYS_unshare, FOR_NAMESPACE, 0},
     {SYS_setns, FOR_NAMESPACE, 0},
+    {SYS_madvise, FOR_PAGES, 1},
+    {SYS_brk, FOR_PAGES, 0},
     {SYS_futex, FOR_WAIT, 0},
     {SYS_sched_yield, FOR_WAIT, 0},
     {SYS_nanosleep, FOR_WAIT, 0},

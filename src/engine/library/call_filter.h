@@ -25,9 +25,11 @@ struct watched_call {
         FOR_WRITE_AT,
         FOR_USER,
         FOR_NAMESPACE,
+        FOR_PAGES,
         FOR_WAIT
     } purpose;
-    unsigned argument; /* the signal, offset or effective user; for FOR_WRITE, the descriptor */
+    /* The signal, offset, effective user, or at least the length; for FOR_WRITE, the descriptor. */
+    unsigned argument;
 };
 
 /* NULL for any other. */

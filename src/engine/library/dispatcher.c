@@ -21,12 +21,30 @@ static struct call_outcome stopped_by(const char *obstacle)
     return (struct call_outcome){.obstacle = obstacle};
 }
 
+/* ---- The clock ---- */
+
+/* A part of a visit to the dispatcher that is the engine's own work. */
+struct stretch {
+    int64_t start_ns; /* 0 if it is not timed */
+    uint32_t entries;
+};
+
+static struct stretch begin_stretch(struct engine *engine)
+{
+    return (struct stretch){guest_of(engine)->is_borrower ? 0 : critical_start_clock(),
+                            engine->translator.cache.entries.count};
+}
+
+static void end_stretch(const struct engine *engine, struct stretch stretch)
+{
+    critical_stop_clock(stretch.start_ns,
+                        engine->translator.cache.entries.count != stretch.entries);
+}
+
 /* ---- System calls ---- */
 
 static struct call_outcome change_memory(struct engine *engine, const struct system_call *call)
 {
-    if (engine->replay.models.wanted & ENGINE_TLB_MASK) /* while its pages can be asked about */
-        log_replay(&engine->replay);
     page_sizes_note_change(call->arguments[1]);
     guest_note_memory_change(engine, call->arguments[0], call->arguments[1]);
     if ((uint32_t)call->number == SYS_munmap)
@@ -88,6 +106,13 @@ static bool is_fixed_code(const struct engine *engine, uint64_t offset)
     return code_map_has_fixed(&engine->translator.map, offset, offset + 1);
 }
 
+/* The TLB model must ask about pages while they are there. */
+static void replay_before_freeing(struct engine *engine)
+{
+    if (engine->replay.models.wanted & ENGINE_TLB_MASK)
+        log_replay(&engine->replay);
+}
+
 /* For the calls that only the library looks at. NULL if it is to run in translated code. */
 static call_handler *prepare_other_call(struct engine *engine, const struct system_call *call)
 {
@@ -122,6 +147,10 @@ static call_handler *prepare_other_call(struct engine *engine, const struct syst
     case FOR_NAMESPACE:
         inherit_note_namespace();
         return NULL;
+    case FOR_PAGES:
+        replay_before_freeing(engine);
+        page_sizes_note_change(subject);
+        return NULL;
     case FOR_NOTHING:
         break;
     }
@@ -145,7 +174,7 @@ static call_handler *const by_kind[CALL_KINDS] = {
     [CALL_OF_PROCESSOR] = keep_thread_pointer,
 };
 
-static struct call_outcome run_call(struct engine *engine)
+static struct call_outcome run_call(struct engine *engine, struct stretch *stretch)
 {
     struct call_filter *filter = &guest_of(engine)->call_filter;
     instance_block_signals(engine);
@@ -163,7 +192,17 @@ static struct call_outcome run_call(struct engine *engine)
     call_handler *handler = NULL; /* and then it runs in translated code */
     if (filter->stops[(uint16_t)call.number])
         handler = kind == CALL_OTHER ? prepare_other_call(engine, &call) : by_kind[kind];
-    return handler ? dispatch_run_call(engine, handler) : (struct call_outcome){0};
+    if (!handler)
+        return (struct call_outcome){0};
+    if (kind == CALL_CHANGE_MEMORY || kind == CALL_REMAP ||
+        (kind == CALL_MAP && (call.arguments[3] & MAP_FIXED)))
+        replay_before_freeing(engine);
+    if (kind == CALL_SIGRETURN) /* which the dispatcher only prepares */
+        return dispatch_run_call(engine, handler);
+    end_stretch(engine, *stretch); /* the call's time is the program's */
+    struct call_outcome outcome = dispatch_run_call(engine, handler);
+    *stretch = begin_stretch(engine);
+    return outcome;
 }
 
 /* ---- The way on ---- */
@@ -187,7 +226,7 @@ static void go_native(struct engine *engine, const char *reason)
     arch_resume_native(engine->cpu, unmap_size);
 }
 
-static void choose_resume(struct engine *engine)
+static void choose_resume(struct engine *engine, struct stretch *stretch)
 {
     struct dispatch dispatch = dispatch_begin(engine);
     audit_after_wait(engine);
@@ -197,7 +236,7 @@ static void choose_resume(struct engine *engine)
     if (!guest_is_active(engine) || !engine->sessions.first)
         outcome.obstacle = "the engine was stopped from outside the translated code";
     else if (dispatch.is_at_call)
-        outcome = run_call(engine);
+        outcome = run_call(engine, stretch);
     if (!outcome.obstacle && !outcome.is_resumed) {
         guest_check_for_changes(engine);
         outcome.obstacle = dispatch_resume(engine, dispatch);
@@ -215,16 +254,15 @@ void dispatcher_run(struct engine *engine)
     if (guest_of(engine)->is_new_process)
         __asan_unpoison_memory_region(engine->stack, sizeof engine->stack);
 #endif
-    int64_t start_ns = guest_of(engine)->is_borrower ? 0 : critical_start_clock();
-    uint32_t entries = engine->translator.cache.entries.count;
+    struct stretch stretch = begin_stretch(engine);
     children_arrive(engine);
     guest_of(engine)->is_at_work = true;
     guest_of(engine)->audit.has_called = 1;
-    choose_resume(engine);
+    choose_resume(engine, &stretch);
     arrival_choose_blocking(engine);
     engine->cpu->exit = EXIT_COMPUTED;
     guest_of(engine)->is_at_work = false;
     system_unlock(&engine->lock);
-    critical_stop_clock(start_ns ? start_ns - APPROACH_NS : 0,
-                        engine->translator.cache.entries.count != entries);
+    stretch.start_ns -= stretch.start_ns ? APPROACH_NS : 0;
+    end_stretch(engine, stretch);
 }

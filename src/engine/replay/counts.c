@@ -77,6 +77,8 @@ void counts_note_work(const struct replay *replay, struct engine_activity *activ
                           memory_order_relaxed);
     atomic_store_explicit(&activity->compared, counts->totals[ENGINE_COMPARED],
                           memory_order_relaxed);
+    atomic_store_explicit(&activity->kernel_ns, counts->totals[ENGINE_KERNEL_NS],
+                          memory_order_relaxed);
     atomic_store_explicit(&activity->translation_ns, counts->totals[ENGINE_TRANSLATION_NS],
                           memory_order_relaxed);
 }

@@ -3,6 +3,17 @@
 #include "engine/replay/branches.h"
 #include "engine/replay/words.h"
 
+/* The engine's own work goes into `totals`, whoever's the models are. */
+static void replay_words(struct replay *replay, const uint64_t *start, const uint64_t *end,
+                         uint64_t totals[ENGINE_COUNTERS])
+{
+    words_replay(replay, start, end);
+    if (replay->models.wanted & ENGINE_TLB_MASK) {
+        totals[ENGINE_KERNEL_NS] += (uint64_t)replay->models.page_sizes->asking_ns;
+        replay->models.page_sizes->asking_ns = 0;
+    }
+}
+
 void log_replay(struct replay *replay)
 {
     if (!instrumentation_logs(replay->instrumentation) || !replay->log_end)
@@ -17,8 +28,8 @@ void log_replay(struct replay *replay)
         end = replay->sifted + replay->sifted_count;
     }
     if (replay->second)
-        words_replay(replay->second, start, end);
-    words_replay(replay, start, end);
+        replay_words(replay->second, start, end, replay->totals);
+    replay_words(replay, start, end, replay->totals);
 }
 
 void log_restart(struct replay *replay)

@@ -145,7 +145,9 @@ static enum answer ask(struct page_sizes *sizes, uintptr_t page)
 static __attribute__((noinline)) void renew(struct page_sizes *sizes, struct known_range *known,
                                             uint32_t number, uintptr_t page)
 {
+    int64_t start_ns = stopwatch_start(&sizes->watch);
     enum answer answer = ask(sizes, page);
+    sizes->asking_ns += stopwatch_stop(&sizes->watch, start_ns);
     bool is_same_range = known->number == number, was_huge = is_same_range && known->is_huge;
     bool is_huge = answer == ANSWER_GONE ? was_huge : answer == ANSWER_HUGE;
     unsigned trust =

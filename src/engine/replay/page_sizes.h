@@ -5,6 +5,7 @@
 #ifndef ENGINE_REPLAY_PAGE_SIZES_H
 #define ENGINE_REPLAY_PAGE_SIZES_H
 
+#include "engine/stopwatch.h"
 #include "model/tlb_model.h"
 
 enum { KNOWN_RANGES = 1 << 16, KNOWN_MAPPINGS = 32 };
@@ -21,6 +22,8 @@ struct page_sizes {
         bool is_huge;
     } mappings[KNOWN_MAPPINGS];
     unsigned mappings_noted;
+    struct stopwatch watch;
+    int64_t asking_ns; /* which its owner takes away */
 
     struct known_range {
         uint32_t number; /* plus 1 */

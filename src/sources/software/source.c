@@ -22,6 +22,10 @@ struct group {
     struct engine_session session;
     struct engine_attachment attachment; /* its task is 0 for the thread that starts the group */
     uint64_t at_start[ENGINE_COUNTERS];
+    struct settled_time {
+        int64_t ns, own_ns;
+        uint64_t gain[ENGINE_COUNTERS];
+    } settled; /* since the start */
 };
 
 static struct engine_sampler *add_sampler(struct group *group, engine_mask counters,
@@ -112,12 +116,14 @@ static void translated_close(struct group *group)
 static int start_attached(struct group *group)
 {
     struct refusal refusal = {0};
+    group->settled = (struct settled_time){0};
     return engine_attach(&group->attachment, group->at_start, &refusal) ? PAPI_OK
                                                                         : report(&refusal);
 }
 
 static int start_session(struct group *group, bool resumes)
 {
+    group->settled = (struct settled_time){0};
     group->session.sampler_count = resumes ? 0 : group->sampler_count;
     group->session.spares_processes = resumes;
     const char *failure = engine_start(&group->session, group->at_start);
@@ -168,14 +174,25 @@ static int translated_read(struct group *group, long long *totals, unsigned *fla
     return PAPI_OK;
 }
 
+/* Each stretch is corrected by the work in it, since a later one may be of another nature. */
 static int64_t translated_own_ns(struct group *group, int64_t ns)
 {
+    enum { SHORTEST_STRETCH_NS = 4000000 };
+    struct settled_time *settled = &group->settled;
     uint64_t gain[ENGINE_COUNTERS];
     if (read_totals(group, gain) != PAPI_OK)
         return ns;
     for (int counter = 0; counter < ENGINE_COUNTERS; counter++)
-        gain[counter] -= group->at_start[counter];
-    return toll_own_ns(ns, gain);
+        gain[counter] -= group->at_start[counter] + settled->gain[counter];
+    int64_t stretch_ns = ns > settled->ns ? ns - settled->ns : 0;
+    int64_t own_ns = settled->own_ns + toll_own_parts(stretch_ns, 0, gain).user_ns;
+    if (stretch_ns - (int64_t)gain[ENGINE_OVERHEAD_NS] >= SHORTEST_STRETCH_NS) {
+        settled->ns = ns;
+        settled->own_ns = own_ns;
+        for (int counter = 0; counter < ENGINE_COUNTERS; counter++)
+            settled->gain[counter] += gain[counter];
+    }
+    return own_ns;
 }
 
 static void translated_stop(struct group *group)

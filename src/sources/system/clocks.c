@@ -71,7 +71,7 @@ static int clocks_start(struct group *group)
     group->own = own_clock_open(group->nominal_khz);
     for (size_t i = 0; i < group->count; i++)
         atomic_store_explicit(&group->members[i].most, 0, memory_order_relaxed);
-    own_clock_read(group->own, thread_clock_ns(), group->at_start);
+    own_clock_read(group->own, group->clock, thread_clock_ns(), group->at_start);
     return PAPI_OK;
 }
 
@@ -112,7 +112,7 @@ static int clocks_read(struct group *group, long long *totals, unsigned *flags)
     int64_t ns = owners_ns(group), times[OWN_TIMES];
     if (ns < 0)
         return error_from_errno("cannot read the thread's clock");
-    own_clock_read(group->own, ns, times);
+    own_clock_read(group->own, group->clock, ns, times);
     for (struct member *member = group->members; member < group->members + group->count; member++) {
         int64_t total = total_of(group, member, times);
         int64_t most = atomic_load_explicit(&member->most, memory_order_relaxed);

@@ -284,11 +284,11 @@ static void add_clocks(struct event_list *list)
     bool has_cycles = false;
     for (int i = 0; i < list->count; i++)
         has_cycles |= list->events[i].clock == CLOCK_CYCLES;
-    list->task_clock = has_cycles || event_list_needs_engine(list)
-                           ? add_hidden(list, event_named("perf::TASK-CLOCK"))
-                           : NO_POSITION;
+    bool corrects_time = has_cycles || event_list_needs_engine(list);
+    list->task_clock =
+        corrects_time ? add_hidden(list, event_named("perf::TASK-CLOCK")) : NO_POSITION;
     list->system_time =
-        has_cycles ? add_hidden(list, event_named("perf::SYSTEM_TIME")) : NO_POSITION;
+        corrects_time ? add_hidden(list, event_named("perf::SYSTEM_TIME")) : NO_POSITION;
 }
 
 void event_list_finish(struct event_list *list, bool by_thread)

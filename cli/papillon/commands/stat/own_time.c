@@ -10,38 +10,30 @@ static long long known_value(const struct count *counts, int position)
     return position != NO_POSITION && counts[position].is_known ? counts[position].value : 0;
 }
 
-static struct lost_time find_lost(long long busy_ns, const struct totals *totals)
+static struct lost_time find_lost(long long busy_ns, long long own_ns, const struct totals *totals)
 {
-    if (!totals)
-        return (struct lost_time){0, busy_ns, 0};
-    long long own_ns = toll_own_ns(busy_ns, totals->of);
     /* With models it takes longer, and what is left is less certain anyway. */
     bool is_rough =
         (long long)totals->of[ENGINE_TRANSLATION_NS] > own_ns * (totals->of[ENGINE_LOGGED] ? 3 : 1);
     return (struct lost_time){busy_ns - own_ns, busy_ns, is_rough ? ORIGIN_ROUGH : 0};
 }
 
-static double share_in_user_mode(struct lost_time lost, long long system_ns,
-                                 const struct totals *totals)
-{
-    static const struct totals none;
-    const uint64_t *counts = (totals ? totals : &none)->of;
-    return (double)toll_user_share(lost.of_ns - lost.ns + DOUBTFUL_NS, system_ns,
-                                   (int64_t)counts[ENGINE_OVERHEAD_NS],
-                                   (int64_t)counts[ENGINE_TRANSLATION_NS]) /
-           WHOLE_SHARE;
-}
-
 struct lost_time own_time_correct(const struct event_list *list, const struct totals *totals,
                                   struct count *counts)
 {
-    struct lost_time lost = find_lost(known_value(counts, list->task_clock), totals);
-    double own_share = lost.of_ns ? 1 - (double)lost.ns / (double)lost.of_ns : 1;
-    double user_share = share_in_user_mode(lost, known_value(counts, list->system_time), totals);
+    static const struct totals none;
+    long long busy_ns = known_value(counts, list->task_clock);
+    long long system_ns = known_value(counts, list->system_time);
+    totals = totals ? totals : &none;
+    struct toll_parts own = toll_own_parts(
+        busy_ns, llround((double)system_ns * (double)busy_ns / (double)(busy_ns + DOUBTFUL_NS)),
+        totals->of);
+    struct lost_time lost = find_lost(busy_ns, own.user_ns + own.kernel_ns, totals);
+    double user_share = busy_ns ? (double)own.user_ns / (double)busy_ns : 1;
     for (int i = 0; i < list->count; i++) {
         enum clock_kind kind = list->events[i].clock;
         if (kind == CLOCK_CYCLES)
-            counts[i].value = llround((double)counts[i].value * own_share * user_share);
+            counts[i].value = llround((double)counts[i].value * user_share);
         else if (kind == CLOCK_TIME)
             counts[i].value = counts[i].value > lost.ns ? counts[i].value - lost.ns : 0;
         counts[i].origin.flags |= kind == NO_CLOCK ? 0 : lost.flags;
