@@ -150,7 +150,7 @@ static void write_sample(struct engine *engine, struct engine_sample sample)
         reading_each_line(AT_FDCWD, "/proc/thread-self/maps", tell_mapping, sampling);
     struct sample_entry *entry = begin_entry(sampling, ENTRY_SAMPLE, size);
     if (!entry) {
-        buffer->lost++;
+        buffer->lost += process_is_counted(); /* or else it came after the end */
         return;
     }
     machine_read_registers(engine->cpu, entry->registers);

@@ -158,6 +158,13 @@ static void count_own_signal(int signal)
     own_signals[signal]++;
 }
 
+/* On a busy machine the kernel's ticks may miss a thread for long, and ITIMER_PROF goes by them. */
+static void spin_for_both_signals(void)
+{
+    for (int turn = 0; turn < 20 && (samples <= 50 || own_signals[SIGPROF] <= 5); turn++)
+        spin_a_while();
+}
+
 static void sample_beside_own_signals(void)
 {
     long long value;
@@ -165,7 +172,8 @@ static void sample_beside_own_signals(void)
     signal(SIGPROF, count_own_signal);
     signal(SIGURG, count_own_signal);
     setitimer(ITIMER_PROF, &(struct itimerval){{0, 10000}, {0, 10000}}, NULL);
-    measure(sampled_set("perf::TASK-CLOCK", "perf::TASK-CLOCK", 1000000, 0), spin_a_while, &value);
+    measure(sampled_set("perf::TASK-CLOCK", "perf::TASK-CLOCK", 1000000, 0), spin_for_both_signals,
+            &value);
     assert_true(samples > 50 && own_signals[SIGPROF] > 5 && own_signals[SIGURG] == 0);
 
     signal(SIGSTKFLT, count_own_signal);
