@@ -7,6 +7,7 @@
 #include "engine/system.h"
 #include "runtime/machine.h"
 #include "runtime/tenant.h"
+#include "runtime/threads.h"
 
 #define SIGNAL_BIT(signal) ((uint64_t)1 << ((signal)-1))
 
@@ -127,8 +128,25 @@ void arrival_return(struct cpu *cpu, ucontext_t *context)
 void arrival_choose_blocking(struct engine *engine)
 {
     struct thread *thread = thread_of(engine);
-    engine->cpu->must_block = thread->alternate_stack.ss_size || thread->postponed_in_queue;
+    engine->cpu->must_block =
+        thread->alternate_stack.ss_size || thread->postponed_in_queue || handlers_may_pile_up();
     thread->has_postponed = false;
+}
+
+static void begin_blocking(struct engine *engine, void *unused)
+{
+    (void)unused;
+    engine->cpu->must_block = true;
+}
+
+struct call_outcome arrival_set_action(struct engine *engine, const struct system_call *call)
+{
+    if (handlers_foresee_piling(call)) {
+        threads_lock(engine);
+        threads_visit(engine, begin_blocking, NULL);
+        threads_unlock();
+    }
+    return system_calls_set_action(engine, call);
 }
 
 /* A filter may answer the call with SIGSYS, which would be fatal if it were blocked. */

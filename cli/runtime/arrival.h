@@ -4,6 +4,7 @@
 #ifndef RUNTIME_ARRIVAL_H
 #define RUNTIME_ARRIVAL_H
 
+#include "engine/runtime/system_calls.h"
 #include "runtime/process.h"
 
 /* The hook of struct cpu_hooks. */
@@ -15,6 +16,9 @@ void arrival_return(struct cpu *cpu, ucontext_t *context);
 /* Before the thread resumes: sets whether its next run of the dispatcher must block them after all.
  */
 void arrival_choose_blocking(struct engine *engine);
+
+/* The application's rt_sigaction, which may change that choice for every thread. */
+call_handler arrival_set_action;
 
 /* In the dispatcher, before a system call that no signal may interrupt. False if one has already,
  * and must be handled first. */

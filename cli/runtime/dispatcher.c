@@ -38,7 +38,7 @@ static const struct treatment by_kind[CALL_KINDS] = {
     [CALL_REMAP] = {mappings_remap, false},
     [CALL_CHANGE_MEMORY] = {mappings_change, false},
     [CALL_RSEQ] = {system_calls_register_rseq, false},
-    [CALL_SIGACTION] = {system_calls_set_action, true},
+    [CALL_SIGACTION] = {arrival_set_action, true},
     [CALL_SIGRETURN] = {return_from_signal, true},
     [CALL_FORK] = {tasks_start, true},
     [CALL_VFORK] = {tasks_start, true},
@@ -105,6 +105,8 @@ static struct call_outcome run_call(struct engine *engine)
     log_replay(&engine->replay);
     sampling_hand_over(engine);
     sampling_note_call(engine);
+    if (treatment.handler && engine->cpu->must_block) /* so that a filter can still send SIGSYS */
+        treatment.blocks_signals = true;
     if (treatment.blocks_signals && !arrival_block_signals(engine)) {
         dispatch_repeat_call(engine);
     } else if (treatment.handler) {

@@ -226,6 +226,8 @@ test_signals_may_come_at_any_moment() {
     behaves 0 ./pie watching_below_the_handlers_frame
 }
 
+test_a_whole_queue_of_signals_may_come_at_once() { behaves 0 ./pie receiving_a_burst; }
+
 test_a_thread_sees_what_another_does_to_its_code() { behaves 0 ./pie patching_under_another_thread; }
 
 # flagged REASON COMMAND...: it runs as natively, and its child's work is said to be missing.

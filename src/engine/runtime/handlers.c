@@ -6,7 +6,7 @@
 #include "util/text.h"
 
 /* The two real-time signals before this one are the C library's. */
-enum { FIRST_QUEUED_SIGNAL = 34, LAST_SIGNAL = 64 };
+enum { FIRST_QUEUED_SIGNAL = 34, FIRST_OF_LIBC = 32, LAST_SIGNAL = 64 };
 
 /* The kernel's layout, which is not libc's. */
 struct action {
@@ -19,8 +19,9 @@ struct action {
 static struct {
     atomic_flag lock;
     unsigned translated_threads;
-    uint64_t wrapped;                     /* one bit for each signal */
-    _Atomic uint64_t queued;              /* the same, for handlers_need_order */
+    uint64_t wrapped;        /* one bit for each signal */
+    _Atomic uint64_t queued; /* the same, for handlers_need_order */
+    _Atomic bool may_pile_up;
     struct action known[LAST_SIGNAL + 1]; /* as last seen */
     _Atomic unsigned unseen_changes;
     uintptr_t stand_in;         /* while faults are caught */
@@ -63,8 +64,28 @@ static bool has_had_handler(int signal, const struct action *action)
            ((action->flags & SA_RESETHAND) || !(often_reset & bit_of(signal)));
 }
 
+static bool piles_up(int signal, const struct action *action)
+{
+    return signal >= FIRST_OF_LIBC && is_function(action->handler) && (action->flags & SA_NODEFER);
+}
+
+bool handlers_foresee_piling(const struct system_call *call)
+{
+    const struct action *action = (const struct action *)call->arguments[1];
+    int signal = (int)call->arguments[0];
+    return signal >= FIRST_OF_LIBC && system_can_read(action) && piles_up(signal, action) &&
+           !atomic_exchange(&process.may_pile_up, true);
+}
+
+bool handlers_may_pile_up(void)
+{
+    return process.may_pile_up;
+}
+
 static void note_found(int signal, const struct action *action)
 {
+    if (piles_up(signal, action))
+        process.may_pile_up = true;
     if ((needs_wrapper(action->handler) && !address_in_library(action->handler)) ||
         has_had_handler(signal, action))
         process.unseen_changes++;

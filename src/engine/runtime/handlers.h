@@ -13,7 +13,7 @@
     "the thread left translated code, by way of a signal handler that the engine did not run"
 #define HANDLERS_TOO_MANY "the program has more signal handlers than the engine can follow"
 
-/* These need signals blocked, except for handlers_need_order. */
+/* These need signals blocked, except for handlers_need_order and handlers_may_pile_up. */
 
 /* These count the translated threads. The handlers are unwrapped when none is left. */
 void handlers_thread_entered(void);
@@ -50,5 +50,12 @@ bool handlers_undo_delivery(int signal, uintptr_t handler);
 
 /* Whether the application handles a real-time signal, whose instances must stay in order. */
 bool handlers_need_order(void);
+
+/* Whether a real-time signal has had a handler with SA_NODEFER. The kernel stacks a frame for every
+ * queued instance of it before any handler runs, and the engine's stack has no room for that. */
+bool handlers_may_pile_up(void);
+
+/* Before the application's rt_sigaction. True if it is the first to install such a handler. */
+bool handlers_foresee_piling(const struct system_call *call);
 
 #endif

@@ -11,7 +11,9 @@
 #include "engine/runtime/tuning.h"
 #include "engine/translate/translator.h"
 
-enum { ENGINE_STACK_BYTES = 256 << 10 };
+/* Besides the dispatcher's own frames, it must hold one of the kernel's for each signal, since all
+ * may come at once. With AVX-512 those take 220 KB. */
+enum { ENGINE_STACK_BYTES = 384 << 10 };
 
 /* It follows its `cpu` in one mapping, most of which is never touched. */
 struct engine {

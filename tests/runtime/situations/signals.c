@@ -68,6 +68,52 @@ SITUATION(receiving_with_a_full_queue)
     printf("%d, %d of another kind\n", received, out_of_order);
 }
 
+enum { BURST = 300 };
+
+static void count_arrival(int number)
+{
+    (void)number;
+    received++;
+}
+
+static void send_while_stopped(pid_t target, int first, int kinds)
+{
+    NEED(kill(target, SIGSTOP) == 0 && waitpid(target, NULL, WUNTRACED) == target);
+    for (int i = 0; i < BURST; i++)
+        NEED(kill(target, first + i % kinds) == 0);
+    NEED(kill(target, SIGCONT) == 0);
+}
+
+/* Nearly all of the child's time goes to a call that the dispatcher makes. */
+static void receive_burst(int first, int kinds, int flags)
+{
+    _Atomic int *rounds =
+        mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    pid_t child = fork();
+    if (child == 0) {
+        for (int i = 0; i < kinds; i++)
+            sigaction(first + i,
+                      &(struct sigaction){.sa_handler = count_arrival, .sa_flags = flags}, NULL);
+        char *pages = mmap(NULL, 4 << 20, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        for (; received < BURST; ++*rounds)
+            NEED(mmap(pages, 4 << 20, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_POPULATE, -1, 0) == pages);
+        printf("%d received\n", received);
+        _exit(0);
+    }
+    while (*rounds < 3)
+        usleep(1000);
+    send_while_stopped(child, first, kinds);
+    await(child);
+}
+
+SITUATION(receiving_a_burst)
+{
+    for (int i = 0; i < 4; i++) /* in case one finds the child elsewhere */
+        receive_burst(SIGRTMIN, 1, SA_NODEFER);
+    receive_burst(SIGRTMIN, SIGRTMAX - SIGRTMIN + 1, 0);
+}
+
 static _Atomic int ticks, spoilt;
 
 static void tick(int number)
