@@ -47,10 +47,46 @@ static struct rlimit for_kernel(struct memory_limit limit, enum room room)
     return (struct rlimit){least(soft, hard), room == ROOM_NONE ? limit.hard : hard};
 }
 
-static long set_limit(int which, struct memory_limit limit, enum room room)
+static long set_limit(int which, struct memory_limit *limit, enum room room)
 {
-    struct rlimit real = for_kernel(limit, room);
-    return system_call(SYS_prlimit64, 0, resources[which], (uintptr_t)&real, 0);
+    struct rlimit real = for_kernel(*limit, room);
+    long result = system_call(SYS_prlimit64, 0, resources[which], (uintptr_t)&real, 0);
+    if (result == 0) {
+        limit->given_soft = real.rlim_cur;
+        limit->given_hard = real.rlim_max;
+        limit->giver = system_process_id();
+    }
+    return result;
+}
+
+static struct rlimit kernels_limit(int which)
+{
+    struct rlimit real = {RLIM_INFINITY, RLIM_INFINITY};
+    system_call(SYS_prlimit64, 0, resources[which], 0, (uintptr_t)&real);
+    return real;
+}
+
+static void adopt_limit(int which, struct memory_limit *limit, struct rlimit real)
+{
+    *limit = (struct memory_limit){
+        .soft = real.rlim_cur, .hard = real.rlim_max, .ceiling = RLIM_INFINITY};
+    if (limit->soft != RLIM_INFINITY && set_limit(which, limit, ROOM_NEEDED) != 0)
+        limit->ceiling = real.rlim_max;
+}
+
+/* Takes over what another process has set. That cannot be told if the limit was last
+ * given by a process with which this one only shares its memory. */
+static void follow_outside_change(int which, struct memory_limit *limit)
+{
+    if (!limit->giver || limit->giver != system_process_id())
+        return;
+    struct rlimit real = kernels_limit(which);
+    if (real.rlim_max != limit->given_hard) {
+        adopt_limit(which, limit, real);
+    } else if (real.rlim_cur != limit->given_soft) {
+        limit->soft = least(real.rlim_cur, limit->hard);
+        set_limit(which, limit, ROOM_NEEDED);
+    }
 }
 
 /* The calling process's. */
@@ -66,10 +102,13 @@ static struct memory_limit *present_limits(void)
 /* Needs the lock. */
 static void set_limits(enum room room)
 {
-    const struct memory_limit *limits = present_limits();
-    for (int which = 0; which < MEMORY_LIMITS; which++)
-        if (limits[which].soft != RLIM_INFINITY)
-            set_limit(which, limits[which], room);
+    struct memory_limit *limits = present_limits();
+    for (int which = 0; which < MEMORY_LIMITS; which++) {
+        if (limits[which].soft == RLIM_INFINITY)
+            continue;
+        follow_outside_change(which, &limits[which]);
+        set_limit(which, &limits[which], room);
+    }
 }
 
 void own_memory_set_limits(enum room room)
@@ -81,16 +120,12 @@ void own_memory_set_limits(enum room room)
 
 /* Takes the kernel's for the program's, if it is not as the runtime would have left it. Another
  * process may have set it. */
-static void learn_limit(int which, struct memory_limit *limit, bool is_known)
+static void learn_limit(int which, struct memory_limit *limit)
 {
-    struct rlimit real = {RLIM_INFINITY, RLIM_INFINITY},
-                  given = for_kernel(*limit, ROOM_NONE_SOFTLY);
-    system_call(SYS_prlimit64, 0, resources[which], 0, (uintptr_t)&real);
-    if (is_known && real.rlim_max == given.rlim_max && real.rlim_cur >= given.rlim_cur)
-        return;
-    *limit = (struct memory_limit){real.rlim_cur, real.rlim_max, RLIM_INFINITY};
-    if (limit->soft != RLIM_INFINITY && set_limit(which, *limit, ROOM_NEEDED) != 0)
-        limit->ceiling = real.rlim_max;
+    follow_outside_change(which, limit);
+    struct rlimit real = kernels_limit(which), given = for_kernel(*limit, ROOM_NONE_SOFTLY);
+    if (real.rlim_max != given.rlim_max || real.rlim_cur < given.rlim_cur)
+        adopt_limit(which, limit, real);
 }
 
 /* A borrower's become its own as soon as they may change. Needs the lock. */
@@ -105,7 +140,7 @@ static struct memory_limit *learn_limits(struct task *task)
     }
     struct memory_limit *limits = task->is_borrower ? borrowed->limits : process.traits.limits;
     for (int which = 0; which < MEMORY_LIMITS; which++)
-        learn_limit(which, &limits[which], true);
+        learn_limit(which, &limits[which]);
     return limits;
 }
 
@@ -132,8 +167,11 @@ void own_memory_end_loan(const struct task *task)
 void own_memory_begin(void)
 {
     struct process_traits *traits = &process.traits;
-    for (int which = 0; !traits->has_limits && which < MEMORY_LIMITS; which++)
-        learn_limit(which, &traits->limits[which], false);
+    for (int which = 0; which < MEMORY_LIMITS; which++) {
+        traits->limits[which].giver = 0; /* the handoff was written before the last change */
+        if (!traits->has_limits)
+            adopt_limit(which, &traits->limits[which], kernels_limit(which));
+    }
     traits->has_limits = true;
     set_limits(ROOM_MOST);
     own_memory_add(image_start, (uintptr_t)image_limit - (uintptr_t)image_start);
@@ -182,7 +220,7 @@ struct call_outcome own_memory_change_limit(struct engine *engine, const struct 
         wanted.soft = request.wanted->rlim_cur;
         wanted.hard = request.wanted->rlim_max;
         bool is_forbidden = wanted.hard > old.hard && old.ceiling != RLIM_INFINITY;
-        result = is_forbidden ? -EPERM : set_limit(request.which, wanted, ROOM_NEEDED);
+        result = is_forbidden ? -EPERM : set_limit(request.which, &wanted, ROOM_NEEDED);
     }
     if (result == 0)
         *limit = wanted;

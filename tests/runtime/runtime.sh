@@ -219,6 +219,8 @@ test_limits_apply_only_to_the_programs_memory() {
     behaves 1 ./pie unmapping_what_it_does_not_know
 }
 
+test_another_process_may_change_a_limit() { behaves 4 ./pie having_a_soft_limit_set_from_outside; }
+
 test_signals_may_come_at_any_moment() {
     behaves 0 ./pie receiving_in_order
     behaves 0 ./pie receiving_with_a_full_queue

@@ -16,6 +16,10 @@ enum { LIMIT_ON_SPACE, LIMIT_ON_DATA, MEMORY_LIMITS };
 struct memory_limit {
     uint64_t soft, hard;
     uint64_t ceiling; /* past which the process may not raise the kernel's hard limit */
+
+    /* What the kernel was last given, and by which process; 0 if that is not known. */
+    uint64_t given_soft, given_hard;
+    int giver;
 };
 
 /* A file in memory that another process holds open. */

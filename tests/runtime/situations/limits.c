@@ -241,6 +241,37 @@ SITUATION(having_a_hard_limit_set_from_outside)
     await(child);
 }
 
+static void set_from_outside(int resource, rlim_t soft)
+{
+    pid_t child = fork();
+    if (child == 0) {
+        struct rlimit limit;
+        NEED(prlimit(getppid(), resource, NULL, &limit) == 0);
+        limit.rlim_cur = soft < limit.rlim_max ? soft : limit.rlim_max;
+        _exit(prlimit(getppid(), resource, &limit, NULL));
+    }
+    await(child);
+}
+
+SITUATION(having_a_soft_limit_set_from_outside)
+{
+    const int resources[] = {RLIMIT_AS, RLIMIT_DATA};
+    const rlim_t softs[] = {(200 << 20) + 4096, 4000UL << 20, 300 << 20, RLIM_INFINITY};
+    for (size_t i = 0; i < 2; i++) {
+        struct rlimit limit;
+        NEED(getrlimit(resources[i], &limit) == 0);
+        limit.rlim_cur = 200 << 20;
+        NEED(setrlimit(resources[i], &limit) == 0);
+        for (size_t j = 0; j < 4; j++) {
+            set_from_outside(resources[i], softs[j]);
+            if (j % 2) /* the runtime makes room for itself before the program looks */
+                run_small_thread();
+            NEED(getrlimit(resources[i], &limit) == 0);
+            printf("%lu to %lu\n", limit.rlim_cur, limit.rlim_max);
+        }
+    }
+}
+
 /* The runtime learns of such a stack only from /proc. */
 SITUATION(running_unknown_code_without_descriptors)
 {
