@@ -138,6 +138,7 @@ struct call_outcome tasks_start(struct engine *engine, const struct system_call 
     struct clone clone;
     if (!system_calls_read_clone(call, &clone))
         return system_calls_forward(engine, call);
+    exec_note_clone(clone.flags);
     if (!(clone.flags & CLONE_VM))
         return system_calls_done(engine, fork_process(engine, &clone));
     if ((clone.flags & (CLONE_VFORK | CLONE_SETTLS | CLONE_THREAD)) == CLONE_VFORK)

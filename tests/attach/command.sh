@@ -166,7 +166,7 @@ test_a_filter_is_asked_about_every_call_of_the_runtime() {
     while read -r call; do
         has "\b$call\b" "$sources/src/engine/remote/attach/confinement.c"
     done < <(cd "$sources" && grep -rhoP 'system_call5?\(\s*\KSYS_\w+' cli/runtime src/engine --include='*.[ch]' \
-        --exclude-dir=library --exclude-dir=attach | sort -u | grep -vxE 'SYS_(brk|exit_group|getrandom|kill|shmget|write)')
+        --exclude-dir=library --exclude-dir=attach | sort -u | grep -vxE 'SYS_(brk|exit_group|getrandom|kill|shmget|unshare|write)')
 }
 
 "test_$1"

@@ -164,6 +164,8 @@ test_an_exec_fails_as_it_would_natively() {
     behaves 1 ./pie failing_to_exec ./absent ./lost ./circle ./blank ./short ./text ./forbidden . ./pipe ./text/in
 }
 
+test_an_exec_leaves_nothing_among_shared_descriptors() { behaves 3 ./pie sharing_descriptors_with_an_exec; }
+
 test_follows_every_kind_of_task() {
     behaves 4 ./pie cloning_by_hand
     behaves 1 ./pie using_a_thread_of_libc

@@ -87,6 +87,7 @@ struct call_outcome children_start(struct engine *engine, const struct system_ca
     long result;
     if (!system_calls_read_clone(call, &clone))
         return system_calls_forward(engine, call);
+    exec_note_clone(clone.flags);
     if (clone.flags & CLONE_THREAD)
         cancellation_prepare();
     if (inherit_counts_children(&engine->sessions) && start_counted(engine, &clone, &result))

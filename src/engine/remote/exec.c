@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <link.h>
+#include <linux/sched.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -20,6 +21,8 @@ extern const ElfW(Ehdr) own_header __asm__("__ehdr_start") __attribute__((visibi
 enum { MOST_SEGMENTS = 128, POINTERS_ON_STACK = 512 };
 
 static const char strange[] = "is not a program that the engine can load";
+
+static _Atomic bool may_share_descriptors; /* with another process */
 
 static void close_file(int *file)
 {
@@ -50,12 +53,6 @@ const char *exec_path(const struct system_call *call, int *folder)
 
 /* ---- Examining the files ---- */
 
-struct place {
-    int folder;
-    const char *path;
-    unsigned flags;
-};
-
 static char *print_descriptor(char *text, const char *folder, int descriptor)
 {
     size_t length = strlen(folder);
@@ -64,7 +61,7 @@ static char *print_descriptor(char *text, const char *folder, int descriptor)
 }
 
 /* -1 with no obstacle if the kernel will refuse it. */
-static int open_program(struct exec_plan *plan, struct place place, struct stat *status)
+static int open_program(struct exec_plan *plan, struct exec_place place, struct stat *status)
 {
     enum { FACCESSAT2 = 439 };
     uint64_t folder = (unsigned)place.folder, path = (uintptr_t)place.path;
@@ -168,7 +165,7 @@ static const char *examine_elf(int file, char linker[PATH_MAX])
 }
 
 /* Through any scripts, to the ELF file. */
-static bool find_program(struct exec_plan *plan, struct place place, struct stat *status)
+static bool find_program(struct exec_plan *plan, struct exec_place place, struct stat *status)
 {
     for (;;) {
         char line[SCRIPT_LINE_SIZE + 1] = "";
@@ -185,11 +182,11 @@ static bool find_program(struct exec_plan *plan, struct place place, struct stat
             plan->obstacle = strange;
             return false;
         }
-        place = (struct place){AT_FDCWD, script->interpreter, 0};
+        place = (struct exec_place){AT_FDCWD, script->interpreter, 0};
     }
 }
 
-static bool open_files(struct exec_plan *plan, struct place place)
+static bool open_files(struct exec_plan *plan, struct exec_place place)
 {
     struct stat status = {0};
     char linker[PATH_MAX], unused[PATH_MAX];
@@ -201,14 +198,14 @@ static bool open_files(struct exec_plan *plan, struct place place)
             : examine_elf(plan->program, linker);
     if (plan->obstacle || !*linker)
         return !plan->obstacle;
-    plan->interpreter = open_program(plan, (struct place){AT_FDCWD, linker, 0}, &status);
+    plan->interpreter = open_program(plan, (struct exec_place){AT_FDCWD, linker, 0}, &status);
     if (plan->interpreter >= 0)
         plan->obstacle = examine_elf(plan->interpreter, unused);
     return plan->interpreter >= 0 && !plan->obstacle;
 }
 
 /* Gives whether the name will still lead to the file after the exec. */
-static bool write_name(struct exec_plan *plan, struct place place, size_t length)
+static bool write_name(struct exec_plan *plan, struct exec_place place, size_t length)
 {
     bool is_by_descriptor = place.folder != AT_FDCWD && place.path[0] != '/';
     char *end = plan->name;
@@ -232,7 +229,7 @@ static bool names_by_file(void)
 bool exec_prepare(struct exec_plan *plan, const struct shared *shared,
                   const struct system_call *call, const char *file)
 {
-    struct place place;
+    struct exec_place place;
     place.path = exec_path(call, &place.folder);
     bool has_folder = (uint32_t)call->number == SYS_execveat;
     place.flags = has_folder ? (unsigned)call->arguments[4] : 0;
@@ -248,8 +245,8 @@ bool exec_prepare(struct exec_plan *plan, const struct shared *shared,
     if (length < 0 || (place.flags & ~(unsigned)(AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW)))
         return false;
     bool name_lasts = write_name(plan, place, (size_t)length);
-    bool is_ready = open_files(plan, file ? (struct place){AT_FDCWD, file, 0} : place) &&
-                    (name_lasts || !plan->script_count) &&
+    plan->place = file ? (struct exec_place){AT_FDCWD, file, 0} : place;
+    bool is_ready = open_files(plan, plan->place) && (name_lasts || !plan->script_count) &&
                     (plan->argument_count = reading_array_length(plan->arguments)) >= 0 &&
                     (plan->variable_count = reading_array_length(plan->environment)) >= 0;
     plan->may_fail |= plan->obstacle == strange;
@@ -272,6 +269,29 @@ static long ask_kernel(const struct exec_plan *plan)
     struct system_call call = *plan->call;
     call.arguments[1 + ((uint32_t)call.number == SYS_execveat)] = 1;
     return system_forward(&call);
+}
+
+void exec_note_clone(uint64_t flags)
+{
+    if ((flags & (CLONE_FILES | CLONE_THREAD)) == CLONE_FILES)
+        may_share_descriptors = true;
+}
+
+/* An exec gives the process a copy of a table of descriptors that it shares, and the plan's files
+ * would stay open in the original. So the copy is made first, as late as it can be, since a failure
+ * cannot undo it. Containers often forbid unshare, and old kernels lack close_range. */
+static bool reopen_in_own_table(struct exec_plan *plan)
+{
+    enum { CLOSE_RANGE = 436, AFTER_UNSHARING = 2 };
+    close_file(&plan->program);
+    close_file(&plan->interpreter);
+    if (system_call(CLOSE_RANGE, UINT32_MAX, UINT32_MAX, AFTER_UNSHARING, 0) != 0)
+        system_call(SYS_unshare, CLONE_FILES, 0, 0, 0);
+    plan->script_count = 0;
+    bool is_open = open_files(plan, plan->place);
+    if (!is_open && !plan->obstacle)
+        plan->obstacle = strange;
+    return is_open;
 }
 
 static const char **append(const char **end, const char *const *strings, long count)
@@ -386,10 +406,12 @@ long exec_launch(struct exec_plan *plan, const struct shared *shared, struct han
     handoff.key = shared->key;
     handoff.is_foreign = shared->is_foreign;
     handoff.is_named_by_file = plan->is_named_by_file;
-    handoff.program = plan->program;
-    handoff.interpreter = plan->interpreter;
     long result = ask_kernel(plan);
-    if (result == -EFAULT) {
+    /* The program's filter may forbid the calls for that: attaching does not ask it about them. */
+    bool must_reopen = may_share_descriptors && !handoff.traits.has_filter;
+    if (result == -EFAULT && (!must_reopen || reopen_in_own_table(plan))) {
+        handoff.program = plan->program;
+        handoff.interpreter = plan->interpreter;
         shared_own_slot(shared, handoff.slot, OWNER_IS_IN_EXEC);
         result = launch(plan, &handoff, runtime, memory);
         shared_own_slot(shared, handoff.slot, 0);

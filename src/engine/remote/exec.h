@@ -27,6 +27,11 @@ struct exec_plan {
     const struct system_call *call;
     const char *const *arguments, *const *environment;
     long argument_count, variable_count;
+    struct exec_place {
+        int folder;
+        const char *path;
+        unsigned flags;
+    } place;
     int program, interpreter;
     bool is_named_by_file;
     unsigned script_count;
@@ -53,8 +58,11 @@ struct exec_memory {
 /* The path that a CALL_EXEC names, and the folder that it is relative to. */
 const char *exec_path(const struct system_call *call, int *folder);
 
-/* For a CALL_EXEC. `file` is NULL, or else stands for its path. True if exec_launch is to follow;
- * otherwise the call is to be made as it is. */
+/* Before the application starts a task with these flags. */
+void exec_note_clone(uint64_t flags);
+
+/* For a CALL_EXEC. `file` is NULL, or else stands for its path until the launch. True if
+ * exec_launch is to follow; otherwise the call is to be made as it is. */
 bool exec_prepare(struct exec_plan *plan, const struct shared *shared,
                   const struct system_call *call, const char *file);
 

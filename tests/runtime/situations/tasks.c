@@ -28,6 +28,22 @@ SITUATION(cloning_by_hand)
         await(clone(work_in_clone, stack + sizeof stack, kinds[i] | SIGCHLD, NULL));
 }
 
+static int exec_in_clone(void *unused)
+{
+    (void)unused;
+    exec_working();
+}
+
+SITUATION(sharing_descriptors_with_an_exec)
+{
+    static _Alignas(16) char stack[1 << 16];
+    const int kinds[] = {0, CLONE_VM, CLONE_VM | CLONE_VFORK};
+    for (size_t i = 0; i < 3; i++) {
+        await(clone(exec_in_clone, stack + sizeof stack, kinds[i] | CLONE_FILES | SIGCHLD, NULL));
+        printf("next descriptor %d\n", dup(STDOUT_FILENO));
+    }
+}
+
 static sem_t done;
 
 static void work_and_post(union sigval unused)
