@@ -176,13 +176,15 @@ void mappings_distrust_all(struct engine *engine)
     threads_unlock();
 }
 
-/* A file with no name, such as a memfd, is there to be written in some other way. */
+/* A file with no name, such as a memfd, is there to be written in some other way, and so is one
+ * that is open for writing. A private mapping shows such writes. */
 static bool is_private_file(const struct system_call *call, struct stat *status)
 {
     uint64_t flags = call->arguments[3];
     return (flags & (MAP_TYPE | MAP_ANONYMOUS)) == MAP_PRIVATE &&
            system_call(SYS_fstat, call->arguments[4], (uintptr_t)status, 0, 0) == 0 &&
-           status->st_nlink > 0 && S_ISREG(status->st_mode);
+           status->st_nlink > 0 && S_ISREG(status->st_mode) &&
+           (system_call(SYS_fcntl, call->arguments[4], F_GETFL, 0, 0) & O_ACCMODE) == O_RDONLY;
 }
 
 struct call_outcome mappings_map(struct engine *engine, const struct system_call *call)

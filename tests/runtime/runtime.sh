@@ -234,6 +234,8 @@ test_a_whole_queue_of_signals_may_come_at_once() { behaves 0 ./pie receiving_a_b
 
 test_a_thread_sees_what_another_does_to_its_code() { behaves 0 ./pie patching_under_another_thread; }
 
+test_code_follows_a_file_that_is_open_for_writing() { behaves 0 ./pie rewriting_a_mapped_file; }
+
 # flagged REASON COMMAND...: it runs as natively, and its child's work is said to be missing.
 flagged() {
     launch self sh -c '"$@"; :' sh "${@:2}" >native

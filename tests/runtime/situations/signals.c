@@ -175,6 +175,20 @@ SITUATION(watching_below_the_handlers_frame)
     printf("%td bytes below\n", lowest_in_handler - first);
 }
 
+SITUATION(rewriting_a_mapped_file)
+{
+    static const uint8_t return_one[] = {0xb8, 1, 0, 0, 0, 0xc3}; /* mov eax, 1; ret */
+    int file = open("code", O_RDWR | O_CREAT | O_EXCL, 0600);
+    NEED(write(file, return_one, sizeof return_one) == sizeof return_one);
+    void *code = mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, file, 0);
+    NEED(code != MAP_FAILED);
+    for (uint8_t value = 2; value < 5; value++) {
+        NEED(pwrite(file, &value, 1, 1) == 1);
+        printf("%d\n", ((int (*)(void))code)());
+    }
+    NEED(unlink("code") == 0);
+}
+
 /* mov eax, 1; ret */
 __asm__(".pushsection .text\n.balign 4096\npatched: mov $1, %eax\nret\n.balign 4096\n.popsection");
 int patched(void);
