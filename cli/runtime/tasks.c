@@ -40,6 +40,7 @@ static long fork_process(struct engine *engine, const struct clone *clone)
 void tasks_begin(struct engine *engine)
 {
     if (thread_of(engine)->stage == THREAD_NEW_BORROWER) {
+        system_set_signal_mask(ALL_SIGNALS); /* see signals_without_handler */
         thread_of(engine)->stage = THREAD_RUNNING;
         threads_renew_record(engine);
         return;
@@ -61,6 +62,18 @@ void tasks_begin(struct engine *engine)
     threads_unlock();
 }
 
+/* The parent of a vfork leaves these unblocked while it waits, so that they can end it. No handler
+ * may run on its lent engine, so there are none if another task could install one meanwhile. */
+static uint64_t signals_without_handler(const struct engine *engine, const struct clone *clone)
+{
+    const struct thread *thread = thread_of(engine);
+    if (thread->next || thread->previous || threads_some_are_native ||
+        (clone->flags & CLONE_SIGHAND))
+        return 0;
+    uint64_t unblocked = ~engine->cpu->signal_mask;
+    return unblocked & ~handlers_installed(unblocked);
+}
+
 /* The parent waits until the child has called exec or ended. So the child can use its engine, with
  * all that it has translated, and counts in its slot. */
 static long lend_engine(struct engine *engine, const struct clone *clone)
@@ -69,6 +82,7 @@ static long lend_engine(struct engine *engine, const struct clone *clone)
     const struct task task = thread->task;
     const stack_t alternate_stack = thread->alternate_stack;
     volatile uint64_t *rseq_cell = engine->translator.rseq.cell;
+    const uint64_t unhandled = signals_without_handler(engine, clone);
     struct loan loan;
     bool was_outside = tenant_suspend(engine);
     const int slot = threads_lend_slot(engine);
@@ -79,7 +93,9 @@ static long lend_engine(struct engine *engine, const struct clone *clone)
     thread->task = (struct task){.is_borrower = true};
     thread->stage = THREAD_NEW_BORROWER;
     system_unlock(&engine->lock);
+    system_call(SYS_rt_sigprocmask, SIG_UNBLOCK, (uintptr_t)&unhandled, 0, sizeof unhandled);
     long result = arch_clone(engine->cpu, clone, engine->cpu);
+    system_set_signal_mask(ALL_SIGNALS);
     bool was_cut_short = thread->task.is_at_work;
     if (was_cut_short) { /* it was killed with this lock, and perhaps others */
         system_note_death();

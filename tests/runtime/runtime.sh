@@ -182,6 +182,8 @@ test_a_killed_process_loses_nothing() {
     behaves 1 ./pie killing_the_child_of_a_vfork
 }
 
+test_a_signal_ends_the_parent_of_a_vfork() { behaves 0 ./pie terminating_the_parent_of_a_vfork; }
+
 test_follows_a_change_of_user_and_root() {
     need_root
     users=(self)

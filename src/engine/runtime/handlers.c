@@ -133,6 +133,20 @@ static void note_wrapped(int signal, uintptr_t handler)
         process.queued |= bit_of(signal);
 }
 
+uint64_t handlers_installed(uint64_t signals)
+{
+    uint64_t installed = 0;
+    system_lock(&process.lock);
+    for (signals &= process.wrapped; signals; signals &= signals - 1) {
+        int signal = __builtin_ctzll(signals) + 1;
+        struct action action = {0};
+        if (kernel_action(signal, NULL, &action) != 0 || is_function(action.handler))
+            installed |= bit_of(signal);
+    }
+    system_unlock(&process.lock);
+    return installed;
+}
+
 bool handlers_need_order(void)
 {
     return process.queued != 0;

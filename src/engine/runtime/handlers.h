@@ -45,6 +45,9 @@ void handlers_fall_to_default(int signal, uintptr_t stand_in);
 long handlers_set_action(const struct system_call *call, bool *are_too_many);
 long handlers_set_childs_action(const struct system_call *call, bool *are_too_many);
 
+/* Those of these signals that have a handler, of the ones that the engine has seen installed. */
+uint64_t handlers_installed(uint64_t signals);
+
 /* Puts back a handler that its delivery has reset. False if that brought no siginfo. */
 bool handlers_undo_delivery(int signal, uintptr_t handler);
 

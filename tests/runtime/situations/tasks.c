@@ -1,8 +1,10 @@
 /* Threads and processes, however they begin and end. */
+#include <poll.h>
 #include <sched.h>
 #include <semaphore.h>
 #include <spawn.h>
 #include <stdatomic.h>
+#include <sys/prctl.h>
 #include <time.h>
 
 #include "situations.h"
@@ -232,6 +234,31 @@ SITUATION(killing_the_child_of_a_vfork)
         signal(SIGUSR2, SIG_IGN);
     }
     work(1);
+}
+
+/* Gives up, with status 1, if nobody has seen its parent end. */
+static int outlive_parent(void *pipe_end)
+{
+    enum { PATIENCE_MS = 20000 };
+    kill(getppid(), SIGTERM);
+    return poll(&(struct pollfd){.fd = *(int *)pipe_end, .events = POLLIN}, 1, PATIENCE_MS) != 1;
+}
+
+SITUATION(terminating_the_parent_of_a_vfork)
+{
+    static _Alignas(16) char stack[1 << 16];
+    int ends[2], status = 0;
+    NEED(pipe(ends) == 0 && prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0);
+    pid_t parent = fork();
+    if (parent == 0) {
+        signal(SIGTERM, _exit);
+        signal(SIGTERM, SIG_DFL);
+        clone(outlive_parent, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, ends);
+        _exit(0);
+    }
+    await(parent);
+    NEED(write(ends[1], "", 1) == 1 && wait(&status) > 0);
+    printf("its child: %#x\n", status);
 }
 
 SITUATION(crashing)
