@@ -21,6 +21,8 @@ static struct ranges code;
 
 static _Atomic bool trusts_nothing;
 
+static _Atomic bool has_keys; /* some memory has been under a protection key */
+
 static uintptr_t page_end(uintptr_t start, size_t size)
 {
     return (start + size + SMALLEST_PAGE - 1) & -(uintptr_t)SMALLEST_PAGE;
@@ -79,6 +81,10 @@ static bool note_mapping(char *line, void *address)
     /* What is known stays as it is, though the kernel may have joined this to it. */
     struct range found = {entry.start, entry.end,
                           (int)mappings_kind(protection, is_file && !entry.is_shared)};
+    if (found.kind != CODE_UNREADABLE && arch_has_protection_key(pc)) {
+        found.kind = CODE_WITH_KEY;
+        has_keys = true;
+    }
     for (const struct range *known;
          (known = ranges_from(&code, found.start)) && known->start < found.end;) {
         if (known->start > pc)
@@ -110,6 +116,11 @@ void mappings_forget(void)
     system_unlock(&code.lock);
 }
 
+static bool can_read(const struct range *range)
+{
+    return range->kind == CODE_FIXED || range->kind == CODE_CHANGING;
+}
+
 const char *host_find_code(uintptr_t pc, struct code_range *range)
 {
     system_lock(&code.lock);
@@ -121,13 +132,14 @@ const char *host_find_code(uintptr_t pc, struct code_range *range)
     if (found)
         *range = (struct code_range){.start = found->start,
                                      .end = found->end,
-                                     .limit = next && next->kind != CODE_UNREADABLE ? next->end
-                                                                                    : found->end,
+                                     .limit = next && can_read(next) ? next->end : found->end,
                                      .may_change = kind == CODE_CHANGING || trusts_nothing};
     system_unlock(&code.lock);
     if (!is_sure)
         return "it jumped to memory that the engine does not know, and /proc could not be read";
-    return kind == CODE_UNREADABLE ? "the program runs code that cannot be read" : NULL;
+    if (kind == CODE_UNREADABLE)
+        return "the program runs code that cannot be read";
+    return kind == CODE_WITH_KEY ? HOST_CODE_HAS_KEY : NULL;
 }
 
 bool host_has_unseen_threads(void)
@@ -227,6 +239,19 @@ struct call_outcome mappings_remap(struct engine *engine, const struct system_ca
     return system_calls_done(engine, result);
 }
 
+/* A call that names no key leaves each page with the one that it has. Its code is then forgotten,
+ * and found again through /proc, which lists the pages of each key apart. */
+static enum code_kind kind_after_protection(const struct system_call *call)
+{
+    int key = (uint32_t)call->number == SYS_pkey_mprotect ? (int)call->arguments[3] : -1;
+    enum code_kind kind = mappings_kind(call->arguments[2], false);
+    if (key > 0)
+        has_keys = true;
+    if (kind == CODE_NONE || (key < 0 && has_keys))
+        return CODE_NONE;
+    return key > 0 ? CODE_WITH_KEY : kind;
+}
+
 /* A change of protection that fails may have been made in part. */
 struct call_outcome mappings_change(struct engine *engine, const struct system_call *call)
 {
@@ -237,7 +262,7 @@ struct call_outcome mappings_change(struct engine *engine, const struct system_c
     bool is_protected = result == 0 && (uint32_t)call->number != SYS_munmap;
     if (result != -EINVAL)
         replace(engine, call->arguments[0], call->arguments[1],
-                is_protected ? mappings_kind(call->arguments[2], false) : CODE_NONE);
+                is_protected ? kind_after_protection(call) : CODE_NONE);
     return system_calls_done(engine, result);
 }
 

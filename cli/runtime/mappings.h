@@ -5,7 +5,7 @@
 
 #include "engine/runtime/system_calls.h"
 
-enum code_kind { CODE_NONE, CODE_FIXED, CODE_CHANGING, CODE_UNREADABLE };
+enum code_kind { CODE_NONE, CODE_FIXED, CODE_CHANGING, CODE_UNREADABLE, CODE_WITH_KEY };
 
 /* Before the program starts. */
 void mappings_add(uintptr_t start, size_t size, enum code_kind kind);

@@ -1,8 +1,10 @@
 /* Where memory may not be both writable and executable, the engine says that it cannot count.
- * One that has its memory already goes on, and is exact. */
+ * One that has its memory already goes on, and is exact. Code under a protection key runs natively.
+ */
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -179,6 +181,27 @@ TEST(under_a_filter_an_engine_that_has_run_counts_exactly)
     assert_goes_on_with_memory(refuse_by_filter);
 }
 
+static void run_code_under_a_key(const char *events)
+{
+    static const uint8_t return_seven[] = {0xb8, 7, 0, 0, 0, 0xc3}; /* mov eax, 7; ret */
+    long long values[2];
+    void *code = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    memcpy(code, return_seven, sizeof return_seven);
+    int key = pkey_alloc(0, PKEY_DISABLE_ACCESS), set = set_of(events);
+    assert_int_equal(pkey_mprotect(code, 1, PROT_READ | PROT_EXEC, key), 0);
+    assert_ok(PAPI_start(set));
+    assert_int_equal(((int (*)(void))code)(), 7);
+    assert_fails(PAPI_stop(set, values), PAPI_ECLOST, "under a protection key");
+    assert_int_equal(pkey_get(key), PKEY_DISABLE_ACCESS);
+}
+
+TEST(code_under_a_protection_key_runs_and_the_read_fails_with_the_reason)
+{
+    if (pkey_alloc(0, 0) < 0)
+        skip_because("this machine has no protection keys");
+    in_each_mode(run_code_under_a_key);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -186,6 +209,7 @@ int main(void)
         LIBRARY_TEST(under_mdwe_an_engine_that_has_run_counts_exactly),
         LIBRARY_TEST(under_a_filter_a_new_engine_is_refused_with_the_reason),
         LIBRARY_TEST(under_a_filter_an_engine_that_has_run_counts_exactly),
+        LIBRARY_TEST(code_under_a_protection_key_runs_and_the_read_fails_with_the_reason),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

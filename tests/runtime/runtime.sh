@@ -259,6 +259,12 @@ test_a_child_that_may_not_generate_code_runs_natively_and_is_flagged() {
     flagged 'both writable and executable' ./pie refusing_generated_code
 }
 
+test_code_under_a_protection_key_runs_natively_and_is_flagged() {
+    ./pie running_code_under_a_key at_once >out 2>err || skip "this machine has no protection keys"
+    flagged 'under a protection key' ./pie running_code_under_a_key at_once
+    flagged 'under a protection key' ./pie running_code_under_a_key later
+}
+
 test_work_is_never_lost_silently() {
     flagged '/proc could not be read' ./pie running_unknown_code_without_descriptors
     rm result.json

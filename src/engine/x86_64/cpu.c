@@ -97,6 +97,34 @@ const char *arch_unavailable(void)
     return has_shadow_stack() ? "the engine cannot run a program that has a shadow stack" : NULL;
 }
 
+static bool has_protection_keys(void)
+{
+    static _Atomic int answer; /* 1 or -1 once it is known */
+    unsigned eax, ebx, ecx, edx;
+    if (!answer)
+        answer = __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && (ecx & bit_OSPKE) ? 1 : -1;
+    return answer > 0;
+}
+
+/* The kernel reads for a thread with that thread's rights, which are two bits for each key. */
+static bool can_read_with_rights(uintptr_t page, uint32_t rights)
+{
+    uint32_t own;
+    __asm__ volatile("rdpkru" : "=a"(own) : "c"(0) : "rdx");
+    __asm__ volatile("wrpkru" : : "a"(rights), "c"(0), "d"(0) : "memory");
+    bool can_read = system_can_read((const void *)page);
+    __asm__ volatile("wrpkru" : : "a"(own), "c"(0), "d"(0) : "memory");
+    return can_read;
+}
+
+bool arch_has_protection_key(uintptr_t address)
+{
+    enum { ALL_KEYS = 0, ONLY_DEFAULT_KEY = 0x55555554 };
+    uintptr_t page = address & -(uintptr_t)SMALLEST_PAGE;
+    return has_protection_keys() && !can_read_with_rights(page, ONLY_DEFAULT_KEY) &&
+           can_read_with_rights(page, ALL_KEYS);
+}
+
 word_sifter *arch_word_sifter(void)
 {
     return cache_batch_best_sifter();

@@ -175,9 +175,39 @@ SITUATION(watching_below_the_handlers_frame)
     printf("%td bytes below\n", lowest_in_handler - first);
 }
 
+static const uint8_t return_one[] = {0xb8, 1, 0, 0, 0, 0xc3}; /* mov eax, 1; ret */
+
+static int (*volatile under_key)(void);
+
+static void call_under_key(int number)
+{
+    received = number * under_key();
+}
+
+/* A handler begins with no right to any key. With "later", the code becomes executable only after
+ * it has its key, together with code that has none. */
+SITUATION(running_code_under_a_key)
+{
+    const size_t page = 4096;
+    uint8_t *code =
+        mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    memcpy(code, return_one, sizeof return_one);
+    memcpy(code + page, return_one, sizeof return_one);
+    under_key = (int (*)(void))(code + page);
+    bool is_later = strcmp(*arguments, "later") == 0;
+    int key = pkey_alloc(0, is_later ? PKEY_DISABLE_ACCESS : PKEY_DISABLE_WRITE);
+    NEED(key > 0);
+    NEED(pkey_mprotect(code + page, page, is_later ? PROT_READ : PROT_READ | PROT_EXEC, key) == 0);
+    NEED(mprotect(code, is_later ? 2 * page : page, PROT_READ | PROT_EXEC) == 0);
+    printf("%d\n", ((int (*)(void))code)());
+    printf("%d\n", under_key());
+    signal(SIGUSR1, call_under_key);
+    raise(SIGUSR1);
+    printf("%d\n", received);
+}
+
 SITUATION(rewriting_a_mapped_file)
 {
-    static const uint8_t return_one[] = {0xb8, 1, 0, 0, 0, 0xc3}; /* mov eax, 1; ret */
     int file = open("code", O_RDWR | O_CREAT | O_EXCL, 0600);
     NEED(write(file, return_one, sizeof return_one) == sizeof return_one);
     void *code = mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, file, 0);
