@@ -14,6 +14,7 @@
 #include "runtime/sampling.h"
 #include "runtime/sandbox.h"
 #include "runtime/service.h"
+#include "runtime/stale_code.h"
 #include "runtime/tasks.h"
 #include "runtime/threads.h"
 #include "runtime/tracing.h"
@@ -217,7 +218,10 @@ static void choose_resume(struct engine *engine)
         persistence_prepare(engine);
         outcome.obstacle = dispatch_resume(engine, dispatch);
     }
-    note_pending_log(engine, dispatch.is_at_call && engine->cpu->exit != EXIT_COMPUTED);
+    bool goes_into_call = dispatch.is_at_call && engine->cpu->exit != EXIT_COMPUTED;
+    note_pending_log(engine, goes_into_call);
+    if (!goes_into_call && !outcome.obstacle && !outcome.is_resumed)
+        stale_code_note_resume(engine);
     if (outcome.obstacle) {
         process_note_obstacle(outcome.obstacle);
         go_native(engine, outcome.obstacle);
@@ -230,6 +234,7 @@ void dispatcher_run(struct engine *engine)
 {
     struct thread *thread = thread_of(engine);
     system_lock(&engine->lock);
+    stale_code_note_arrival(engine);
     if (thread->stage != THREAD_RUNNING)
         tasks_begin(engine);
     thread->task.is_at_work = true;

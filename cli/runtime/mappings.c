@@ -13,6 +13,7 @@
 #include "runtime/persistence.h"
 #include "runtime/ranges.h"
 #include "runtime/sampling.h"
+#include "runtime/stale_code.h"
 #include "runtime/threads.h"
 #include "util/maps.h"
 
@@ -154,16 +155,38 @@ bool host_is_debugged(void)
 
 /* ---- Changes ---- */
 
-static void note_change(struct engine *engine, void *changed)
+struct change {
+    struct range range;
+    bool may_be_rewritten; /* and not only taken away, which leaves no other code to run */
+    bool has_interrupted;
+};
+
+static void note_change(struct engine *engine, void *context)
 {
-    const struct range *range = changed;
-    if (translator_note_memory_change(&engine->translator, range->start, range->end - range->start))
-        translator_interrupt(&engine->translator);
+    struct change *change = context;
+    const struct range *range = &change->range;
+    if (!translator_note_memory_change(&engine->translator, range->start,
+                                       range->end - range->start))
+        return;
+    translator_interrupt(&engine->translator);
+    change->has_interrupted = true;
+    if (change->may_be_rewritten)
+        stale_code_expect_to_leave(engine);
+}
+
+/* Gives up the lock of the threads. */
+static void announce(struct engine *engine, struct change change)
+{
+    threads_visit(engine, note_change, &change);
+    threads_unlock();
+    if (change.has_interrupted && change.may_be_rewritten)
+        stale_code_await_others(engine);
 }
 
 /* After the call, but before its thread goes on. A thread that maps code at these addresses
  * meanwhile waits here until every engine has heard. */
-static void replace(struct engine *engine, uintptr_t start, size_t size, enum code_kind kind)
+static void change_pages(struct engine *engine, uintptr_t start, size_t size, enum code_kind kind,
+                         bool may_be_rewritten)
 {
     struct range range = {start, page_end(start, size), (int)kind};
     page_sizes_note_change(size);
@@ -175,8 +198,14 @@ static void replace(struct engine *engine, uintptr_t start, size_t size, enum co
         return;
     threads_lock(engine);
     if (record(range))
-        threads_visit(engine, note_change, &range);
-    threads_unlock();
+        announce(engine, (struct change){.range = range, .may_be_rewritten = may_be_rewritten});
+    else
+        threads_unlock();
+}
+
+static void replace(struct engine *engine, uintptr_t start, size_t size, enum code_kind kind)
+{
+    change_pages(engine, start, size, kind, kind != CODE_NONE);
 }
 
 void mappings_distrust_all(struct engine *engine)
@@ -184,8 +213,7 @@ void mappings_distrust_all(struct engine *engine)
     if (atomic_exchange(&trusts_nothing, true))
         return;
     threads_lock(engine);
-    threads_visit(engine, note_change, &(struct range){0, INTPTR_MAX, 0});
-    threads_unlock();
+    announce(engine, (struct change){.range = {0, INTPTR_MAX, 0}, .may_be_rewritten = true});
 }
 
 /* A file with no name, such as a memfd, is there to be written in some other way, and so is one
@@ -261,8 +289,9 @@ struct call_outcome mappings_change(struct engine *engine, const struct system_c
     long result = own_memory_forward_around(call);
     bool is_protected = result == 0 && (uint32_t)call->number != SYS_munmap;
     if (result != -EINVAL)
-        replace(engine, call->arguments[0], call->arguments[1],
-                is_protected ? kind_after_protection(call) : CODE_NONE);
+        change_pages(engine, call->arguments[0], call->arguments[1],
+                     is_protected ? kind_after_protection(call) : CODE_NONE,
+                     (uint32_t)call->number != SYS_munmap);
     return system_calls_done(engine, result);
 }
 

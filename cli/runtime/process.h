@@ -105,6 +105,11 @@ struct thread {
         uint32_t entries; /* into translated code, at `since_ns` */
     } clock;
 
+    /* See stale_code.h. */
+    volatile uint8_t is_in_code; /* and neither in the dispatcher nor in a system call */
+    enum { CODE_IS_FRESH, CODE_IS_AWAITED, CODE_IS_GIVEN_UP } staleness;
+    int64_t awaited_since_ns; /* by its own clock */
+
     bool has_postponed;          /* in this run of the dispatcher */
     stack_t alternate_stack;     /* while a handler may be running on it */
     unsigned postponed_in_queue; /* real-time signals */

@@ -11,6 +11,7 @@
 #include "runtime/mappings.h"
 #include "runtime/own_memory.h"
 #include "runtime/persistence.h"
+#include "runtime/stale_code.h"
 #include "runtime/threads.h"
 #include "runtime/tracing.h"
 
@@ -102,6 +103,7 @@ static long lend_engine(struct engine *engine, const struct clone *clone)
         system_unlock(&engine->lock);
     }
     system_lock(&engine->lock);
+    stale_code_note_arrival(engine);
     if (was_cut_short)
         instance_flush(engine, FLUSH_CODE_AND_MAP);
     if (thread->exec_memory.start)

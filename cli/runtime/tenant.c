@@ -242,7 +242,9 @@ void tenant_begin_thread(struct engine *engine)
 void tenant_pass_fence(struct engine *engine)
 {
     struct tenant *tenant = thread_of(engine)->tenant;
-    if (!tenant || !tenant->is_counting)
+    const struct fence *fence = &engine->translator.fence;
+    uintptr_t pc = engine->cpu->next_pc;
+    if (!tenant || !tenant->is_counting || pc < fence->start || pc >= fence->end)
         return;
     tenant_move(tenant, false);
     if (tenant_activity(tenant)->clocks)

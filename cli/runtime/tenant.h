@@ -70,7 +70,7 @@ struct engine_activity *tenant_activity(const struct tenant *tenant);
 
 /* The rest do nothing for an engine without a tenant. */
 
-/* For a thread that has just got its slot, or has come to the fence around the library. */
+/* For a thread that has just got its slot, or may have come to the fence around the library. */
 void tenant_begin_thread(struct engine *engine);
 void tenant_pass_fence(struct engine *engine);
 

@@ -150,6 +150,8 @@ static const char *make_thread(struct cpu_hooks hooks, struct thread **made)
         return failure;
     struct thread *thread = *made = thread_of(engine);
     thread->engine = engine;
+    engine->translator.has_returned = (const uint8_t *)&thread->is_in_code;
+    engine->translator.stops_after_call = &engine->translator.is_stale;
     if ((failure = threads_count_again(engine)))
         instance_destroy(engine);
     else if (!instrumentation_logs(&engine->translator.instrumentation))

@@ -236,6 +236,8 @@ test_a_whole_queue_of_signals_may_come_at_once() { behaves 0 ./pie receiving_a_b
 
 test_a_thread_sees_what_another_does_to_its_code() { behaves 0 ./pie patching_under_another_thread; }
 
+test_a_thread_that_wakes_sees_what_was_patched() { behaves 0 ./pie patching_while_another_thread_waits; }
+
 test_code_follows_a_file_that_is_open_for_writing() { behaves 0 ./pie rewriting_a_mapped_file; }
 
 # flagged REASON COMMAND...: it runs as natively, and its child's work is said to be missing.
@@ -263,6 +265,10 @@ test_code_under_a_protection_key_runs_natively_and_is_flagged() {
     ./pie running_code_under_a_key at_once >out 2>err || skip "this machine has no protection keys"
     flagged 'under a protection key' ./pie running_code_under_a_key at_once
     flagged 'under a protection key' ./pie running_code_under_a_key later
+}
+
+test_a_loop_that_may_miss_a_patch_is_flagged() {
+    flagged 'runs the old code' ./pie patching_while_another_thread_spins
 }
 
 test_work_is_never_lost_silently() {

@@ -29,6 +29,7 @@ struct translator {
     struct weight_classes *classes;
     const uint8_t *call_filter;   /* see arch_emit_call_filter; if NULL, every call leaves */
     const uint8_t *has_called;    /* set to 1 at each system call, unless it is NULL */
+    const uint8_t *has_returned;  /* the same, when the call is over */
     const bool *stops_after_call; /* unless it is NULL: whether to leave after each */
     struct fence fence;
     struct instrumentation instrumentation;

@@ -263,3 +263,76 @@ SITUATION(patching_under_another_thread)
     NEED(mprotect(code, 4096, PROT_READ) == 0);
     pthread_join(thread, NULL);
 }
+
+/* Neither has a return or an indirect branch between its waiting and its call of `patched`. */
+__asm__(".pushsection .text\n"
+        "spin_then_call: incq (%rsi)\ncmpl $0, (%rdi)\nje spin_then_call\njmp patched\n"
+        "read_then_call: mov $1, %edx\nxor %eax, %eax\nsyscall\njmp patched\n.popsection");
+int spin_then_call(_Atomic int *may_go, _Atomic long *spins);
+int read_then_call(int descriptor, char *byte);
+
+static void patch(uint8_t value)
+{
+    uint8_t *code = (uint8_t *)call_patched;
+    NEED(mprotect(code, 4096, PROT_READ | PROT_WRITE | PROT_EXEC) == 0);
+    code[1] = value;
+    NEED(mprotect(code, 4096, PROT_READ | PROT_EXEC) == 0);
+}
+
+enum { ROUNDS = 100 };
+
+static _Atomic int reader, rounds_read;
+
+static void *read_and_call(void *descriptor)
+{
+    char byte;
+    for (reader = (int)syscall(SYS_gettid); rounds_read <= ROUNDS; rounds_read++)
+        seen = read_then_call(*(int *)descriptor, &byte);
+    return NULL;
+}
+
+static bool is_asleep(int thread)
+{
+    char text[256] = "";
+    snprintf(text, sizeof text, "/proc/self/task/%d/stat", thread);
+    int file = open(text, O_RDONLY);
+    NEED(read(file, text, sizeof text - 1) > 0 && close(file) == 0);
+    return strstr(text, ") S ");
+}
+
+SITUATION(patching_while_another_thread_waits)
+{
+    static const char bytes[ROUNDS];
+    int ends[2];
+    pthread_t thread;
+    NEED(pipe(ends) == 0 && write(ends[1], bytes, ROUNDS) == ROUNDS);
+    NEED(pthread_create(&thread, NULL, read_and_call, ends) == 0);
+    while (rounds_read < ROUNDS || !is_asleep(reader))
+        sched_yield();
+    patch(2);
+    NEED(write(ends[1], bytes, 1) == 1 && pthread_join(thread, NULL) == 0);
+    printf("saw %d\n", seen);
+}
+
+static _Atomic int may_go = 1;
+static _Atomic long spins, rehearsals;
+
+static void *spin_and_call(void *unused)
+{
+    for (int i = 0; i < ROUNDS; i++)
+        spin_then_call(&may_go, &rehearsals);
+    may_go = 0;
+    spin_then_call(&may_go, &spins);
+    return unused;
+}
+
+SITUATION(patching_while_another_thread_spins)
+{
+    pthread_t thread;
+    NEED(pthread_create(&thread, NULL, spin_and_call, NULL) == 0);
+    while (spins < ROUNDS)
+        sched_yield();
+    patch(2);
+    may_go = 1;
+    pthread_join(thread, NULL);
+}
