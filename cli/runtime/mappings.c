@@ -134,13 +134,14 @@ const char *host_find_code(uintptr_t pc, struct code_range *range)
         *range = (struct code_range){.start = found->start,
                                      .end = found->end,
                                      .limit = next && can_read(next) ? next->end : found->end,
-                                     .may_change = kind == CODE_CHANGING || trusts_nothing};
+                                     .may_change = kind != CODE_FIXED || trusts_nothing};
     system_unlock(&code.lock);
     if (!is_sure)
         return "it jumped to memory that the engine does not know, and /proc could not be read";
     if (kind == CODE_UNREADABLE)
         return "the program runs code that cannot be read";
-    return kind == CODE_WITH_KEY ? HOST_CODE_HAS_KEY : NULL;
+    const void *page = (const void *)(pc & -(uintptr_t)SMALLEST_PAGE);
+    return kind == CODE_WITH_KEY && !system_can_read(page) ? HOST_KEY_FORBIDS_READING : NULL;
 }
 
 bool host_has_unseen_threads(void)

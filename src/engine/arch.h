@@ -28,9 +28,12 @@ extern const struct arch_facts {
 /* Why the calling thread could not be translated on this processor. */
 const char *arch_unavailable(void);
 
-/* Whether the page at `address` has a protection key. The program can then forbid reading it at any
- * moment, unseen by the engine, and still run its code. */
+/* Whether the page at `address` has a protection key. The program can then forbid reading it, and
+ * still run its code. */
 bool arch_has_protection_key(uintptr_t address);
+
+/* A bit for each key whose pages the calling thread may not read now. */
+uint32_t arch_forbidden_keys(void);
 
 /* The fastest ways to run the cache model here, and to sift a log. */
 cache_replayer *arch_cache_replayer(void);

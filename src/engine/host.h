@@ -26,8 +26,9 @@ struct code_range {
  * cannot be read, or NULL. */
 const char *host_find_code(uintptr_t pc, struct code_range *range);
 
-/* One such reason. See arch_has_protection_key. */
-#define HOST_CODE_HAS_KEY "the program runs code that is under a protection key"
+/* One such reason. Code under a key that allows reading is taken to be changing, so that it is
+ * asked about again when the thread loses a right. */
+#define HOST_KEY_FORBIDS_READING "the program runs code that a protection key forbids reading"
 
 /* The engine has made a read, which the kernel counts as the program's. The papillon command, which
  * has parts of the engine and is no host, lacks this. */

@@ -1,6 +1,6 @@
 /* Where memory may not be both writable and executable, the engine says that it cannot count.
- * One that has its memory already goes on, and is exact. Code under a protection key runs natively.
- */
+ * One that has its memory already goes on, and is exact. Code that a protection key forbids
+ * reading runs natively. */
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -191,8 +191,26 @@ static void run_code_under_a_key(const char *events)
     assert_int_equal(pkey_mprotect(code, 1, PROT_READ | PROT_EXEC, key), 0);
     assert_ok(PAPI_start(set));
     assert_int_equal(((int (*)(void))code)(), 7);
-    assert_fails(PAPI_stop(set, values), PAPI_ECLOST, "under a protection key");
+    assert_fails(PAPI_stop(set, values), PAPI_ECLOST, "a protection key forbids");
     assert_int_equal(pkey_get(key), PKEY_DISABLE_ACCESS);
+}
+
+static void run_code_under_a_lenient_key(const char *events)
+{
+    static const uint8_t three_instructions[] = {0x90, 0x90, 0xc3}; /* nop; nop; ret */
+    void *code = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    memcpy(code, three_instructions, sizeof three_instructions);
+    assert_int_equal(pkey_mprotect(code, 1, PROT_READ | PROT_WRITE | PROT_EXEC,
+                                   pkey_alloc(0, PKEY_DISABLE_WRITE)),
+                     0);
+    assert_int_equal(net_count(events, (void (*)(void))code), 3);
+}
+
+TEST(code_that_a_protection_key_only_keeps_from_being_written_is_counted)
+{
+    if (pkey_alloc(0, 0) < 0)
+        skip_because("this machine has no protection keys");
+    in_each_mode(run_code_under_a_lenient_key);
 }
 
 TEST(code_under_a_protection_key_runs_and_the_read_fails_with_the_reason)
@@ -209,6 +227,7 @@ int main(void)
         LIBRARY_TEST(under_mdwe_an_engine_that_has_run_counts_exactly),
         LIBRARY_TEST(under_a_filter_a_new_engine_is_refused_with_the_reason),
         LIBRARY_TEST(under_a_filter_an_engine_that_has_run_counts_exactly),
+        LIBRARY_TEST(code_that_a_protection_key_only_keeps_from_being_written_is_counted),
         LIBRARY_TEST(code_under_a_protection_key_runs_and_the_read_fails_with_the_reason),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

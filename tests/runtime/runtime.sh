@@ -263,8 +263,8 @@ test_a_child_that_may_not_generate_code_runs_natively_and_is_flagged() {
 
 test_code_under_a_protection_key_runs_natively_and_is_flagged() {
     ./pie running_code_under_a_key at_once >out 2>err || skip "this machine has no protection keys"
-    flagged 'under a protection key' ./pie running_code_under_a_key at_once
-    flagged 'under a protection key' ./pie running_code_under_a_key later
+    flagged 'a protection key forbids' ./pie running_code_under_a_key at_once
+    flagged 'a protection key forbids' ./pie running_code_under_a_key later
 }
 
 test_a_loop_that_may_miss_a_patch_is_flagged() {

@@ -123,8 +123,10 @@ const char *host_find_code(uintptr_t pc, struct code_range *range)
         return NULL;
     if (!scan.is_readable)
         return "the program runs code that cannot be read";
-    if (arch_has_protection_key(pc))
-        return HOST_CODE_HAS_KEY;
+    bool has_key = arch_has_protection_key(pc);
+    if (has_key && !system_can_read((const void *)(pc & -(uintptr_t)SMALLEST_PAGE)))
+        return HOST_KEY_FORBIDS_READING;
+    range->may_change |= has_key;
     if (range->limit > range->end && arch_has_protection_key(range->end))
         range->limit = range->end;
     identify(range, scan.file_start);

@@ -53,6 +53,7 @@ static void drop_stale_code(struct engine *engine, struct dispatch dispatch)
     if (rseq_learn_armed(&translator->rseq))
         instance_flush(engine, FLUSH_CODE);
     instance_flush(engine, translator_check_for_changes(translator));
+    translator_follow_rights(translator);
 }
 
 static void tend_marks(struct engine *engine)

@@ -66,14 +66,27 @@ enum flush translator_check_for_changes(const struct translator *translator)
                : FLUSH_NOTHING;
 }
 
+static void revoke_changing_code(struct translator *translator)
+{
+    guards_revoke(&translator->guards, 0, UINTPTR_MAX);
+    code_map_forget_changing(&translator->map);
+}
+
+void translator_follow_rights(struct translator *translator)
+{
+    uint32_t forbidden = arch_forbidden_keys();
+    if (forbidden & ~translator->forbidden_keys)
+        revoke_changing_code(translator);
+    translator->forbidden_keys = forbidden;
+}
+
 enum flush translator_distrust(struct translator *translator, uint64_t unloads)
 {
     if (translator->unloads != unloads || translator->has_loose_code) {
         translator->unloads = unloads;
         return FLUSH_CODE_AND_MAP;
     }
-    guards_revoke(&translator->guards, 0, UINTPTR_MAX);
-    code_map_forget_changing(&translator->map);
+    revoke_changing_code(translator);
     return FLUSH_NOTHING;
 }
 

@@ -35,6 +35,7 @@ struct translator {
     struct instrumentation instrumentation;
 
     uint64_t unloads;           /* as last seen */
+    uint32_t forbidden_keys;    /* likewise */
     bool is_stale;              /* code that was taken not to change has changed */
     bool has_loose_code;        /* see struct code_range */
     bool has_unguarded_modules; /* which only this thread could have unloaded */
@@ -77,6 +78,10 @@ enum flush translator_check_for_changes(const struct translator *translator);
 
 /* Drops or revokes what native code may have made stale. `unloads` is modules_unloads. */
 enum flush translator_distrust(struct translator *translator, uint64_t unloads);
+
+/* Revokes code that may change if the thread has lost the right to read under some key, as it does
+ * in a signal handler. */
+void translator_follow_rights(struct translator *translator);
 
 /* For a block that has left by EXIT_CODE_CHANGED. True if it had only been revoked, and may run
  * again. Otherwise it is superseded. */

@@ -106,11 +106,23 @@ static bool has_protection_keys(void)
     return answer > 0;
 }
 
-/* The kernel reads for a thread with that thread's rights, which are two bits for each key. */
+/* Two bits for each key. The lower forbids any access. */
+static uint32_t own_rights(void)
+{
+    uint32_t rights;
+    __asm__ volatile("rdpkru" : "=a"(rights) : "c"(0) : "rdx");
+    return rights;
+}
+
+uint32_t arch_forbidden_keys(void)
+{
+    return has_protection_keys() ? own_rights() & 0x55555555 : 0;
+}
+
+/* The kernel reads for a thread with that thread's rights. */
 static bool can_read_with_rights(uintptr_t page, uint32_t rights)
 {
-    uint32_t own;
-    __asm__ volatile("rdpkru" : "=a"(own) : "c"(0) : "rdx");
+    uint32_t own = own_rights();
     __asm__ volatile("wrpkru" : : "a"(rights), "c"(0), "d"(0) : "memory");
     bool can_read = system_can_read((const void *)page);
     __asm__ volatile("wrpkru" : : "a"(own), "c"(0), "d"(0) : "memory");
