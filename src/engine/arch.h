@@ -35,6 +35,9 @@ bool arch_has_protection_key(uintptr_t address);
 /* A bit for each key whose pages the calling thread may not read now. */
 uint32_t arch_forbidden_keys(void);
 
+/* Whether an instruction may change that. Its flow is then FLOW_OPAQUE. */
+bool arch_changes_rights(const struct instruction *instruction);
+
 /* The fastest ways to run the cache model here, and to sift a log. */
 cache_replayer *arch_cache_replayer(void);
 word_sifter *arch_word_sifter(void);

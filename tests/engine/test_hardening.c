@@ -187,10 +187,13 @@ static void run_code_under_a_key(const char *events)
     long long values[2];
     void *code = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     memcpy(code, return_seven, sizeof return_seven);
-    int key = pkey_alloc(0, PKEY_DISABLE_ACCESS), set = set_of(events);
+    int key = pkey_alloc(0, 0), set = set_of(events);
     assert_int_equal(pkey_mprotect(code, 1, PROT_READ | PROT_EXEC, key), 0);
     assert_ok(PAPI_start(set));
-    assert_int_equal(((int (*)(void))code)(), 7);
+    for (int call = 0; call < 6; call++) { /* until all of the way there is translated */
+        pkey_set(key, call < 5 ? 0 : PKEY_DISABLE_ACCESS);
+        assert_int_equal(((int (*)(void))code)(), 7);
+    }
     assert_fails(PAPI_stop(set, values), PAPI_ECLOST, "a protection key forbids");
     assert_int_equal(pkey_get(key), PKEY_DISABLE_ACCESS);
 }

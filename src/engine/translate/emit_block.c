@@ -133,6 +133,8 @@ static void emit_transfer(struct builder *builder, const struct instruction *las
     struct branch direct = arch_emit_transfer(&builder->emitter, last, builder->table->count);
     if (direct.site)
         builder_link(builder, direct, last->target);
+    if (arch_changes_rights(last))
+        builder_exit(builder, arch_emit_jump(&builder->emitter), instruction_end(last), EXIT_ASKED);
     if (last->flow == FLOW_SYSCALL && builder->translator->has_returned)
         arch_emit_set_byte(&builder->emitter, builder->translator->has_returned, 1);
     if (last->flow == FLOW_SYSCALL && builder->translator->stops_after_call)

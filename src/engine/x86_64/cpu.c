@@ -119,6 +119,14 @@ uint32_t arch_forbidden_keys(void)
     return has_protection_keys() ? own_rights() & 0x55555555 : 0;
 }
 
+bool arch_changes_rights(const struct instruction *instruction)
+{
+    static const uint8_t wrpkru[] = {0x0f, 0x01, 0xef};
+    return instruction->flow == FLOW_OPAQUE && instruction->length >= sizeof wrpkru &&
+           memcmp(instruction->bytes + instruction->length - sizeof wrpkru, wrpkru,
+                  sizeof wrpkru) == 0;
+}
+
 /* The kernel reads for a thread with that thread's rights. */
 static bool can_read_with_rights(uintptr_t page, uint32_t rights)
 {

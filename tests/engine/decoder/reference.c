@@ -314,6 +314,7 @@ static enum flow flow_of(const struct decoded *decoded)
     case ZYDIS_MNEMONIC_CPUID:
     case ZYDIS_MNEMONIC_WRFSBASE: /* no block has addresses from two bases */
     case ZYDIS_MNEMONIC_WRGSBASE:
+    case ZYDIS_MNEMONIC_WRPKRU: /* the dispatcher must follow it */
         return FLOW_OPAQUE;
     default:
         break;
