@@ -51,12 +51,12 @@ enum engine_counter {
     ENGINE_FETCH_WALKS,
 
     /* The engine's own work while it is ENGINE_TIMED, for toll.h. */
-    ENGINE_LOOKUPS, /* of the targets of returns and indirect branches, and of budgets */
+    ENGINE_LOOKUPS, /* of the targets of returns and indirect branches, and other budgets */
     ENGINE_FIRST_OWN = ENGINE_LOOKUPS,
     ENGINE_LOGGED,          /* words */
     ENGINE_LOGGED_BRANCHES, /* those of them that are of branches */
     ENGINE_SURPRISES,       /* mispredictions, for whichever session the predictor runs */
-    ENGINE_COMPARED,        /* words of code that may change */
+    ENGINE_COMPARED,        /* words of code that may change, and budgets beside a log */
     ENGINE_OVERHEAD_NS,     /* processor time outside translated code */
     ENGINE_TRANSLATION_NS,  /* the part of that in which it translated */
     ENGINE_KERNEL_NS,       /* and the part in which it asked the kernel about pages */

@@ -169,7 +169,9 @@ struct branch arch_emit_budget_check(struct emitter *emitter, const int64_t *bud
 {
     struct code *code = emitter->code;
     registers_take_rcx(emitter);
-    lookup_count_own_work(emitter, ENGINE_LOOKUPS, 1);
+    /* Beside a log it competes for room as that does, and alone it costs about as a lookup. */
+    lookup_count_own_work(emitter, x86_cpu(emitter->cpu)->logs ? ENGINE_COMPARED : ENGINE_LOOKUPS,
+                          1);
     asm_load(code, RCX, cpu_address_of(emitter->cpu, budget), 8);
     asm_address(code, RCX, address_of(FROM_ZERO, RCX, -cost));
     asm_store(code, cpu_address_of(emitter->cpu, budget), RCX);
