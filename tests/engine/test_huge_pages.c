@@ -80,12 +80,16 @@ static void sweep_and_free(void)
     madvise(memory, SIZE, MADV_DONTNEED);
 }
 
-static void check_each_kind(void)
+static void check_freed_pages(void)
 {
     map(MADV_HUGEPAGE);
     assert_in_range(misses_of(sweep_and_free), 1, PAGES / 20);
+}
+
+static void check_each_kind(void)
+{
     map(MADV_HUGEPAGE);
-    assert_in_range(misses_of(sweep), 0, PAGES / 20);
+    assert_in_range(misses_of(sweep), 1, PAGES / 20);
     map(MADV_NOHUGEPAGE);
     assert_in_range(misses_of(sweep), SWEEPS * PAGES - PAGES / 20, SWEEPS * PAGES + 100);
     assert_in_range(misses_of(map_huge_and_sweep), 0, PAGES / 10);
@@ -95,6 +99,7 @@ TEST(huge_pages_miss_once_whenever_they_were_made)
 {
     need_huge_pages();
     in_child(check_each_kind);
+    in_child(check_freed_pages);
 }
 
 static void check_without_scanning(void)
@@ -106,6 +111,7 @@ static void check_without_scanning(void)
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
     filter_system_calls(filter, sizeof filter / sizeof *filter);
+    in_child(check_freed_pages);
     check_each_kind();
 }
 
